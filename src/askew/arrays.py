@@ -1,0 +1,47 @@
+"""Names for the array types that pass between layers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int64]
+Codes: TypeAlias = NDArray[np.int32]
+Flags: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+Columns: TypeAlias = Sequence[Floats] | Floats
+"""Columns of equal length: separate arrays, or one array of shape (columns, rows)."""
+
+
+def frozen(values: Array) -> Floats:
+    """A contiguous, read-only float64 view: the one form in which kernels take the user's data."""
+    view = np.ascontiguousarray(values, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def stack(columns: Columns, rows: slice | Array = slice(None)) -> Floats:
+    """Copy some rows into one new array of shape (columns, rows)."""
+    if isinstance(columns, np.ndarray):
+        return np.array(columns[:, rows], dtype=np.float64, order="C")
+    return np.array([column[rows] for column in columns], dtype=np.float64)
+
+
+def sample(count: int, size: int, seed: int) -> Ints:
+    """Up to `size` distinct positions below `count`, drawn evenly and in rising order."""
+    if count <= size:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
+
+
+def aligned(shape: tuple[int, ...], dtype: type) -> Array:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)

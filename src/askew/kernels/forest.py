@@ -1,0 +1,167 @@
+"""Grow isolation trees (Liu, Ting and Zhou 2008)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askew.arrays import Array, Codes, Columns, Floats, Ints, stack
+from askew.kernels import threads
+from askew.kernels.jit import helper, kernel
+
+# Trees are grown in batches of about this many sampled cells, which bounds the memory of a fit.
+BATCH_CELLS = 400_000
+
+
+class Forest(NamedTuple):
+    """The nodes of every tree, each tree in pre-order, so that a node's left child is the next node."""
+
+    roots: Ints
+    column: Codes
+    """The column that a node splits on; -1 at a leaf."""
+    split: Floats
+    """Values at most this go left."""
+    right: Codes
+    """How many nodes further on the right child lies."""
+    left_share: Floats
+    """The share of the node's rows that went left. A missing value goes both ways in this proportion."""
+    length: Floats
+    """At a leaf, its path length less the average path length of a tree of this size."""
+    sample_size: int
+
+
+def average_path(size: Array | int) -> Floats:
+    """c(n): the mean depth at which a random binary tree isolates one of n rows."""
+    n = np.maximum(size, 2).astype(np.float64)
+    general = 2 * (np.log(n - 1) + np.euler_gamma) - 2 * (n - 1) / n
+    return np.where(np.greater(size, 2), general, np.equal(size, 2) * 1.0)
+
+
+def depth_limit(size: int) -> int:
+    return max(size - 1, 1).bit_length()
+
+
+def draw(rows: int, trees: int, size: int, rng: np.random.Generator) -> Ints:
+    """For each tree, the positions of `size` distinct rows."""
+    return np.array([rng.choice(rows, size, replace=False, shuffle=False) for _ in range(trees)])
+
+
+def grow(columns: Columns, samples: Ints, rng: np.random.Generator, width: int | None = None) -> Forest:
+    """One tree for each row of `samples`, each on `width` columns drawn for it (default: all)."""
+    trees, size = samples.shape
+    count = len(columns)
+    seeds = np.array(rng.integers(0, 2**63, trees), np.uint64)
+    allowed = np.ascontiguousarray(rng.permuted(np.tile(np.arange(count), (trees, 1)), axis=1)[:, :width])
+    depth = depth_limit(size)
+    paths = average_path(np.arange(size + 1))
+
+    def batch(start: int, stop: int) -> Forest:
+        room = (stop - start) * 2 * size
+        links = np.zeros((2, room), np.int32)
+        numbers = np.zeros((3, room))
+        roots = np.empty(stop - start, np.int64)
+        values = stack(columns, samples[start:stop].ravel())
+        order = np.arange(values.shape[1])
+        pending = np.empty((depth + 2, 4), np.int64)
+        used = _grow(values, allowed[start:stop], seeds[start:stop], paths, order, pending, roots, links, numbers)
+        column, right = links[:, :used]
+        split, left_share, length = numbers[:, :used]
+        return Forest(roots, column, split, right, left_share, length, size)
+
+    return join(threads.spans(batch, trees, BATCH_CELLS // (size * max(count, depth))))
+
+
+def join(forests: list[Forest]) -> Forest:
+    """One forest of the trees of several, all grown on samples of one size."""
+    starts = np.cumsum([0] + [len(forest.column) for forest in forests])
+    return Forest(
+        np.concatenate([forest.roots + start for forest, start in zip(forests, starts, strict=False)]),
+        np.concatenate([forest.column for forest in forests]),
+        np.concatenate([forest.split for forest in forests]),
+        np.concatenate([forest.right for forest in forests]),
+        np.concatenate([forest.left_share for forest in forests]),
+        np.concatenate([forest.length for forest in forests]),
+        forests[-1].sample_size,
+    )
+
+
+@helper
+def _uniform(seeds: Array, tree: int) -> float:
+    """The tree's next random number in [0, 1), by SplitMix64."""
+    seeds[tree] += np.uint64(0x9E3779B97F4A7C15)
+    bits = seeds[tree]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    unit: float = ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    return unit
+
+
+@kernel
+def _grow(
+    values: Floats,
+    allowed: Ints,
+    seeds: Array,
+    paths: Floats,
+    order: Ints,
+    pending: Ints,
+    roots: Ints,
+    links: Codes,
+    numbers: Floats,
+) -> int:
+    """Grow trees on consecutive samples in `values` (columns, rows), and return the number of nodes.
+
+    `links` takes each node's column and right child; `numbers` its split, left share and length.
+    `pending` is a stack of (start, stop, depth, parent of a right child) over the rows in `order`.
+    """
+    size, width, deepest = len(paths) - 1, allowed.shape[1], len(pending) - 2
+    node = 0
+    for tree in range(len(roots)):
+        roots[tree] = node
+        pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = tree * size, (tree + 1) * size, 0, -1
+        top = 0
+        while top >= 0:
+            start, stop, depth, parent = pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3]
+            if parent >= 0:
+                links[1, parent] = node - parent
+            low, high, column, tried = 0.0, 0.0, -1, 0
+            while depth < deepest and stop - start > 1 and tried < width and not low < high:
+                pick = tried + int(_uniform(seeds, tree) * (width - tried))
+                column = allowed[tree, pick]
+                allowed[tree, pick], allowed[tree, tried] = allowed[tree, tried], column
+                tried += 1
+                low, high = np.inf, -np.inf
+                for at in range(start, stop):
+                    value = values[column, order[at]]
+                    low = value if value < low else low
+                    high = value if value > high else high
+            if not low < high:
+                links[0, node] = -1
+                numbers[2, node] = depth + paths[stop - start] - paths[size]
+                top -= 1
+            else:
+                share = _uniform(seeds, tree)
+                split = low * (1 - share) + high * share
+                split = split if low <= split < high else low
+                below, above = 0, 0
+                for at in range(start, stop):
+                    below += values[column, order[at]] <= split
+                    above += values[column, order[at]] > split
+                share = below / (below + above)
+                middle = start
+                for at in range(start, stop):
+                    row = order[at]
+                    left = values[column, row] <= split
+                    if values[column, row] != values[column, row]:
+                        left = _uniform(seeds, tree) < share
+                    order[at], order[middle] = order[middle], row
+                    middle += left
+                links[0, node], numbers[0, node], numbers[1, node] = column, split, share
+                pending[top, 0], pending[top, 2], pending[top, 3] = middle, depth + 1, node
+                top += 1
+                pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3] = (
+                    start,
+                    middle,
+                    depth + 1,
+                    -1,
+                )
+            node += 1
+    return node

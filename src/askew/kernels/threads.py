@@ -1,0 +1,74 @@
+"""Run kernels on several cores.
+
+Threads are made per call, so calls from several threads, and after a fork, are safe. Work is cut into pieces
+that do not depend on the number of threads, and so neither do results.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+from askew import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Starting a thread costs about as much as touching this many cells.
+WORTH_A_THREAD = 200_000
+
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_nested: ContextVar[bool] = ContextVar("nested", default=False)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def limit(n_jobs: int | None) -> Iterator[None]:
+    """Use this many threads inside the block. None and -1 mean every core, -2 all but one."""
+    token = _limit.set(max(1, cores() + 1 + n_jobs) if n_jobs and n_jobs < 0 else n_jobs)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def each(work: Callable[[T], R], items: Sequence[T], cost: float = float("inf")) -> list[R]:
+    """`work(item)` for every item, in order. `cost` is roughly the number of cells touched in all."""
+    if len(items) < 2 or cost < WORTH_A_THREAD or _nested.get():
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    failures: list[BaseException] = []
+    pending = iter(range(len(items)))
+
+    def drain() -> None:
+        _nested.set(True)
+        try:
+            for at in pending:
+                if failures:
+                    return
+                results[at] = work(items[at])
+                progress.listener().advance((at + 1) / len(items))
+        except BaseException as failure:  # Ctrl-C too must stop the other threads.
+            failures.append(failure)
+
+    count = min(_limit.get() or cores(), len(items))
+    helpers = [threading.Thread(target=copy_context().run, args=(drain,)) for _ in range(count - 1)]
+    for thread in helpers:
+        thread.start()
+    copy_context().run(drain)
+    for thread in helpers:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return results
+
+
+def spans(work: Callable[[int, int], R], count: int, size: int, cost: float = float("inf")) -> list[R]:
+    """`work(start, stop)` over consecutive spans of `size` that cover `count` items."""
+    size = max(1, size)
+    return each(lambda start: work(start, min(start + size, count)), range(0, count, size), cost)

@@ -1,0 +1,39 @@
+"""How long work reports itself. The layers below announce steps; a way in may listen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class Listener:
+    """Hears about work as it happens. This one ignores it."""
+
+    def begin(self, label: str) -> None:
+        """A step starts."""
+
+    def advance(self, share: float) -> None:
+        """This share of the step is done. Called from any thread."""
+
+    def compiling(self) -> None:
+        """A kernel is being compiled. Called from any thread."""
+
+
+_SILENT = Listener()
+_listener: ContextVar[Listener] = ContextVar("listener", default=_SILENT)
+
+
+def listener() -> Listener:
+    return _listener.get()
+
+
+def step(label: str) -> None:
+    listener().begin(label)
+
+
+@contextmanager
+def listening(to: Listener) -> Iterator[None]:
+    token = _listener.set(to)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

@@ -1,0 +1,62 @@
+import gzip
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# Numba's cache misses edits to a helper in another file, so the tests keep one cache for each state of the kernels.
+_kernels = b"".join(path.read_bytes() for path in sorted((ROOT / "src/askew/kernels").glob("*.py")))
+_state = hashlib.sha256(_kernels + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()[:12]
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state)
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data with known answers."""
+    folder = Path(os.environ.get("ASKEW_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("set ASKEW_DATA to run the tests on real data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def card_sample(data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("cards") / "cards.csv"
+    path.write_bytes(gzip.decompress((data / "creditcard/creditcard_30k.csv.gz").read_bytes()))
+    return path
+
+
+@pytest.fixture(scope="session")
+def orders():
+    return ROOT / "examples/orders.csv"
+
+
+@pytest.fixture(scope="session")
+def command():
+    def run(*arguments, **options):
+        line = [sys.executable, "-m", "askew", *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
+
+    return run

@@ -1,0 +1,3 @@
+from askew.cli.app import main
+
+main()

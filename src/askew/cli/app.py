@@ -1,0 +1,95 @@
+"""The `askew` command. Heavy imports wait until a command runs, so that `--help` is instant."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import askew
+from askew import wording
+from askew.cli.display import showing_progress
+from askew.cli.options import Choice, Settings, with_groups
+from askew.errors import AskewError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+File = Annotated[str, Argument(metavar="FILE", help="The table to read.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+MethodName = Annotated[str, Option("--method", "-m", help="iqr, zscore, dbscan or isolation-forest.")]
+Output = Annotated[
+    Path | None, Option("--output", "-o", help="Write the findings to a .csv, .tsv, .json or .parquet file.")
+]
+Fail = Annotated[bool, Option("--fail-on-outliers", help="Exit with status 1 if any row is flagged.")]
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"askew {askew.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Find the outliers in a table or time series, and see why each is odd."""
+
+
+@app.command()
+@with_groups
+def scan(
+    file: File,
+    *,
+    method: MethodName = "iqr",
+    choice: Choice,
+    settings: Settings,
+    as_json: Json = False,
+    output: Output = None,
+    fail: Fail = False,
+) -> None:
+    """Find the odd rows of a file, and say why each is odd."""
+    with showing_progress():
+        from askew.files import writing
+        from askew.table.dataset import load
+
+        (chosen,) = settings.methods([method])
+        if output:
+            writing.check_table_suffix(writing.check_output(output, file))
+        dataset = load(file)
+        result = askew.scan(dataset, chosen, **choice.keywords(dataset.kinds))
+        if output:
+            writing.write_table(result.findings, output)
+        shown = _render(result, as_json)
+    print(shown)
+    if result.count and not as_json:
+        print(
+            f"Wrote the findings to {wording.inert(str(output))}."
+            if output
+            else "Nothing was changed. For every finding: -o findings.csv"
+        )
+    if fail and result.count:
+        raise typer.Exit(1)
+
+
+def _render(result: Any, as_json: bool) -> str:
+    return json.dumps(result.to_dict(), allow_nan=False) if as_json else str(result)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
+    try:
+        try:
+            app(prog_name="askew")
+        finally:
+            sys.stdout.flush()
+    except AskewError as error:
+        print(f"askew: {wording.inert(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

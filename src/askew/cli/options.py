@@ -1,0 +1,113 @@
+"""Options that several commands share, declared once."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from askew import wording
+from askew.errors import AskewError
+
+Names = list[str] | None
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options, and hand the command the dataclass."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        made = {name: group(**{f.name: values.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
+        command(**values, **made)
+
+    flat = [
+        inner.replace(kind=inner.KEYWORD_ONLY)
+        for outer in parameters
+        for inner in (inspect.signature(outer.annotation).parameters.values() if outer.name in groups else [outer])
+    ]
+    vars(run)["__signature__"] = inspect.Signature(flat)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run
+
+
+def split(values: Names, whole: Any = ()) -> Names:
+    """Names from repeated and comma-separated options. A name in `whole` keeps its commas."""
+    if not values:
+        return None
+    return [
+        name.strip() for value in values for name in ([value] if value in whole else value.split(",")) if name.strip()
+    ]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which columns to use, and how."""
+
+    columns: Annotated[Names, Option("--columns", "-c", metavar="A,B", help="Judge only these columns.")] = None
+    ignore: Annotated[Names, Option(metavar="A,B", help="Leave these columns out.")] = None
+    given: Annotated[Names, Option(metavar="A,B", help="Use these columns as context only.")] = None
+    by: Annotated[Names, Option(metavar="A,B", help="Judge each group on its own.")] = None
+    limits: Annotated[
+        Names,
+        Option(metavar="NAME=LOW:HIGH", help="A column's possible values. Either end may be empty. Repeatable."),
+    ] = None
+    top: Annotated[int | None, Option(help="Flag this many of the highest scores.")] = None
+    contamination: Annotated[float | None, Option(help="Flag this share of the highest scores.")] = None
+    random_state: Annotated[int, Option(help="Seed for methods that draw samples.")] = 0
+    n_jobs: Annotated[int | None, Option(help="Threads to use. Default: every core.")] = None
+
+    def keywords(self, known: Any) -> dict[str, Any]:
+        names = {name: split(getattr(self, name), known) for name in ("columns", "ignore", "given", "by")}
+        return vars(self) | names | {"limits": _limits(self.limits)}
+
+
+def _limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
+    limits = {}
+    for value in values or ():
+        for part in re.split(r",(?=[^,]*=)", value) if value.count("=") > 1 else [value]:
+            name, _, ends = part.rpartition("=")
+            try:
+                low, high = (float(end) if end.strip() else None for end in re.split(r"\.\.|[:,]", ends))
+            except ValueError:
+                name = ""
+            if not name:
+                raise AskewError(f'Cannot read --limits "{part}". Write it as weight=30:250, or age=0: for one end.')
+            limits[name.strip()] = (low, high)
+    return limits or None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of every method. Those left out keep the method's defaults."""
+
+    k: Annotated[float | None, Option("--k", help="iqr: the fences, in interquartile ranges. Default 1.5.")] = None
+    threshold: Annotated[float | None, Option(help="zscore: the cut. Default 3.")] = None
+    eps: Annotated[float | None, Option(help="dbscan: the neighbourhood's radius. Default: from the data.")] = None
+    min_samples: Annotated[int | None, Option(help="dbscan: neighbours that make a row core.")] = None
+    metric: Annotated[str | None, Option(help="dbscan: euclidean or manhattan.")] = None
+    scale: Annotated[bool | None, Option("--scale/--no-scale", help="dbscan: standardise first. Default: yes.")] = None
+    n_estimators: Annotated[int | None, Option(help="isolation-forest: trees. Default 100.")] = None
+    max_samples: Annotated[int | None, Option(help="isolation-forest: rows per tree. Default 256.")] = None
+
+    def methods(self, names: list[str]) -> list[Any]:
+        """The named methods, each with the settings that are its own."""
+        from askew.methods import registry
+
+        chosen = {name: value for name, value in vars(self).items() if value is not None}
+        own = [registry.settings_of(name) for name in names]
+        for setting in chosen:
+            if not any(setting in settings for settings in own):
+                owners = [name for name in registry.CLASSES if setting in registry.settings_of(name)]
+                raise AskewError(
+                    f"--{setting.replace('_', '-')} is not a setting of {wording.listed(names, 'or')}. "
+                    f"Leave it out, or choose the method {wording.listed(owners, 'or')}."
+                )
+        return [
+            registry.method_class(name)(**{key: chosen[key] for key in settings if key in chosen})
+            for name, settings in zip(names, own, strict=True)
+        ]

@@ -1,0 +1,42 @@
+"""The one expected failure, and the checks that raise it."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class AskewError(ValueError):
+    """askew could not do what was asked. The message names the cause and the fix."""
+
+
+class AskewWarning(UserWarning):
+    """askew went on, but made a decision that the caller should know of."""
+
+
+def suggest(word: str, choices: Iterable[str], plural: str) -> str:
+    """A sentence that points from a mistyped word to what was probably meant."""
+    known = list(choices)
+    folded = {choice.casefold(): choice for choice in known}
+    if close := difflib.get_close_matches(word.casefold().strip(), folded, n=1):
+        return f'Did you mean "{folded[close[0]]}"?'
+    more = f" and {len(known) - 12:,} more" if len(known) > 12 else ""
+    return f"The {plural} are {', '.join(known[:12])}{more}."
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    known = list(choices)
+    if not isinstance(value, str) or value not in known:
+        raise AskewError(f'Unknown {name} "{value}". {suggest(str(value), known, "choices")}')
+
+
+def require_number(name: str, value: object, *, above: float = 0.0, below: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not above < float(value) < below:
+        upper = f" and below {below:g}" if below < math.inf else ""
+        raise AskewError(f"{name} must be a number above {above:g}{upper}, not {value!r}.")
+
+
+def require_count(name: str, value: object, *, least: int = 1, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        upper = f" to {most:,}" if most < math.inf else " up"
+        raise AskewError(f"{name} must be a whole number from {least}{upper}, not {value!r}.")

@@ -1,0 +1,81 @@
+"""Odd cells as plain records."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Findings:
+    """One entry per odd cell, held as columns. Text columns are arrays of objects."""
+
+    row: Ints
+    column: Array
+    value: Floats
+    expected: Floats
+    low: Floats
+    high: Floats
+    suggestion: Floats
+    score: Floats
+    """The score of the row."""
+    blame: Floats
+    """Orders the cells of one row: the highest is most to blame."""
+    kind: Array
+    cause: Array
+    pattern: Array
+    """A few words under which a summary gathers findings that are alike."""
+    context: Array
+    """What set the expectation, as it follows the range in a sentence: " given x and y"."""
+    remark: Array
+    """Whole sentences that end the reason."""
+    text: Array
+    """What the cell holds, where that is not a number."""
+    suggested_text: Array
+
+    @classmethod
+    def of(cls, row: Ints | Sequence[int] = (), **given: Any) -> "Findings":
+        """Build from arrays, or from single values that hold for every entry."""
+        rows = np.asarray(row, np.int64)
+        words = {"kind": "point", "cause": "unknown", "text": None, "suggested_text": None}
+        words |= dict.fromkeys(("column", "pattern", "context", "remark"), "")
+        made: dict[str, Any] = {"row": rows}
+        for field in fields(cls)[1:]:
+            made[field.name] = np.empty(len(rows), object if field.name in words else np.float64)
+            made[field.name][:] = given.pop(field.name, words.get(field.name, np.nan))
+        return cls(**made, **given)
+
+    @classmethod
+    def join(cls, parts: Sequence["Findings"]) -> "Findings":
+        parts = [part for part in parts if len(part)]
+        if len(parts) < 2:
+            return parts[0] if parts else cls.of()
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def take(self, which: Array | slice) -> "Findings":
+        return Findings(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def ranked(self, score: Floats) -> "Findings":
+        """Strangest row first, given each entry's row score; within a row, the most to blame first."""
+        return replace(self, score=score).take(np.lexsort((-self.blame, self.row, -score)))
+
+    def reasons(self, dates: Collection[str] = ()) -> list[str]:
+        """A sentence for each entry. Values of the columns in `dates` are seconds since 1970."""
+        parts = (self.column, self.value, self.low, self.high, self.context, self.remark, self.text)
+        sentences = []
+        for column, value, low, high, context, remark, text in zip(*(part.tolist() for part in parts), strict=True):
+            if text is not None:
+                shown, span = f'"{wording.shortened(text)}"', ""
+            elif column in dates:
+                shown, span = wording.moment(value), f"{wording.moment(low)} to {wording.moment(high)}"
+            else:
+                shown, span = wording.against(value, low, high)
+            sentences.append(f"{column} = {shown}{span and ', expected '}{span}{context}.{remark and ' '}{remark}")
+        return sentences

@@ -1,0 +1,142 @@
+"""DBSCAN."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Flags, Floats, Ints, sample
+from askew.errors import require_choice, require_count, require_number
+from askew.kernels import density
+from askew.kernels.neighbours import Index
+from askew.methods.blame import Ordinary
+from askew.methods.protocol import Model, Scores
+from askew.methods.space import Space
+from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.table import Table
+
+RATE = 0.002  # The share of clean rows that a chosen eps leaves outside the core.
+PROBES = 4_000  # Rows whose neighbour distances choose eps.
+ROLES = np.array(["core", "border", "noise", "missing"], object)
+
+
+@dataclass(frozen=True)
+class DensityModel(RowModel):
+    """Noise scores its distance to the nearest core row, over eps. Other rows score the distance that would
+    make them core, over eps, and at most 1."""
+
+    space: Space
+    points: Floats
+    core: Flags
+    labels: Ints
+    eps: float
+    min_samples: int
+    manhattan: bool
+
+    @cached_property
+    def _all(self) -> Index:
+        return Index(self.points, self.manhattan)
+
+    @cached_property
+    def _cores(self) -> Index:
+        return Index(self.points[self.core], self.manhattan)
+
+    def score_present(self, table: Table) -> Scores:
+        points = self.space.points(table)
+        labels = np.full(table.rows, -1)
+        if self.core.any():
+            near = self._cores.reduced_nearest(1, points)
+            reached = near.distance[:, 0] <= (self.eps if self.manhattan else self.eps * self.eps)
+            labels[reached] = self.labels[self.core][near.row[reached, 0]]
+        return self.verdict(points, labels, np.zeros(table.rows, np.bool_))
+
+    def verdict(self, points: Floats, labels: Ints, core: Flags) -> Scores:
+        noise = labels < 0
+        role = np.int8(1) - core + noise
+        return Scores(noise, partial(self._measure, points, noise), {"labels": labels, "roles": role})
+
+    def core_distances(self, points: Floats) -> Floats:
+        """How far each point must reach to find `min_samples` fitted rows."""
+        return _reach(self._all, self.min_samples, points)
+
+    def _measure(self, points: Floats, noise: Flags, rows: Ints | slice) -> Floats:
+        points, noise = points[rows], noise[rows]
+        distance = np.empty(len(points))
+        distance[~noise] = np.minimum(self.core_distances(points[~noise]), self.eps)
+        distance[noise] = (
+            _reach(self._cores, 1, points[noise]) if self.core.any() else self.core_distances(points[noise])
+        )
+        with np.errstate(over="ignore"):
+            return thresholds.capped(np.maximum(distance / self.eps, noise * np.nextafter(1.0, 2.0)))
+
+    def details(self, scores: Scores) -> dict[str, Any]:
+        return {
+            "labels": scores.by_row["labels"].copy(),
+            "roles": ROLES[scores.by_row["roles"]],
+            "eps": self.eps,
+            "min_samples": self.min_samples,
+            "metric": "manhattan" if self.manhattan else "euclidean",
+            "clusters": int(self.labels.max()) + 1,
+        }
+
+    def notes(self) -> list[str]:
+        if self.core.any():
+            return []
+        return [f"No row has {self.min_samples} rows within eps = {self.eps:g}, so all are noise. Raise eps."]
+
+
+def _reach(index: Index, count: int, points: Floats) -> Floats:
+    """The distance to the `count`th nearest row, found in pieces so that memory does not grow with `count`."""
+    count = min(count, len(index.tree.order))
+    pieces = np.array_split(points, len(points) * count // 4_000_000 + 1)
+    return np.concatenate([index.nearest(count, piece).distance[:, -1] for piece in pieces])
+
+
+@dataclass(frozen=True)
+class DBSCAN(RowMethod):
+    """Flag the rows that lie in no dense region (Ester, Kriegel, Sander and Xu 1996). Exact, in linear memory.
+
+    Args:
+        eps: How near two rows must be to be neighbours. Unset: from the tail of the neighbour distances.
+        min_samples: How many neighbours, itself included, make a row core. Unset: twice the columns, 5 to 20.
+        metric: "euclidean" or "manhattan". Unset: Euclidean up to 3 columns, Manhattan above.
+        scale: Standardise each column first, so that `eps` is in standard deviations.
+    """
+
+    eps: float | None = None
+    min_samples: int | None = None
+    metric: str | None = None
+    scale: bool = True
+
+    name = "dbscan"
+
+    def __post_init__(self) -> None:
+        if self.eps is not None:
+            require_number("eps", self.eps)
+        if self.min_samples is not None:
+            require_count("min_samples", self.min_samples)
+        if self.metric is not None:
+            require_choice("metric", self.metric, ("euclidean", "manhattan"))
+
+    def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        space, points = Space.fit(table, self.scale)
+        columns = len(table.names)
+        manhattan = columns > 3 if self.metric is None else self.metric == "manhattan"
+        min_samples = int(self.min_samples or min(max(5, 2 * columns), 20, (table.rows + 1) // 2))
+        eps = float(self.eps or _choose_eps(points, min_samples, manhattan, seed))
+        labels, core = density.dbscan(points, eps, min_samples, manhattan)
+        ordinary = Ordinary.of(table, labels < 0, self.scale)
+        model = DensityModel(1.0, ordinary, space, points, core, labels, eps, min_samples, manhattan)
+        return model, model.verdict(points, labels, core)
+
+
+def _choose_eps(points: Floats, min_samples: int, manhattan: bool, seed: int) -> float:
+    reach = _reach(Index(points, manhattan), max(min_samples, 2), points[sample(len(points), PROBES, seed)])
+    eps = min(thresholds.from_tail(reach, RATE), 1e150)
+    if eps > 0:
+        return eps * (1 + 1e-9)
+    # Nearly every row has enough copies of itself. One step of their grid is then the least that joins any.
+    steps = np.diff(np.sort(points, axis=0), axis=0)
+    return float(np.median(steps[steps > 0])) * (1 + 1e-9) if steps.any() else 1.0

@@ -1,0 +1,165 @@
+"""Methods that give each column, in each group, a range, and flag the values outside it."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Array, Codes, Floats, Ints, frozen
+from askew.findings import Findings
+from askew.kernels import threads
+from askew.kernels.columns import mark_outside
+from askew.kernels.runs import Runs
+from askew.methods.protocol import Method, Model, Scores
+from askew.table.table import Table
+
+
+class Fence(NamedTuple):
+    """One column's range in each group. A value scores its distance outside bottom..top, in units."""
+
+    expected: Floats
+    bottom: Floats
+    top: Floats
+    unit: Floats
+    low: Floats
+    high: Floats
+    statistics: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Fences(Model):
+    names: tuple[str, ...]
+    groups: tuple[str, ...] | None
+    fences: tuple[Fence, ...]
+    cut: float
+    warnings: tuple[str, ...]
+
+    def score(self, table: Table) -> Scores:
+        flags = np.zeros(table.rows, np.bool_)
+        group = self._group_of(table)
+
+        def mark(start: int, stop: int) -> None:
+            for values, fence in zip(table.numbers, self.fences, strict=True):
+                part = values[start:stop]
+                if group is None:
+                    mark_outside(frozen(part), fence.low[0], fence.high[0], flags[start:stop])
+                else:
+                    at = group[start:stop]
+                    flags[start:stop] |= ((part < fence.low[at]) | (part > fence.high[at])) & (at >= 0)
+
+        threads.spans(mark, table.rows, table.rows // -(-table.rows // 150_000) + 1)
+        return Scores(flags, partial(self._row_scores, table))
+
+    def _group_of(self, table: Table) -> Codes | None:
+        return None if table.groups is None or self.groups is None else table.groups.recoded(self.groups)
+
+    def _cells(self, table: Table, rows: Ints | slice) -> Iterator[tuple[Floats, Floats, Array, Array]]:
+        """For each column: the values, their scores, whether they are outside, and their groups."""
+        group = self._group_of(table)
+        at = np.zeros(1, np.int32) if group is None else group[rows]
+        for column, fence in zip(table.numbers, self.fences, strict=True):
+            values = column[rows] if group is None else np.where(at >= 0, column[rows], np.nan)
+            outside = (values < fence.low[at]) | (values > fence.high[at])
+            with np.errstate(over="ignore", invalid="ignore"):
+                score = np.maximum(values - fence.top[at], fence.bottom[at] - values) / fence.unit[at]
+            # With no spread the fences meet, and whatever is outside them must still score above the cut.
+            if (closed := fence.low[at] == fence.high[at]).any():
+                score += self.cut * (outside & closed)
+            yield values, score, outside, at
+
+    def _row_scores(self, table: Table, rows: Ints | slice) -> Floats:
+        best = np.full(table.rows if isinstance(rows, slice) else len(rows), np.nan)
+        for _, score, _, _ in self._cells(table, rows):
+            np.fmax(best, score, out=best)
+        return thresholds.capped(best)
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        best, parts = self._row_scores(table, rows), []
+        contexts = np.array([f" for {label}" for label in self.groups] if self.groups else [""], object)
+        for name, fence, (values, score, outside, group) in zip(
+            self.names, self.fences, self._cells(table, rows), strict=True
+        ):
+            found = np.flatnonzero(outside | (score == best))
+            best[found[score[found] == best[found]]] = np.nan
+            at = np.broadcast_to(group, len(rows))[found]
+            sides = np.array([f"{name} is low", f"{name} is high"], object)
+            parts.append(
+                Findings.of(
+                    rows[found],
+                    column=name,
+                    value=values[found],
+                    expected=fence.expected[at],
+                    low=fence.low[at],
+                    high=fence.high[at],
+                    blame=score[found],
+                    kind="contextual" if self.groups else "point",
+                    pattern=sides[(values[found] > fence.expected[at]).astype(np.intp)],
+                    context=contexts[at],
+                )
+            )
+        return Findings.join(parts)
+
+    def details(self, scores: Scores) -> dict[str, Any]:
+        tables = {
+            name: {
+                key: values.tolist()
+                for key, values in {**fence.statistics, "low": fence.low, "high": fence.high}.items()
+            }
+            for name, fence in zip(self.names, self.fences, strict=True)
+        }
+
+        def of_group(at: int) -> dict[str, Any]:
+            return {name: {key: values[at] for key, values in table.items()} for name, table in tables.items()}
+
+        return of_group(0) if self.groups is None else {label: of_group(at) for at, label in enumerate(self.groups)}
+
+    def notes(self) -> list[str]:
+        return list(self.warnings)
+
+
+class FenceMethod(Method):
+    fits_groups = True
+
+    @property
+    @abstractmethod
+    def cut(self) -> float: ...
+
+    @abstractmethod
+    def fence(self, runs: Runs) -> Fence:
+        """The fence of one column, whose groups are `runs`."""
+
+    def warnings(self, fences: Mapping[str, Fence]) -> list[str]:
+        return []
+
+    def fit(self, table: Table, seed: int = 0) -> Fences:
+        runs = Runs.splitter(table.groups.codes if table.groups else None)
+
+        def fit_column(at: int) -> Fence:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return self.fence(runs(table.numbers[at]))
+
+        fences = threads.each(fit_column, range(len(table.names)), len(table.names) * (table.rows - 30_000))
+        warnings = self.warnings(dict(zip(table.names, fences, strict=True)))
+        return Fences(
+            table.names,
+            table.groups.labels if table.groups else None,
+            tuple(fences),
+            self.cut,
+            tuple(warnings),
+        )
+
+    def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        model = self.fit(table, seed)
+        return model, model.score(table)
+
+
+def unit_of(spread: Floats, runs: Runs, centre: Floats) -> Floats:
+    """The spread; where that is 0, the mean distance from the centre, so that scores stay finite and ordered."""
+    if (spread > 0).all():
+        return spread
+    mean = runs.mean_distance(centre)
+    return np.where(spread > 0, spread, np.where(mean > 0, mean, 1.0))

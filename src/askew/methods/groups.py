@@ -1,0 +1,101 @@
+"""Any method, fitted once for each group."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Array, Ints
+from askew.findings import Findings
+from askew.kernels import threads
+from askew.kernels.runs import group_order
+from askew.methods.protocol import Method, Model, Scores
+from askew.table.table import Table
+
+LARGE = 20_000  # Rows from which a group keeps the cores busy by itself.
+
+
+@dataclass(frozen=True)
+class Grouped(Model):
+    """Each group keeps its own cut. Scores are rescaled to the median cut, so that one cut serves all."""
+
+    labels: tuple[str, ...]
+    models: tuple[Model, ...]
+    cut: float
+
+    def _parts(self, table: Table, rows: Ints | None = None) -> list[tuple[int, Ints]]:
+        assert table.groups is not None
+        codes = table.groups.recoded(self.labels)
+        rows = np.flatnonzero(codes >= 0) if rows is None else rows[codes[rows] >= 0]
+        return [(at, rows[some]) for at, some in enumerate(_members(codes[rows], len(self.labels))) if len(some)]
+
+    def score(self, table: Table) -> Scores:
+        parts = [(self.models[at], rows) for at, rows in self._parts(table)]
+        return self.gather(table, [(model, rows, model.score(_only(table, rows))) for model, rows in parts])
+
+    def gather(self, table: Table, parts: list[tuple[Model, Ints, Scores]]) -> Scores:
+        flags, values = np.zeros(table.rows, np.bool_), np.full(table.rows, np.nan)
+        by_row: dict[str, Array] = {}
+        for model, rows, scores in parts:
+            flags[rows] = scores.flags
+            values[rows] = scores.values * (self.cut / model.cut if 0 < model.cut < np.inf else 0.0)
+            for name, part in scores.by_row.items():
+                if name not in by_row:
+                    by_row[name] = np.full(table.rows, -1, part.dtype)
+                by_row[name][rows] = part
+        by_row["group"] = table.groups.recoded(self.labels) if table.groups else np.zeros(table.rows, np.int32)
+        return Scores(flags, values, by_row)
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        parts = []
+        for at, some in self._parts(table, rows):
+            found = self.models[at].explain(_only(table, some), np.arange(len(some)))
+            kind = np.where(found.kind == "point", "contextual", found.kind)
+            parts.append(
+                replace(found, row=some[found.row], kind=kind, context=found.context + f" for {self.labels[at]}")
+            )
+        return Findings.join(parts)
+
+    def details(self, scores: Scores) -> dict[str, Any]:
+        members = _members(scores.by_row["group"] + 2, len(self.labels) + 2)[2:]
+        return {
+            label: model.details(
+                Scores(scores.flags[rows], scores.at(rows), {k: v[rows] for k, v in scores.by_row.items()})
+            )
+            for label, model, rows in zip(self.labels, self.models, members, strict=True)
+        }
+
+    def notes(self) -> list[str]:
+        where: dict[str, list[str]] = {}
+        for label, model in zip(self.labels, self.models, strict=True):
+            for note in model.notes():
+                where.setdefault(note, []).append(label)
+        notes = [f"For {wording.listed(labels, most=3)}: {note}" for note, labels in where.items()]
+        return (
+            notes if len(notes) <= 6 else [*notes[:5], f"{len(notes) - 5:,} more notes on single groups are left out."]
+        )
+
+
+def _members(codes: Array, groups: int) -> list[Ints]:
+    order, starts = group_order(codes, groups)
+    return np.split(order, starts[1:-1])
+
+
+def _only(table: Table, rows: Ints) -> Table:
+    return replace(table, groups=None).take(rows)
+
+
+def fit_score(method: Method, table: Table, seed: int) -> tuple[Model, Scores]:
+    """`method.fit_score`, within each group if the table has groups."""
+    if table.groups is None or method.fits_groups:
+        return method.fit_score(table, seed)
+    members = _members(table.groups.codes, len(table.groups.labels))
+    side_by_side = max(map(len, members)) < LARGE and table.rows / len(members) > 1_000
+    fits = threads.each(lambda rows: method.fit_score(_only(table, rows), seed), members, np.inf if side_by_side else 0)
+    models = tuple(model for model, _ in fits)
+    cuts = [model.cut for model in models if 0 < model.cut < np.inf]
+    grouped = Grouped(table.groups.labels, models, float(np.median(cuts)) if cuts else 1.0)
+    return grouped, grouped.gather(
+        table, [(model, rows, scores) for (model, scores), rows in zip(fits, members, strict=True)]
+    )

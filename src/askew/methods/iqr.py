@@ -1,0 +1,33 @@
+"""Tukey's fences."""
+
+from dataclasses import dataclass
+
+from askew.errors import require_number
+from askew.kernels.runs import Runs
+from askew.methods.fences import Fence, FenceMethod, unit_of
+
+
+@dataclass(frozen=True)
+class IQR(FenceMethod):
+    """Flag values more than `k` interquartile ranges outside the quartiles.
+
+    Quartiles are linear, as in pandas, and a value on a fence is not an outlier. The score is the distance
+    outside the quartiles in interquartile ranges; the expected value is midway between them.
+    """
+
+    k: float = 1.5
+
+    name = "iqr"
+
+    def __post_init__(self) -> None:
+        require_number("k", self.k)
+
+    @property
+    def cut(self) -> float:
+        return float(self.k)
+
+    def fence(self, runs: Runs) -> Fence:
+        q1, q3 = runs.quantiles([0.25, 0.75])
+        spread = q3 - q1
+        low, high = q1 - self.k * spread, q3 + self.k * spread
+        return Fence(q1 + spread / 2, q1, q3, unit_of(spread, runs, q1), low, high, {"q1": q1, "q3": q3})

@@ -1,0 +1,132 @@
+"""Everything that one judgement of one dataset found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askew import thresholds, wording
+from askew.arrays import Flags, Floats, Ints
+from askew.errors import AskewError, require_count, require_number
+from askew.findings import Findings
+from askew.methods.protocol import Method, Model, Scores
+from askew.table.dataset import Dataset
+from askew.table.layout import OPEN, Impossible, Layout
+from askew.table.table import Table
+
+TOO_MANY = 0.1  # Past this share, flagged rows are not rare.
+
+
+@dataclass(frozen=True)
+class Quota:
+    """How many rows to flag in place of the method's own cut."""
+
+    top: int | None = None
+    contamination: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None and self.contamination is not None:
+            raise AskewError("top and contamination both say how many rows to flag. Give only one.")
+        if self.top is not None:
+            require_count("top", self.top)
+        if self.contamination is not None:
+            require_number("contamination", self.contamination, below=1)
+
+    def __bool__(self) -> bool:
+        return self.top is not None or self.contamination is not None
+
+    def cut(self, scores: Floats) -> float:
+        share = (self.contamination or 0) * np.count_nonzero(~np.isnan(scores))
+        return thresholds.of_highest(scores, self.top or max(1, round(share)))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    dataset: Dataset
+    layout: Layout
+    table: Table
+    impossible: list[Impossible]
+    method: Method
+    model: Model
+    scores: Scores
+    quota: Quota
+
+    @cached_property
+    def _impossible_rows(self) -> Ints:
+        return np.unique(np.concatenate([np.empty(0, np.int64), *(found.rows for found in self.impossible)]))
+
+    @cached_property
+    def score(self) -> Floats:
+        score = self.scores.values.copy()
+        score[self._impossible_rows] = thresholds.CEILING
+        return score
+
+    def score_at(self, rows: Ints) -> Floats:
+        return np.where(np.isin(rows, self._impossible_rows), thresholds.CEILING, self.scores.at(rows))
+
+    @cached_property
+    def cut(self) -> float:
+        return self.quota.cut(self.score) if self.quota else self.model.cut
+
+    @cached_property
+    def flags(self) -> Flags:
+        flags = self.score > self.cut if self.quota else self.scores.flags.copy()
+        flags[self._impossible_rows] = True
+        return flags
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.flags))
+
+    @cached_property
+    def findings(self) -> Findings:
+        return self.explain(np.flatnonzero(self.flags))
+
+    def explain(self, rows: Ints) -> Findings:
+        """Findings for `rows`, which rise, whether they were flagged or not."""
+        by_method = rows[self.scores.flags[rows] | ~np.isin(rows, self._impossible_rows)]
+        parts = [self.model.explain(self.table, by_method)] if len(by_method) else []
+        for column, where, values, limits in self.impossible:
+            wanted, limited = np.isin(where, rows), limits != OPEN
+            parts.append(
+                Findings.of(
+                    where[wanted],
+                    column=column,
+                    value=values[wanted],
+                    low=limits[0] if limited else np.nan,
+                    high=limits[1] if limited else np.nan,
+                    blame=np.inf,
+                    cause=np.where(np.isinf(values[wanted]), "processing", "unknown"),
+                    pattern="impossible",
+                    remark="That is outside its limits." if limited else "Probably a division by zero.",
+                )
+            )
+        found = Findings.join(parts)
+        return found.ranked(self.score_at(rows)[np.searchsorted(rows, found.row)])
+
+    @cached_property
+    def dates(self) -> frozenset[str]:
+        return frozenset(name for name in self.layout.numbers if self.dataset.kinds[name] == "time")
+
+    def reasons(self, findings: Findings) -> list[str]:
+        return findings.reasons(self.dates)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        notes = [*self.dataset.notes, *self.model.notes()]
+        if self.count > max(TOO_MANY * self.table.rows, 3) and not self.quota:
+            notes.append(
+                f"{self.count / self.table.rows:.0%} of the rows are flagged: too many to call them rare. "
+                "Either the data has a wider problem, or the method does not suit it."
+            )
+        reasons: dict[str, list[str]] = {}
+        for name, why in self.layout.skipped.items():
+            reasons.setdefault(why, []).append(name)
+        if reasons:
+            skipped = "; ".join(f"{wording.listed(names, most=30)} ({why})" for why, names in reasons.items())
+            notes.append(f"Skipped: {skipped}.")
+        if not self.layout.numbers and not any(category.is_text for category in self.table.categories):
+            notes.append(
+                "A column of two values is a category, whose rarer value is no outlier. Name it in columns to judge it."
+            )
+        return notes

@@ -1,0 +1,67 @@
+"""What every method and every fitted model offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from askew.arrays import Array, Flags, Floats, Ints
+from askew.findings import Findings
+from askew.table.table import Table
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A model's verdict on the rows of one table."""
+
+    flags: Flags
+    measure: Floats | Callable[[Ints | slice], Floats]
+    """Higher is stranger; NaN for a row with nothing to judge. A function, where scores cost more than flags."""
+    by_row: Mapping[str, Array] = field(default_factory=dict)
+    """Anything else that the model says of each row."""
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.measure(slice(None)) if callable(self.measure) else self.measure
+
+    def at(self, rows: Ints) -> Floats:
+        return self.measure(rows) if callable(self.measure) and "values" not in vars(self) else self.values[rows]
+
+
+class Model(ABC):
+    """What a method learnt, as a frozen dataclass of plain arrays. A row's score never depends on its batch."""
+
+    cut: float
+    """Rows that score above this are flagged."""
+
+    @abstractmethod
+    def score(self, table: Table) -> Scores: ...
+
+    @abstractmethod
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        """The cells most to blame in each of `rows`: at least one for a row that has something to judge."""
+
+    def details(self, scores: Scores) -> dict[str, Any]:
+        """What was learnt, in the user's units."""
+        return {"cut": self.cut}
+
+    def notes(self) -> list[str]:
+        return []
+
+
+class Method(ABC):
+    """A frozen dataclass of settings."""
+
+    name: ClassVar[str]
+    uses_categories: ClassVar[bool] = False
+    """Whether the method reads text and two-valued columns, and can take `given`."""
+    fits_groups: ClassVar[bool] = False
+    """Whether the method handles `Table.groups` itself. Others are fitted once for each group."""
+
+    @abstractmethod
+    def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        """Fit, and score the fitted rows. Unlike a new row, a fitted row is not its own neighbour."""
+
+    def fit(self, table: Table, seed: int = 0) -> Model:
+        return self.fit_score(table, seed)[0]

@@ -1,0 +1,40 @@
+"""Methods by name. Each is imported when first asked for."""
+
+from dataclasses import fields
+from importlib import import_module
+from typing import Any
+
+from askew import wording
+from askew.errors import AskewError, suggest
+from askew.methods.protocol import Method
+
+CLASSES = {
+    "iqr": "iqr.IQR",
+    "zscore": "zscore.ZScore",
+    "dbscan": "dbscan.DBSCAN",
+    "isolation-forest": "isolation_forest.IsolationForest",
+}
+
+
+def method_class(name: str) -> Any:
+    if name not in CLASSES:
+        raise AskewError(f'Unknown method "{name}". {suggest(name, CLASSES, "methods")}')
+    module, _, attribute = CLASSES[name].rpartition(".")
+    return getattr(import_module(f"askew.methods.{module}"), attribute)
+
+
+def settings_of(name: str) -> list[str]:
+    return [field.name for field in fields(method_class(name))]
+
+
+def resolve(method: object) -> Method:
+    """A method from its name, its class or itself."""
+    if isinstance(method, str):
+        method = method_class(method)
+    if isinstance(method, type) and issubclass(method, Method):
+        method = method()
+    if not isinstance(method, Method):
+        raise AskewError(
+            f"method must be one of askew's methods or its name ({wording.listed(CLASSES, 'or', 20)}), not {method!r}."
+        )
+    return method

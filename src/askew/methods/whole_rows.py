@@ -1,0 +1,79 @@
+"""What the methods that score a row as a whole have in common."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from askew.arrays import Array, Flags, Floats, Ints
+from askew.findings import Findings
+from askew.methods.blame import Ordinary
+from askew.methods.protocol import Method, Model, Scores
+from askew.table.table import Table
+
+
+@dataclass(frozen=True)
+class RowModel(Model):
+    cut: float
+    ordinary: Ordinary
+
+    @abstractmethod
+    def score_present(self, table: Table) -> Scores:
+        """Score a table in which every row has a number."""
+
+    def score(self, table: Table) -> Scores:
+        present = table.has_numbers()
+        if not present.any():
+            return Nothing().score(table)
+        return _widen(self.score_present(table if present.all() else table.take(np.flatnonzero(present))), present)
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        return self.ordinary.explain(table, rows)
+
+
+@dataclass(frozen=True)
+class Nothing(Model):
+    """The model of a table with nothing to learn from."""
+
+    cut: float = np.inf
+
+    def score(self, table: Table) -> Scores:
+        return Scores(np.zeros(table.rows, np.bool_), np.full(table.rows, np.nan))
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        return Findings.of()
+
+
+class RowMethod(Method):
+    @abstractmethod
+    def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        """Fit and score a table in which every row has a number."""
+
+    def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        present = table.has_numbers()
+        if not present.any():
+            return Nothing(), Nothing().score(table)
+        model, scores = self.fit_present(table if present.all() else table.take(np.flatnonzero(present)), seed)
+        return model, _widen(scores, present)
+
+
+def _widen(scores: Scores, present: Flags) -> Scores:
+    """Put the rows with nothing to judge back in their places."""
+    if present.all():
+        return scores
+
+    def widened(values: Array, blank: object) -> Array:
+        wide = np.full(len(present), blank, values.dtype)
+        wide[present] = values
+        return wide
+
+    by_row = {name: widened(values, -1) for name, values in scores.by_row.items()}
+    return Scores(widened(scores.flags, False), partial(_measure, scores, present), by_row)
+
+
+def _measure(scores: Scores, present: Flags, rows: Ints | slice) -> Floats:
+    wanted = present[rows]
+    values = np.full(len(wanted), np.nan)
+    values[wanted] = scores.values if isinstance(rows, slice) else scores.at((np.cumsum(present) - 1)[rows][wanted])
+    return values

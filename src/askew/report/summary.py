@@ -1,0 +1,76 @@
+"""An outcome boiled down to plain data, from which every other form is rendered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askew import wording
+from askew.methods.outcome import Outcome
+
+# The order in which causes are told, and the heading under which each stands.
+SECTIONS = {
+    "processing": "Likely errors",
+    "entry": "Likely errors",
+    "measurement": "Likely errors",
+    "sampling": "Odd, cause unknown",
+    "unknown": "Odd, cause unknown",
+    "natural": "Rare, but probably real",
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """The flagged rows whose first findings are alike."""
+
+    section: str
+    cause: str
+    pattern: str
+    rows: int
+    example_row: int
+    example: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    verdict: str
+    groups: list[Group]
+    notes: list[str]
+
+
+def summarise(outcome: Outcome) -> Summary:
+    findings, dataset = outcome.findings, outcome.dataset
+    leading = np.flatnonzero(np.diff(findings.row, prepend=-1))
+    members: dict[tuple[str, str], list[int]] = {}
+    for at, cause, pattern in zip(leading.tolist(), findings.cause[leading], findings.pattern[leading], strict=True):
+        members.setdefault((cause, pattern), []).append(at)
+    examples = findings.take(np.array([found[0] for found in members.values()], np.int64))
+    groups = [
+        Group(
+            SECTIONS["entry" if pattern == "impossible" else cause],
+            cause,
+            pattern,
+            len(found),
+            row,
+            f"{dataset.place(row)}: {reason}",
+        )
+        for ((cause, pattern), found), row, reason in zip(
+            members.items(), examples.row.tolist(), outcome.reasons(examples), strict=True
+        )
+    ]
+    order = list(SECTIONS.values())
+    groups.sort(key=lambda group: (order.index(group.section), -group.rows))
+    return Summary(_verdict(outcome, groups), groups, outcome.notes)
+
+
+def _verdict(outcome: Outcome, groups: list[Group]) -> str:
+    rows, count = wording.counted(outcome.table.rows, "row"), outcome.count
+    by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"
+    if not count:
+        sentence = f"nothing unusual in {rows}{by and ','}{by}."
+    elif outcome.quota:
+        sentence = f"the {count:,} strangest of {rows}{by and ','}{by}."
+    else:
+        wrong = all(group.section == SECTIONS["entry"] for group in groups)
+        sentence = f"{count:,} of {rows} {'looks' if count == 1 else 'look'} {'wrong' if wrong else 'odd'}{by}."
+    name = outcome.dataset.name
+    return f"{name}: {sentence}" if name else sentence[0].upper() + sentence[1:]

@@ -1,0 +1,50 @@
+"""Summaries and explanations as text for a terminal."""
+
+from itertools import groupby
+
+import numpy as np
+
+from askew import thresholds, wording
+from askew.methods.outcome import Outcome
+from askew.report.summary import Summary
+
+MOST_GROUPS = 10  # In one section.
+
+
+def render(summary: Summary) -> str:
+    lines = [summary.verdict]
+    sections = [(title, list(groups)) for title, groups in groupby(summary.groups, lambda group: group.section)]
+    shown = [group for _, groups in sections for group in groups[:MOST_GROUPS]]
+    digits = max((len(f"{group.rows:,}") for group in shown), default=0)
+    width = min(max((len(group.pattern) for group in shown), default=0), 32)
+    for title, groups in sections:
+        lines += [""] if all(group.cause == "unknown" for group in shown) and len(sections) == 1 else ["", title]
+        for group in groups[:MOST_GROUPS]:
+            noun = "row " if group.rows == 1 else "rows"
+            lines.append(f"  {group.rows:>{digits},} {noun}  {group.pattern:<{width}}  {group.example}")
+        if rest := groups[MOST_GROUPS:]:
+            count = wording.counted(sum(group.rows for group in rest), "more row")
+            lines.append(f"  and {count}: {wording.listed((group.pattern for group in rest), most=4)}.")
+    if summary.notes:
+        lines += ["", *summary.notes]
+    return "\n".join(map(wording.inert, lines))
+
+
+def explain(outcome: Outcome, row: int) -> str:
+    rows, place = np.array([row]), outcome.dataset.place(row).capitalize()
+    score, flagged = float(outcome.score_at(rows)[0]), outcome.flags[row]
+    if np.isnan(score):
+        return f"{place} was not flagged: it has no value to judge."
+    if score == thresholds.CEILING:
+        head = f"{place} was flagged for an impossible value."
+    else:
+        verdict, side = ("was", "above") if flagged else ("was not", "not above")
+        shown, cut = wording.number(score, 4), wording.number(outcome.cut, 4)
+        head = f"{place} {verdict} flagged: its score, {shown}, is {side} the cut, {cut}."
+    reasons = outcome.reasons(outcome.explain(rows))
+    lines = (
+        [f"  {reason}" for reason in reasons]
+        if flagged
+        else [f"  Its least usual cell: {reason}" for reason in reasons[:1]]
+    )
+    return "\n".join(map(wording.inert, [head, *lines]))

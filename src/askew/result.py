@@ -1,0 +1,71 @@
+"""The face over what a scan found."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from askew.arrays import Flags, Floats
+from askew.errors import require_count
+from askew.methods.outcome import Outcome
+from askew.report import records, text
+from askew.report.summary import Summary, summarise
+
+
+class Result:
+    """What `scan` found. Print it for a summary. Rows are counted by position, from 0."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    @cached_property
+    def is_outlier(self) -> Flags:
+        """Whether each row was flagged."""
+        return self._outcome.flags.copy()
+
+    @cached_property
+    def score(self) -> Floats:
+        """How strange each row is: higher is stranger, and NaN means that it has nothing to judge."""
+        return self._outcome.score.copy()
+
+    @property
+    def count(self) -> int:
+        """The number of flagged rows."""
+        return self._outcome.count
+
+    @property
+    def outliers(self) -> Any:
+        """The flagged rows, in the input's own type and with its index."""
+        return self._outcome.dataset.take(np.flatnonzero(self._outcome.flags))
+
+    @cached_property
+    def findings(self) -> Any:
+        """One line per odd cell, strangest row first: pandas for pandas input, and Polars otherwise."""
+        return records.frame(records.finding_columns(self._outcome), self._outcome.dataset.is_pandas)
+
+    @cached_property
+    def details(self) -> Mapping[str, Any]:
+        """What the method learnt. With `by`, one such mapping for each group."""
+        return self._outcome.model.details(self._outcome.scores)
+
+    @property
+    def notes(self) -> list[str]:
+        """Columns skipped, decisions made in reading, and warnings."""
+        return list(self._outcome.notes)
+
+    def explain(self, row: int) -> str:
+        """Why the row at this position was, or was not, flagged."""
+        require_count("row", row, least=0, most=self._outcome.table.rows - 1)
+        return text.explain(self._outcome, int(row))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, ready for JSON."""
+        return records.to_dict(self._outcome, self._summary, self.details)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return summarise(self._outcome)
+
+    def __repr__(self) -> str:
+        return text.render(self._summary)

@@ -1,0 +1,120 @@
+"""Any askew method as a scikit-learn outlier detector."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from askew import thresholds
+from askew.arrays import Floats, Ints
+from askew.kernels import threads
+from askew.methods import registry
+from askew.methods.outcome import Outcome, Quota
+from askew.methods.protocol import Method
+from askew.table import layout
+from askew.table.dataset import Dataset, load
+from askew.verbs.scan import judge
+
+
+def dataset_of(estimator: Any, X: Any, reset: bool) -> Dataset:
+    """X, checked as scikit-learn checks it. A dataframe keeps its types, so that text and names reach the method."""
+    if hasattr(X, "columns"):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return load(X)
+    return load(validate_data(estimator, X, reset=reset, ensure_all_finite=False))
+
+
+class OutlierDetector(OutlierMixin, BaseEstimator):
+    """`predict` gives -1 for outliers and 1 for other rows; lower scores are stranger.
+
+    Args:
+        method: An askew method, or its name.
+        contamination: The share of the training rows to flag, or "auto" for the method's own cut.
+        random_state: Seeds the methods that draw samples.
+        n_jobs: Threads to use; None uses every core.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "method": [str, Method],
+        "contamination": [StrOptions({"auto"}), Interval(Real, 0, 0.5, closed="right")],
+        "random_state": ["random_state"],
+        "n_jobs": [int, None],
+    }
+
+    def __init__(
+        self,
+        method: str | Method = "iqr",
+        *,
+        contamination: float | str = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.contamination = contamination
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._validate_params()
+        state = self.random_state
+        seed = int(state) if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31)
+        dataset = dataset_of(self, X, reset=True)
+        with threads.limit(self.n_jobs):
+            fitted = judge(dataset, registry.resolve(self.method), layout.Selection(), Quota(), seed)
+        self.method_, self.model_, self.layout_, self._names = (
+            fitted.method,
+            fitted.model,
+            fitted.layout,
+            list(dataset.kinds),
+        )
+        cut = min(self.model_.cut, thresholds.CEILING / 2)
+        if not isinstance(self.contamination, str):
+            cut = Quota(contamination=self.contamination).cut(-self._scores(dataset))
+        self.offset_ = -cut
+        return self
+
+    def _judge(self, dataset: Dataset) -> Outcome:
+        with threads.limit(self.n_jobs):
+            table, impossible = layout.draw(layout.Columns(dataset.renamed(self._names)), self.layout_)
+            return Outcome(
+                dataset,
+                self.layout_,
+                table,
+                impossible,
+                self.method_,
+                self.model_,
+                self.model_.score(table),
+                Quota(),
+            )
+
+    def _scores(self, dataset: Dataset) -> Floats:
+        outcome = self._judge(dataset)
+        # Rounding must not put a row's score and its flag on different sides of the cut.
+        score, cut = np.nan_to_num(outcome.score), outcome.cut
+        return -np.where(
+            outcome.flags, np.maximum(score, np.nextafter(min(cut, 1e299), np.inf)), np.minimum(score, cut)
+        )
+
+    def score_samples(self, X: Any) -> Floats:
+        """The opposite of askew's score. A row with nothing to judge scores 0."""
+        check_is_fitted(self)
+        return self._scores(dataset_of(self, X, reset=False))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Ints:
+        check_is_fitted(self)
+        if isinstance(self.contamination, str):
+            return np.where(self._judge(dataset_of(self, X, reset=False)).flags, -1, 1)
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

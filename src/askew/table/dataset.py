@@ -1,0 +1,147 @@
+"""The user's data behind one face, whatever it came as."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from askew.arrays import Array, Floats, Ints, frozen
+from askew.errors import AskewError, suggest
+from askew.kernels import threads
+from askew.table.table import Category
+
+Kind: TypeAlias = Literal["number", "text", "time", "other"]
+
+
+class Dataset(ABC):
+    """A snapshot of the input: later changes to the user's object do not reach it."""
+
+    rows: int
+    kinds: dict[str, Kind]
+    """The columns, in order."""
+    name: str | None = None
+    """The file's name, if it came from one."""
+    lines: Ints | None = None
+    notes: tuple[str, ...] = ()
+    is_pandas = False
+
+    @abstractmethod
+    def numbers(self, column: str) -> Floats:
+        """A number column, or a time column as seconds since 1970, with NaN where missing."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> Any:
+        """Some rows, in the input's own type."""
+
+    def category(self, column: str) -> Category:
+        values = self.numbers(column)
+        present = ~np.isnan(values)
+        distinct, inverse = np.unique(values[present], return_inverse=True)
+        codes = np.full(self.rows, -1, np.int32)
+        codes[present] = inverse
+        return Category(column, codes, tuple(label(value) for value in distinct.tolist()), is_text=False)
+
+    def find(self, column: object) -> str:
+        """The name of the column that the user means."""
+        if str(column) in self.kinds:
+            return str(column)
+        where = self.name or "the data"
+        raise AskewError(f'No column "{column}" in {where}. {suggest(str(column), self.kinds, "columns")}')
+
+    def renamed(self, names: list[str]) -> "Dataset":
+        """The same columns under other names, matched by position."""
+        return self if list(self.kinds) == names else _Renamed(self, names)
+
+    def place(self, row: int) -> str:
+        """Where a person finds a row."""
+        return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
+
+
+class _Renamed(Dataset):
+    def __init__(self, inner: Dataset, names: list[str]) -> None:
+        self._inner, self._old = inner, dict(zip(names, inner.kinds, strict=True))
+        self.rows, self.kinds = inner.rows, {name: inner.kinds[old] for name, old in self._old.items()}
+
+    def numbers(self, column: str) -> Floats:
+        return self._inner.numbers(self._old[column])
+
+    def category(self, column: str) -> Category:
+        return replace(self._inner.category(self._old[column]), name=column)
+
+    def take(self, rows: Ints) -> Any:
+        return self._inner.take(rows)
+
+
+def label(value: object) -> str:
+    """A value as the label of a category, the same whether it was stored as 2 or as 2.0."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() and abs(value) < 1e19 else str(value)
+
+
+class ArrayDataset(Dataset):
+    """An array of numbers. Its columns are named "0", "1" and so on; a flat array's is named "value"."""
+
+    def __init__(self, array: Array, as_list: bool = False) -> None:
+        flat = array.reshape(len(array), -1)
+        self.rows, self._flat, self._as_list = len(array), array.ndim == 1, as_list
+        self.kinds = dict.fromkeys(["value"] if self._flat else map(str, range(flat.shape[1])), "number")
+        self._original = None if array.dtype == np.float64 else array.copy()
+        columns = np.empty(flat.shape[::-1])
+
+        def copy(start: int, stop: int) -> None:
+            columns[:, start:stop] = flat[start:stop].T
+
+        threads.spans(copy, self.rows, 60_000 // flat.shape[1] + 8, flat.size / 4)
+        self._columns = frozen(columns)
+
+    def numbers(self, column: str) -> Floats:
+        values: Floats = self._columns[0 if self._flat else int(column)]
+        return values
+
+    def take(self, rows: Ints) -> Any:
+        if self._original is not None:
+            part = self._original[rows]
+        else:
+            part = self._columns[0, rows] if self._flat else self._columns[:, rows].T.copy()
+        return part.tolist() if self._as_list else part
+
+
+def load(data: Any, **reading: Any) -> Dataset:
+    """Wrap a path, dataframe, series, array or list. `reading` holds the options of `askew.read`."""
+    if isinstance(data, Dataset):
+        return data
+    reading = {name: value for name, value in reading.items() if value is not None}
+    if reading and not isinstance(data, str | os.PathLike):
+        raise AskewError(f"{next(iter(reading))} is an option for reading a file, and this data is already read.")
+    dataset = _as_array(data) or _as_frame(data, reading)
+    if not dataset.rows or not dataset.kinds:
+        lacking = "rows" if dataset.kinds else "columns"
+        raise AskewError(f"{dataset.name or 'The data'} has no {lacking}. Give a table that holds some data.")
+    return dataset
+
+
+def _as_array(data: Any) -> Dataset | None:
+    is_list = isinstance(data, Sequence) and not isinstance(data, str | bytes)
+    if not (is_list or isinstance(data, np.ndarray)) or (is_list and data and isinstance(data[0], Mapping)):
+        return None
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise AskewError("The rows of the list differ in length. Fill the short ones with None.") from None
+    if not 0 < array.ndim < 3:
+        raise AskewError(f"The array has {array.ndim} dimensions. Give rows by columns, or one flat column.")
+    if not array.size:
+        raise AskewError("The data is empty. Give a table that holds some data.")
+    if array.dtype.kind not in "biuf":
+        return None
+    return ArrayDataset(
+        np.ma.filled(np.ma.array(data, np.float64), np.nan) if np.ma.isMaskedArray(data) else array, is_list
+    )
+
+
+def _as_frame(data: Any, reading: dict[str, Any]) -> Dataset:
+    from askew.table.frames import wrap  # Arrays are spared the import of Narwhals and Polars.
+
+    return wrap(data, reading)

@@ -1,0 +1,175 @@
+"""Dataframes, series and files as datasets."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from askew import wording
+from askew.arrays import Floats, Ints, frozen
+from askew.errors import AskewError
+from askew.table.dataset import Dataset, Kind, label
+from askew.table.table import Category
+
+
+class FrameDataset(Dataset):
+    def __init__(self, frame: nw.DataFrame[Any], take: Callable[[Ints], Any]) -> None:
+        self._frame, self._take, self._schema = frame, take, frame.schema
+        self.rows = len(frame)
+        self.kinds = {name: _kind(dtype) for name, dtype in self._schema.items()}
+        self.is_pandas = frame.implementation.is_pandas()
+
+    def numbers(self, column: str) -> Floats:
+        dtype = self._schema[column]
+        if isinstance(dtype, nw.Float64) and (values := self._frame.to_native()[column].to_numpy()).dtype == np.float64:
+            return frozen(values)
+        series = self._frame.get_column(column)
+        if self.is_pandas and not dtype.is_temporal():
+            return frozen(series.to_native().to_numpy(np.float64, na_value=np.nan))
+        if dtype == nw.Duration:
+            return frozen(series.to_numpy() / np.timedelta64(1, "s"))
+        if dtype.is_temporal():
+            series = series.cast(nw.Datetime("us")) if dtype == nw.Date else series
+            return frozen(series.dt.timestamp("us").cast(nw.Float64).to_numpy() / 1e6)
+        return frozen(series.cast(nw.Float64).to_numpy())
+
+    def category(self, column: str) -> Category:
+        series, kind = self._frame.get_column(column), self.kinds[column]
+        if kind == "other" and not self.is_pandas and self._schema[column] != nw.Time:
+            raise AskewError(f'Column "{column}" holds {self._schema[column]}, which askew cannot use. Leave it out.')
+        if self._schema[column].is_float():
+            return super().category(column)
+        if self.is_pandas:
+            native = series.to_native()
+            codes, distinct = (native.map(str, "ignore") if native.dtype == object else native).factorize()
+            labels = np.array([label(value) for value in distinct.tolist()], object)
+        else:
+            import polars as pl
+
+            text = series.to_polars()
+            text = (
+                text.replace_strict({True: "True", False: "False"})
+                if text.dtype == pl.Boolean
+                else text.cast(pl.String)
+            )
+            unique = text.drop_nulls().unique()
+            codes = text.cast(pl.Enum(unique)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+            labels = np.array(unique.to_list(), object)
+        # Sorted labels make the codes the same whatever the order of the rows, and whichever library held them.
+        order = np.argsort(labels)
+        rank = np.append(np.argsort(order), -1).astype(np.int32)
+        return Category(column, rank[codes], tuple(labels[order]), kind == "text")
+
+    def take(self, rows: Ints) -> Any:
+        return self._take(rows)
+
+
+def _kind(dtype: Any) -> Kind:
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
+        return "number"
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return "text"
+    return "time" if dtype in (nw.Datetime, nw.Date) else "other"
+
+
+def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
+    if isinstance(data, str | os.PathLike):
+        from askew.files.reader import read_source
+
+        source = read_source(data, **reading)
+        dataset = wrap(source.frame, {})
+        dataset.name, dataset.lines, dataset.notes = source.name, source.lines, source.notes
+        return dataset
+    if nw.dependencies.is_pandas_index(data):
+        data = data.to_series()
+    if nw.dependencies.is_pandas_dataframe(data) or nw.dependencies.is_pandas_series(data):
+        return _from_pandas(data)
+    if nw.dependencies.is_polars_lazyframe(data):
+        data = data.collect()
+    if nw.dependencies.is_polars_dataframe(data) or nw.dependencies.is_polars_series(data):
+        data = data.clone()
+    if isinstance(data, Sequence | Mapping | np.ndarray) and not isinstance(data, bytes):
+        return _from_python(deepcopy(data))
+    if hasattr(data, "__arrow_c_array__"):
+        import pyarrow as pa
+
+        data = pa.Table.from_batches([data]) if isinstance(data, pa.RecordBatch) else pa.chunked_array([data])
+    try:
+        found = nw.from_native(data, eager_only=True, allow_series=True)
+    except nw.exceptions.DuplicateError:
+        raise AskewError("Several columns have the same name. Rename them.") from None
+    except TypeError:
+        raise AskewError(
+            f"Cannot use a {type(data).__name__}. Give a path, a dataframe, a series, an array or a list."
+        ) from None
+    frame = found.alias(found.name or "value").to_frame() if isinstance(found, nw.Series) else found
+    if not frame.implementation.is_polars():
+        frame = nw.from_native(frame.to_polars())
+    return FrameDataset(frame, partial(_gather, found))
+
+
+def _gather(found: Any, rows: Ints) -> Any:
+    return found[rows].to_native()
+
+
+def _from_pandas(data: Any) -> Dataset:
+    import pandas as pd
+
+    data = data.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # From pandas 3, writing to either side copies.
+    frame = data.to_frame("value" if data.name is None else data.name) if data.ndim == 1 else data.copy(deep=False)
+    frame.columns = pd.Index([str(name) for name in frame.columns])
+    if not frame.columns.is_unique:
+        twice = wording.listed(f'"{name}"' for name in frame.columns[frame.columns.duplicated()].unique())
+        raise AskewError(f"Several columns are named {twice}. Rename them.")
+    for name, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.SparseDtype):
+            frame[name] = frame[name].sparse.to_dense()
+        elif pd.api.types.is_object_dtype(dtype):
+            match pd.api.types.infer_dtype(frame[name]):
+                case "integer" | "floating" | "mixed-integer-float" | "decimal" | "boolean" | "empty" | "integer-na":
+                    frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)
+                case "date" | "datetime":
+                    frame[name] = pd.to_datetime(frame[name], utc=True).dt.tz_localize(None)
+                case "mixed" | "mixed-integer":
+                    frame[name] = frame[name].astype("string")
+    return FrameDataset(nw.from_native(frame, eager_only=True), data.take)
+
+
+def _from_python(data: Any) -> Dataset:
+    """Lists and arrays that hold more than numbers, lists of records, and mappings of columns."""
+    import polars as pl
+
+    columns: Mapping[Any, Any]
+    if isinstance(data, Mapping):
+        columns = data
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        columns = {name: data[name] for name in data.dtype.names}
+    elif isinstance(data[0], Mapping):
+        columns = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+    else:
+        grid = data if isinstance(data, np.ndarray) else np.array(data, object)
+        columns = {"value": grid} if grid.ndim == 1 else dict(enumerate(grid.T))
+    try:
+        frame = pl.DataFrame([pl.Series(str(name), _plain(values), strict=False) for name, values in columns.items()])
+    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+        raise AskewError(f"Cannot make a table of this data: {error}. Give columns of equal length.") from None
+    return FrameDataset(nw.from_native(frame), partial(_pick, data))
+
+
+def _plain(values: Any) -> Any:
+    if isinstance(values, np.ndarray) and values.dtype == object:
+        return [None if isinstance(value, float) and value != value else value for value in values.tolist()]
+    return values
+
+
+def _pick(data: Any, rows: Ints) -> Any:
+    if isinstance(data, Mapping):
+        return {
+            name: _pick(values if isinstance(values, np.ndarray) else list(values), rows)
+            for name, values in data.items()
+        }
+    return data[rows] if isinstance(data, np.ndarray) else [data[row] for row in rows]

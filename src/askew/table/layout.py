@@ -1,0 +1,190 @@
+"""Decide what each column is for, and draw a table from a dataset accordingly."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Floats, Ints, frozen
+from askew.errors import AskewError
+from askew.kernels import threads
+from askew.kernels.columns import has_infinity
+from askew.table import roles
+from askew.table.dataset import Dataset
+from askew.table.table import Category, Table
+
+Names: TypeAlias = str | int | Iterable[str | int] | None
+Limits: TypeAlias = Mapping[Any, tuple[float | None, float | None]]
+OPEN = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns that the user named."""
+
+    columns: Names = None
+    ignore: Names = None
+    given: Names = None
+    by: Names = None
+    limits: Limits | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    numbers: tuple[str, ...]
+    categories: tuple[str, ...] = ()
+    given: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Why each column was left out."""
+
+
+class Impossible(NamedTuple):
+    """The infinite values of one column, and those outside its limits."""
+
+    column: str
+    rows: Ints
+    values: Floats
+    limits: tuple[float, float]
+
+
+class Columns:
+    """A dataset's columns, each converted once."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self._numbers: dict[str, Floats] = {}
+        self._categories: dict[str, Category] = {}
+
+    def numbers(self, name: str) -> Floats:
+        if name not in self._numbers:
+            self._numbers[name] = self.dataset.numbers(name)
+        return self._numbers[name]
+
+    def category(self, name: str) -> Category:
+        if name not in self._categories:
+            self._categories[name] = self.dataset.category(name)
+        return self._categories[name]
+
+
+def resolve(dataset: Dataset, names: Names) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(dict.fromkeys(dataset.find(name) for name in (names if several else [names])))  # type: ignore[union-attr]
+
+
+def choose(source: Columns, selection: Selection, with_categories: bool) -> Layout:
+    """Give each column its role. A column that the user names is always used."""
+    dataset = source.dataset
+    named, ignore, given, by = (
+        resolve(dataset, names) for names in (selection.columns, selection.ignore, selection.given, selection.by)
+    )
+    _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by})
+    limits = {dataset.find(name): _limit(dataset, name, ends) for name, ends in (selection.limits or {}).items()}
+    rest = [name for name in dataset.kinds if name not in {*ignore, *given, *by}]
+    candidates = [*(rest if selection.columns is None else named), *given]
+    found = {name: _role(source, name, with_categories) for name in candidates}
+    for name in (*named, *given):
+        if dataset.kinds[name] == "other" or (dataset.kinds[name] == "text" and not with_categories):
+            raise AskewError(
+                f'Column "{name}" does not hold numbers, and this method judges only numbers. '
+                "Leave it out, or judge within its groups with by."
+            )
+        found[name] = "category" if dataset.kinds[name] == "text" else "number"
+    judged = {name: role for name, role in found.items() if name not in given}
+    if "number" not in judged.values():
+        spare = ("a row counter", "an identifier", "a timestamp")
+        found |= {name: "number" for name, role in judged.items() if role in spare and dataset.kinds[name] != "text"}
+    numbers = tuple(name for name, role in found.items() if role in ("number", "constant"))
+    usable = ("category", "two values") if with_categories else ()
+    categories = tuple(name for name, role in found.items() if role in usable)
+    skipped = {name: role for name, role in found.items() if name not in {*numbers, *categories}}
+    if not {*numbers, *categories, *limits} - {*given} and "two values" not in judged.values():
+        why = wording.listed(f"{name} ({role})" for name, role in skipped.items())
+        raise AskewError(
+            f"{dataset.name or 'The data'} has no column to judge{why and ': '}{why}. "
+            "Give at least one column of numbers."
+        )
+    return Layout(numbers, categories, given, by, limits, skipped)
+
+
+def _check_apart(lists: dict[str, tuple[str, ...]]) -> None:
+    seen: dict[str, str] = {}
+    for option, names in lists.items():
+        for name in names:
+            if seen.setdefault(name, option) != option:
+                raise AskewError(f'Column "{name}" is in both {seen[name]} and {option}. Keep it in one.')
+
+
+def _limit(dataset: Dataset, name: object, ends: Any) -> tuple[float, float]:
+    if dataset.kinds[dataset.find(name)] != "number":
+        raise AskewError(f'Column "{name}" does not hold numbers, so it cannot have limits. Leave it out of limits.')
+    if isinstance(ends, tuple | list) and len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends):
+        low, high = (wide if end is None else float(end) for end, wide in zip(ends, OPEN, strict=True))
+        if low <= high:
+            return low, high
+    raise AskewError(f'The limits of "{name}" must be (lowest, highest), either of which may be None, not {ends!r}.')
+
+
+def _role(source: Columns, name: str, with_categories: bool) -> str:
+    match source.dataset.kinds[name]:
+        case "number":
+            return roles.of_numbers(name, source.numbers(name))
+        case "time":
+            return "a timestamp"
+        case "text" if with_categories:
+            category = source.category(name)
+            return "an identifier" if roles.is_identifier(category) else "category" if category.labels else "empty"
+        case "text":
+            return "text"
+    return "neither numbers nor text"
+
+
+def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
+    """The table for a method, and the impossible values that were kept out of it."""
+    dataset = source.dataset
+    two_valued = [name for name in layout.categories if dataset.kinds[name] == "number"]
+    two_valued += [name for name, why in layout.skipped.items() if why == "two values"]
+    names = list(dict.fromkeys([*layout.numbers, *layout.limits, *two_valued]))
+    values = {name: source.numbers(name) for name in names}
+
+    def screen(name: str) -> Impossible | None:
+        column, (low, high) = values[name], layout.limits.get(name, OPEN)
+        if name not in layout.limits and not has_infinity(column):
+            return None
+        wrong = np.isinf(column) | (column < low) | (column > high)
+        values[name] = frozen(np.where(wrong, np.nan, column))
+        return Impossible(name, np.flatnonzero(wrong), column[wrong], (low, high))
+
+    impossible = [found for found in threads.each(screen, names, dataset.rows * len(names) / 8) if found]
+    table = Table(
+        dataset.rows,
+        layout.numbers,
+        [values[name] for name in layout.numbers],
+        tuple(source.category(name) for name in layout.categories),
+        frozenset(layout.given),
+        _groups([source.category(name) for name in layout.by]) if layout.by else None,
+    )
+    return table, impossible
+
+
+def _groups(keys: list[Category]) -> Category:
+    """One group for each combination of keys. Rows with a missing key form a group of their own."""
+    codes = np.zeros(len(keys[0].codes), np.int64)
+    labels = [""]
+    for key in keys:
+        width, names = len(key.labels) + 1, ("missing", *key.labels)
+        codes = codes * width + key.codes + 1
+        if len(labels) * width <= 4 * len(codes):
+            seen = np.bincount(codes) > 0
+            distinct, codes = np.flatnonzero(seen), (np.cumsum(seen) - 1)[codes]
+        else:
+            distinct, codes = np.unique(codes, return_inverse=True)
+        labels = [f"{labels[code // width]}, {key.name} = {names[code % width]}" for code in distinct.tolist()]
+    return Category(", ".join(key.name for key in keys), codes.astype(np.int32), tuple(text[2:] for text in labels))

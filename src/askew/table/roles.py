@@ -1,0 +1,67 @@
+"""Tell measurements from counters, identifiers, timestamps and yes-or-no columns."""
+
+import re
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from askew.arrays import Floats
+from askew.table.table import Category
+
+Role: TypeAlias = Literal["number", "constant", "two values", "empty", "a row counter", "an identifier", "a timestamp"]
+
+PROBE = 24  # Most columns give themselves away in this many values.
+_IDENTIFIER = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "ssn", "iban", "isbn", "sku", "fips", "pk"}
+_IDENTIFIER_IF_DISTINCT = {"number", "no", "nr", "num", "key", "code", "ref", "phone", "account", "serial"}
+_COUNTER = {"rownames", "row", "rowid", "index", "idx", "unnamed", "obs", "seq"}
+_TIME = {"time", "timestamp", "date", "datetime", "ts", "epoch", "at"}
+_YEAR_2000, _YEAR_2050 = 0.946e9, 2.525e9
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def of_numbers(name: str, values: Floats) -> Role:
+    probe = {value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0}
+    named = words(name)
+    if len(probe) > 2 and not all(value.is_integer() for value in probe) and not _TIME.intersection(named):
+        return "number"
+    finite = np.isfinite(values)
+    present = values if finite.all() else values[finite]
+    if not len(present):
+        return "empty" if np.isnan(values).all() else "constant"
+    low, high = float(present.min()), float(present.max())
+    if low == high:
+        return "constant"
+    if len(probe) <= 2 and ((present == low) | (present == high)).all():
+        return "two values"
+    if _is_timestamp(named, present, low, high):
+        return "a timestamp"
+    consecutive = len(present) == len(values) == high - low + 1
+    last = named[-1] if named else ""
+    if not (consecutive or last in _IDENTIFIER | _IDENTIFIER_IF_DISTINCT | _COUNTER or "id" in named[:1] or not name):
+        return "number"
+    if (present != np.floor(present)).any():
+        return "number"
+    if last in _IDENTIFIER or "id" in named[:1]:
+        return "a row counter" if consecutive else "an identifier"
+    if (np.diff(np.sort(present)) == 0).any():
+        return "number"
+    if consecutive or (len(named) <= 1 and last not in _IDENTIFIER_IF_DISTINCT):
+        return "a row counter"
+    return "an identifier" if last in _IDENTIFIER_IF_DISTINCT else "number"
+
+
+def _is_timestamp(named: list[str], values: Floats, low: float, high: float) -> bool:
+    """Nanoseconds since 1970 are unmistakable. Coarser counts need a telling name, or to rise all the way."""
+    unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if low > _YEAR_2000 * unit and high < _YEAR_2050 * unit), 0)
+    telling = bool(named) and named[-1] in _TIME
+    if unit == 1e9 or (unit and telling):
+        return True
+    return bool((unit or telling) and len(values) >= 50 and (values[1:] >= values[:-1]).all())
+
+
+def is_identifier(category: Category) -> bool:
+    """Names, keys and free text: most values occur once, so none can set an expectation."""
+    return len(category.labels) > max(20, 0.5 * np.count_nonzero(category.codes >= 0))

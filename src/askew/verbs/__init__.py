@@ -1,0 +1,1 @@
+"""What users ask for, one verb to a file."""

@@ -1,0 +1,76 @@
+"""Numbers, lists and users' text as people read them."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def number(value: float, digits: int = 6) -> str:
+    """To `digits` significant digits with grouped thousands. The whole part is never rounded away."""
+    if not math.isfinite(value):
+        return "missing" if math.isnan(value) else "infinity" if value > 0 else "-infinity"
+    if value == 0:
+        return "0"
+    if not 1e-5 <= abs(value) < 1e16:
+        return f"{value:.{digits}g}"
+    places = digits - 1 - math.floor(math.log10(abs(value)))
+    return f"{value:,.{places}f}".rstrip("0").rstrip(".") if places > 0 else f"{value:,.0f}"
+
+
+def _rounded(value: float, power: int) -> float:
+    return round(value, -power) if math.isfinite(value) and abs(value) < 1e307 else value
+
+
+def against(value: float, low: float, high: float) -> tuple[str, str]:
+    """A value and its expected range, with just the digits that it takes to see how they compare."""
+    if math.isnan(low) or math.isnan(high):
+        return number(value, 12), ""
+    width = high - low
+    size = width if 0 < width < math.inf else next((abs(x) for x in (low, high) if 0 < abs(x) < math.inf), 1) / 1e4
+    power = math.floor(math.log10(max(size, 1e-300))) - 1
+    for _ in range(16):
+        a, b, fine = _rounded(low, power), _rounded(high, power), _rounded(value, power - 3)
+        if (fine < a, fine > b) == (value < low, value > high) and bool(a) == bool(low):
+            break
+        if not a and abs(low) < size / 50 and (fine < a, fine > b) == (value < low, value > high):
+            break
+        power -= 1
+    exact = number(value, 12)
+    shown = exact if len(exact) <= 8 or not fine else number(fine, 15 if abs(value) < 1e16 else 6)
+    if a == b:
+        return shown, number(a, 15)
+    if math.isinf(a) or math.isinf(b):
+        return shown, f"at most {number(b, 15)}" if math.isinf(a) else f"at least {number(a, 15)}"
+    return shown, f"{number(a, 15)} to {number(b, 15)}"
+
+
+def moment(seconds: float) -> str:
+    """Seconds since 1970 as a date, with the time of day if there is one."""
+    try:
+        return str(datetime(1970, 1, 1) + timedelta(seconds=round(seconds))).removesuffix(" 00:00:00")
+    except (OverflowError, ValueError):
+        return number(seconds)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], last: str = "and", most: int = 6) -> str:
+    """`a, b and c`, or `a, b, c and 4 more`."""
+    words = list(items)
+    if len(words) > most:
+        return f"{', '.join(words[: most - 1])} {last} {len(words) - most + 1:,} more"
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def shortened(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def inert(text: str) -> str:
+    """One line of text in which control codes are shown rather than obeyed."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

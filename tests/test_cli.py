@@ -1,0 +1,80 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import askew
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ("--method iqr --columns V13", 358),
+        ("--method iqr --columns V14 --k 1.5", 1_475),
+        ("--method zscore --columns V13 --threshold 3", 133),
+        ("--method zscore --columns V14", 345),
+        ("--method dbscan --columns V13,V14 --eps 0.5 --min-samples 5 --no-scale --metric euclidean", 63),
+    ],
+)
+def test_the_card_figures(command, card_sample, options, count):
+    printed = json.loads(command("scan", card_sample, "--json", *options.split()).stdout)
+    assert (printed["rows"], printed["count"]) == (30_000, count)
+
+
+def test_prints_the_librarys_summary_with_file_lines(command, orders):
+    run = command(
+        "scan",
+        orders,
+        "-m",
+        "zscore",
+        "--by",
+        "product",
+        "--limits",
+        "days_to_deliver=0:",
+        "--fail-on-outliers",
+    )
+    assert run.returncode == 1
+    assert str(askew.scan(orders, "zscore", by="product", limits={"days_to_deliver": (0, None)})) in run.stdout
+    assert "line 205: days_to_deliver = -999" in run.stdout
+
+
+def test_text_stays_text(command, tmp_path):
+    source, output = tmp_path / "in.parquet", tmp_path / "out.csv"
+    pl.DataFrame({"=1+1\x1b[2J": [1, 2, 3, 4, -90]}).write_parquet(source)
+    run = command("scan", source, "-m", "iqr", "-o", output)
+    assert "\x1b" not in run.stdout
+    assert r"=1+1\x1b[2J" in run.stdout
+    assert pl.read_csv(output).select("column", "value").row(0) == ("'=1+1\x1b[2J", -90)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--columns totl", 'Did you mean "total"'),
+        ("--method forest", "isolation-forest"),
+        ("--method dbscan --eps -1", "eps must be"),
+        ("--method iqr --eps 1", "--eps is not a setting of iqr"),
+        ("--limits total", "weight=30:250"),
+        ("-o orders.csv", "is the input"),
+        ("-o nowhere/out.csv", "no folder"),
+    ],
+)
+def test_bad_input_gets_one_message(command, orders, tmp_path, options, message):
+    shutil.copy(orders, tmp_path)
+    run = command("scan", "orders.csv", *options.split(), cwd=tmp_path)
+    assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
+    assert message in run.stderr
+    assert (tmp_path / "orders.csv").read_bytes() == orders.read_bytes()
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, askew.cli.app; print({'numpy', 'numba', 'polars'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_example_is_what_its_script_writes(orders, tmp_path):
+    subprocess.run([sys.executable, shutil.copy(orders.with_name("make_orders.py"), tmp_path)], check=True)
+    assert (tmp_path / "orders.csv").read_bytes() == orders.read_bytes()

@@ -5,10 +5,14 @@ import numpy as np
 import polars as pl
 import sklearnex.cluster
 from coniferest.isoforest import IsolationForest as Coniferest
-from timing import cards, peak_megabytes, race, run
+from pykdtree.kdtree import KDTree
+from sklearn.ensemble import IsolationForest
+from sklearnex.neighbors import LocalOutlierFactor as IntelLOF
+from timing import best, card_file, cards, peak_megabytes, race, run
 
 import askew
 import askew.sklearn
+from askew.kernels.neighbours import Index
 
 
 def standardised(rows, columns):
@@ -79,5 +83,25 @@ def fences():
         )
 
 
+def auto():
+    table = pl.read_csv(card_file(), schema_overrides={"Time": pl.Float64})
+    X = np.ascontiguousarray(cards().to_numpy())
+    rival = {"scikit-learn forest": lambda: IsolationForest(n_jobs=-1).fit(X).score_samples(X)}
+    race("auto with findings, 284,807 x 31", {"Polars": lambda: askew.scan(table).findings}, rival, 1)
+    rng = np.random.default_rng(0)
+    for rows, columns, note in ((1_000, 10, "target 0.05"), (2_000, 1_500, ""), (300_000, 10, ""), (3_000_000, 10, "")):
+        X = rng.normal(size=(rows, columns)) + rng.lognormal(size=(rows, 1))
+        print(f"auto with findings, {rows:,} x {columns:,}: {best(lambda X=X: askew.scan(X).findings):.3f} s {note}")
+
+
+def neighbours():
+    X = standardised(30_000, 29)
+    ours = {"estimator": lambda: askew.sklearn.LocalOutlierFactor().fit(X), "array": lambda: askew.scan(X, "lof").score}
+    race("LOF, 30,000 x 29", ours, {"scikit-learn-intelex": lambda: IntelLOF(n_jobs=-1).fit(X)}, 2)
+    X = standardised(284_807, 3)
+    ours = {"search": lambda: Index(X).nearest(20), "array": lambda: askew.scan(X, askew.KNN(20)).score}
+    race("20 neighbours, 284,807 x 3", ours, {"pykdtree": lambda: KDTree(X).query(X, 21)}, 2)
+
+
 if __name__ == "__main__":
-    run([forest, dbscan_narrow, dbscan_wide, fences])
+    run([forest, dbscan_narrow, dbscan_wide, fences, auto, neighbours])

@@ -9,8 +9,8 @@ from askew.methods.registry import CLASSES, resolve
 from askew.table.table import Table
 
 METHODS = list(CLASSES)
-QUIET = ["isolation-forest"]
-DRAW_NO_SAMPLE = ["iqr", "zscore", "dbscan"]
+QUIET = ["auto", "isolation-forest", "knn", "lof", "mahalanobis"]
+DRAW_NO_SAMPLE = ["iqr", "zscore", "mad", "esd", "dbscan", "knn", "lof"]
 every_method = pytest.mark.parametrize("method", METHODS)
 
 
@@ -66,6 +66,21 @@ def test_no_spread_but_for_two_values(method):
     assert np.isfinite(result.score).all()
     assert result.score[9] > result.score[8]
     assert result.is_outlier[9] or method not in ("auto", "iqr", "mad")
+
+
+def test_a_constant_is_remembered(rng):
+    model = askew.Auto().fit(Table(100, ("x", "y"), [np.zeros(100), rng.normal(size=100)]))
+    assert model.score(Table(2, ("x", "y"), np.array([[1e9, 0], [0, 0]]))).flags.tolist() == [True, False]
+
+
+def test_ties_do_not_break_lof():
+    assert askew.scan([2] * 6 + [2.01, 2.5, 3, 3.5, 4, 4.5, 5, 80], askew.LOF(3)).score.argmax() == 13
+
+
+def test_outliers_do_not_mask_each_other(rng):
+    assert flagged([10, 11, 9, 10, 12, 8, 10, 11, 9, 1e6]) == [9]
+    assert flagged([*rng.normal(size=500), 12, -9999]) == [500, 501]
+    assert flagged(np.vstack([rng.normal(size=(500, 3)), [[9, -9, 9]] * 30]))[-30:] == list(range(500, 530))
 
 
 def test_zscore_says_when_rows_are_too_few():

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn import cluster, ensemble
+from sklearn import cluster, ensemble, neighbors
 from sklearn.utils.estimator_checks import check_estimator
 
 import askew
 from askew.methods.registry import CLASSES
-from askew.sklearn import DBSCAN, IsolationForest, OutlierDetector
+from askew.sklearn import DBSCAN, IsolationForest, LocalOutlierFactor, OutlierDetector
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -18,7 +18,12 @@ def failed_checks(estimator):
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [(DBSCAN(), cluster.DBSCAN()), (IsolationForest(), ensemble.IsolationForest())],
+    [
+        (DBSCAN(), cluster.DBSCAN()),
+        (LocalOutlierFactor(), neighbors.LocalOutlierFactor()),
+        (LocalOutlierFactor(novelty=True), neighbors.LocalOutlierFactor(novelty=True)),
+        (IsolationForest(), ensemble.IsolationForest()),
+    ],
     ids=str,
 )
 def test_drop_ins_pass_every_check_that_the_originals_pass(ours, theirs):
@@ -69,6 +74,18 @@ def test_forest_scores_differ_no_more_than_two_seeds_do(rng, settings, weighted)
     )
     between_seeds = np.mean([np.abs(a - b) for a in theirs for b in theirs if a is not b])
     assert np.mean([np.abs(a - b) for a in ours for b in theirs]) <= 1.25 * between_seeds
+
+
+@pytest.mark.parametrize("settings", [{}, {"p": 1, "n_neighbors": 5}, {"metric": "chebyshev"}, {"contamination": 0.1}])
+@pytest.mark.parametrize("columns", [2, 20])
+def test_lof_gives_the_same_scores(rng, settings, columns):
+    X, new = rng.standard_t(4, (500, columns)), rng.normal(size=(50, columns))
+    kinds = LocalOutlierFactor, neighbors.LocalOutlierFactor
+    ours, theirs = (kind(novelty=True, **settings).fit(X) for kind in kinds)
+    np.testing.assert_allclose(ours.negative_outlier_factor_, theirs.negative_outlier_factor_)
+    np.testing.assert_allclose(ours.decision_function(new), theirs.decision_function(new), atol=1e-9)
+    assert (ours.kneighbors_graph() != theirs.kneighbors_graph()).nnz == 0
+    np.testing.assert_array_equal(*(kind(**settings).fit_predict(X) for kind in kinds))
 
 
 def test_forest_offset_warm_start_and_sparse_input(rng):

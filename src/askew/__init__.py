@@ -6,11 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from askew.errors import AskewError as AskewError
     from askew.errors import AskewWarning as AskewWarning
+    from askew.methods.auto.method import Auto as Auto
     from askew.methods.dbscan import DBSCAN as DBSCAN
+    from askew.methods.esd import ESD as ESD
     from askew.methods.iqr import IQR as IQR
     from askew.methods.isolation_forest import IsolationForest as IsolationForest
+    from askew.methods.knn import KNN as KNN
+    from askew.methods.lof import LOF as LOF
+    from askew.methods.mad import MAD as MAD
+    from askew.methods.mahalanobis import Mahalanobis as Mahalanobis
     from askew.methods.zscore import ZScore as ZScore
     from askew.result import Result as Result
+    from askew.verbs.compare import Comparison as Comparison
+    from askew.verbs.compare import compare as compare
     from askew.verbs.scan import scan as scan
 
 __version__ = "0.1.0"
@@ -22,6 +30,14 @@ _HOMES = {
     "DBSCAN": "methods.dbscan",
     "IQR": "methods.iqr",
     "IsolationForest": "methods.isolation_forest",
+    "Auto": "methods.auto.method",
+    "MAD": "methods.mad",
+    "ESD": "methods.esd",
+    "KNN": "methods.knn",
+    "LOF": "methods.lof",
+    "Mahalanobis": "methods.mahalanobis",
+    "compare": "verbs.compare",
+    "Comparison": "verbs.compare",
     "Result": "result",
     "ZScore": "methods.zscore",
     "scan": "verbs.scan",

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from askew.arrays import Floats
+from askew.kernels.tails import from_spacings
 
 CEILING = 1e300
 """The score of an impossible value. Every other score is lower, and all are finite."""
 
+RATE = 0.001  # The share of clean rows that a cut aims to flag.
 FIT_FROM, FIT_TO = 0.2, 0.025  # The tail is fitted between these shares from the top, below the suspects.
 SHAPE_DOUBT = 0.12  # How far a tail's shape may stray from the expected one, as a standard deviation.
-LARGEST_GROUP = 0.12  # The greatest share of rows that can stand apart and still be called outliers.
+LARGEST_GROUP = 0.2  # The greatest share of rows that can stand apart and still be called outliers.
 
 
 def capped(scores: Floats) -> Floats:
@@ -43,44 +45,61 @@ class Tail(NamedTuple):
         with np.errstate(over="ignore"):
             return float(self.start + self.scale * (np.expm1(self.shape * reach) / self.shape if self.shape else reach))
 
+    def for_surprise(self, centre: float) -> list[float]:
+        """The tail as the surprise kernel takes it. There the doubt about the scale counts as extra shape."""
+        return [
+            centre,
+            max(self.start, centre),
+            -np.log(self.share),
+            self.scale,
+            max(self.shape + 0.6 / self.evidence, 0.0),
+        ]
 
-def fit_tail(falling: Floats, shape: float = 0.0) -> Tail:
+
+def fit_tail(falling: Floats, shape: float = 0.0, to: float = FIT_TO, since: float = FIT_FROM) -> Tail:
     """Fit at least two scores, sorted from the highest, from the spacings between them.
 
     `shape` is what to expect: 0 for an exponential tail, more for a heavier one. Enough scores overrule it.
+    The fit uses the scores between the shares `to` and `since` from the top.
     """
     count = len(falling)
-    first = min(max(int(FIT_TO * count) + 1, 2 + (count >= 16)), count - 1)
-    last = min(max(int(FIT_FROM * count), first + 12, first + 1), max(int(0.8 * count), first + 1))
-    ranks = np.arange(first, last)
-    spacings = (falling[first - 1 : last - 1] - falling[first:last]) * ranks
-    depth = np.log(ranks / first)
-    outer = depth < depth[-1] / 2
-    if 0 < outer.sum() < len(ranks) and spacings[outer].any() and spacings[~outer].any():
-        apart = depth[~outer].mean() - depth[outer].mean()
-        seen = (np.log(spacings[outer].mean()) - np.log(spacings[~outer].mean())) / apart
-        doubt = (1 / outer.sum() + 1 / (~outer).sum()) / apart**2
-        shape += float(np.clip(seen - shape, -0.15, 0.5)) * SHAPE_DOUBT**2 / (SHAPE_DOUBT**2 + doubt)
+    first = min(max(int(to * count) + 1, 2 + (count >= 16)), count - 1)
+    last = min(max(int(since * count), first + 12, first + 1), max(int(0.8 * count), first + 1))
+    scale, shape = from_spacings(np.array(falling[:last], np.float64), first, last, float(shape), SHAPE_DOUBT)
+    start = float(falling[first - 1])
     # A handful of tied scores does not show that there is no spread.
-    scale = float(max(np.mean(spacings * np.exp(shape * depth)), abs(falling[first - 1]) / (len(ranks) + 1) ** 2))
-    return Tail(float(falling[first - 1]), first / (count + 1), scale, shape, len(ranks))
+    return Tail(start, first / (count + 1), max(scale, abs(start) / (last - first + 1) ** 2), shape, last - first)
+
+
+def robust_tail(
+    falling: Floats, rate: float, shape: float = 0.0, to: float = FIT_TO, since: float = FIT_FROM, gap: float = 0.0
+) -> Tail:
+    """`fit_tail`, but not misled by a group too large for the fit to pass under, which would fatten the tail and hide.
+
+    The scores above each wide gap are set aside in turn, and stay aside if the tail of the others would seldom reach
+    the lowest of them. The gap must also be at least `gap` wide.
+    """
+    tail = fit_tail(falling, shape, to, since)
+    sizes = np.arange(int(to * len(falling)) + 2, int(LARGEST_GROUP * len(falling)) + 1)
+    gaps = (falling[sizes - 1] - falling[sizes]) * sizes
+    for size in sizes[np.argpartition(gaps, -2)[-2:]] if len(sizes) > 2 else sizes:
+        if (falling[size - 1] - falling[size]) * size < 4 * tail.scale:
+            continue
+        rest = fit_tail(falling[size:], shape, to, since)
+        apart = falling[size - 1] - falling[size] > max(rest.scale * (1 + 12 / size), gap)
+        if apart and falling[size - 1] > rest.cut(rate / 4) and rest.cut(rate) < tail.cut(rate):
+            tail = rest
+    return tail
 
 
 def from_tail(scores: Floats, rate: float, shape: float = 0.0) -> float:
-    """The cut that ordinary scores exceed at about `rate`.
-
-    A group too large for the fit to pass under would fatten the tail and hide. So the rows above each wide gap are
-    set aside in turn, and stay aside if all of them lie above the cut that the others give.
-    """
+    """The cut that ordinary scores exceed at about `rate`."""
     falling = np.sort(scores[~np.isnan(scores)])[::-1]
     if len(falling) < 3:
         return float(falling[0]) * (1 + 1e-6) if len(falling) else np.inf
-    cut = fit_tail(falling, shape).cut(rate)
-    sizes = np.arange(int(FIT_TO * len(falling)) + 2, int(LARGEST_GROUP * len(falling)) + 1)
-    gaps = (falling[sizes - 1] - falling[sizes]) * sizes
-    for size in sizes[np.argsort(gaps)[-2:]] if len(sizes) < 1_000 else sizes[np.argpartition(gaps, -2)[-2:]]:
-        rest = fit_tail(falling[size:], shape)
-        if falling[size - 1] > rest.cut(rate / 4) and falling[size - 1] - falling[size] > rest.scale * (1 + 12 / size):
-            cut = min(cut, rest.cut(rate))
+    cut = robust_tail(falling, rate, shape).cut(rate)
+    # With many rows the tail can be seen where it matters, and need not be guessed from afar.
+    if (depth := max(2 * rate, 40 / len(falling))) < FIT_TO / 2:
+        cut = min(cut, fit_tail(falling, shape, depth, 8 * depth).cut(rate))
     # Scores that differ by rounding alone are ties.
     return cut + 1e-6 * abs(cut)

@@ -12,14 +12,17 @@ from typer import Argument, Option
 import askew
 from askew import wording
 from askew.cli.display import showing_progress
-from askew.cli.options import Choice, Settings, with_groups
+from askew.cli.options import Choice, Names, Settings, split, with_groups
 from askew.errors import AskewError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 File = Annotated[str, Argument(metavar="FILE", help="The table to read.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-MethodName = Annotated[str, Option("--method", "-m", help="iqr, zscore, dbscan or isolation-forest.")]
+MethodName = Annotated[
+    str,
+    Option("--method", "-m", help="auto, iqr, zscore, mad, esd, dbscan, isolation-forest, knn, lof or mahalanobis."),
+]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write the findings to a .csv, .tsv, .json or .parquet file.")
 ]
@@ -44,7 +47,7 @@ def _root(
 def scan(
     file: File,
     *,
-    method: MethodName = "iqr",
+    method: MethodName = "auto",
     choice: Choice,
     settings: Settings,
     as_json: Json = False,
@@ -73,6 +76,28 @@ def scan(
         )
     if fail and result.count:
         raise typer.Exit(1)
+
+
+@app.command()
+@with_groups
+def compare(
+    file: File,
+    *,
+    methods: Annotated[Names, Option("--methods", "--method", "-m", metavar="A,B", help="Default: several.")] = None,
+    labels: Annotated[str | None, Option(help="A column that marks the true outliers. It is not scanned.")] = None,
+    choice: Choice,
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
+    """Run several methods on a file, and see where they agree and which suits it."""
+    with showing_progress():
+        from askew.table.dataset import load
+        from askew.verbs.compare import default_methods
+
+        dataset = load(file)
+        chosen = settings.methods(split(methods) or default_methods(dataset))
+        shown = _render(askew.compare(dataset, chosen, labels=labels, **choice.keywords(dataset.kinds)), as_json)
+    print(shown)
 
 
 def _render(result: Any, as_json: bool) -> str:

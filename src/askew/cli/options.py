@@ -85,8 +85,14 @@ def _limits(values: Names) -> dict[str, tuple[float | None, float | None]] | Non
 class Settings:
     """The settings of every method. Those left out keep the method's defaults."""
 
+    false_alarm_rate: Annotated[float | None, Option(help="auto: the share of clean rows to flag. Default 0.001.")] = (
+        None
+    )
     k: Annotated[float | None, Option("--k", help="iqr: the fences, in interquartile ranges. Default 1.5.")] = None
-    threshold: Annotated[float | None, Option(help="zscore: the cut. Default 3.")] = None
+    threshold: Annotated[float | None, Option(help="zscore, mad: the cut. Default 3 and 3.5.")] = None
+    alpha: Annotated[float | None, Option(help="esd: the significance level. Default 0.05.")] = None
+    max_outliers: Annotated[int | None, Option(help="esd: the most to test for in a column.")] = None
+    n_neighbors: Annotated[int | None, Option(help="knn, lof: neighbours to compare with.")] = None
     eps: Annotated[float | None, Option(help="dbscan: the neighbourhood's radius. Default: from the data.")] = None
     min_samples: Annotated[int | None, Option(help="dbscan: neighbours that make a row core.")] = None
     metric: Annotated[str | None, Option(help="dbscan: euclidean or manhattan.")] = None

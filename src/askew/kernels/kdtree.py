@@ -15,6 +15,7 @@ from askew.kernels.jit import helper, kernel
 from askew.kernels.lanes import absolute, add, load, multiply, splat, subtract
 
 TILE = 8
+LEAF = 64  # The most rows in a leaf: as many as an integer has bits.
 STACK = 128  # Twice the depth of any tree that fits in memory.
 PROBES = 24  # Rows looked at to choose a node's widest column.
 
@@ -36,12 +37,12 @@ class Queries(NamedTuple):
     """For each slot, the leaf node at which its search starts."""
 
 
-def build(points: Floats, leaf_tiles: int = 8) -> Tree:
-    """Index `points` (rows, columns), which must be finite, with at most `leaf_tiles` tiles in a leaf."""
+def build(points: Floats) -> Tree:
+    """Index `points` (rows, columns), which must be finite."""
     points = frozen(points)
     rows, columns = points.shape
     count = -(-rows // TILE)
-    leaves = 1 << (max(count - 1, 0) // leaf_tiles).bit_length()
+    leaves = 1 << (max(count - 1, 0) // (LEAF // TILE)).bit_length()
     tiles = aligned((count, columns, TILE), np.float64)
     tree = Tree(np.arange(rows), tiles, np.empty((2 * leaves, 2, columns)), np.arange(leaves + 1) * count // leaves)
     keys = np.empty(rows)

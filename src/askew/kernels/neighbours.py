@@ -11,8 +11,8 @@ import numpy as np
 from askew.arrays import Array, Floats, Ints, Singles, aligned
 from askew.kernels import kdtree, threads
 from askew.kernels.jit import helper, kernel
-from askew.kernels.kdtree import STACK, TILE, Queries, Tree, begin, to_box, to_tile
-from askew.kernels.lanes import at_most, lane, load, lowest_bit, multiply_add, splat
+from askew.kernels.kdtree import LEAF, STACK, TILE, Queries, Tree, begin, to_box, to_tile
+from askew.kernels.lanes import at_most, count_bits, lane, load, lowest_bit, multiply_add, splat, store
 
 PANEL = 16  # Rows per panel: four queries against one panel fill eight AVX2 registers.
 FEWEST_PRODUCT_COLUMNS = 7
@@ -42,13 +42,13 @@ class Index:
     def __init__(self, points: Floats, manhattan: bool = False) -> None:
         rows, columns = points.shape
         self.manhattan = manhattan
-        self.tree = kdtree.build(points, 4 if columns <= 4 else 8)
+        self.tree = kdtree.build(points)
         self._panels: Panels | None = None
         if columns >= FEWEST_PRODUCT_COLUMNS and not manhattan and rows > 32:
             probes = np.linspace(0, rows - 1, 16).astype(np.int64)
-            found = Nearest(np.full((16, 10), np.inf), np.zeros((16, 10), np.int64))
+            found = Nearest(np.empty((16, 10)), np.empty((16, 10), np.int64))
             own, stack = kdtree.own_rows(self.tree), np.empty(STACK, np.int64)
-            visited = _by_tree(self.tree, own, probes, np.arange(16), True, False, stack, found)
+            visited = _by_tree(self.tree, own, probes, np.arange(16), True, False, stack, _blank(2, LEAF), found)
             if visited * PRODUCT_GAIN > len(probes) * len(self.tree.tiles):
                 self._panels = _pack(points[self.tree.order])
 
@@ -86,6 +86,7 @@ class Index:
                     own,
                     self.manhattan,
                     np.empty(STACK, np.int64),
+                    _blank(2, max(k, LEAF)),
                     found,
                 )
 
@@ -96,13 +97,17 @@ class Index:
 
         def multiply(a: int, b: int) -> None:
             scaled, half_norms = _shrink(asked[a:b], panels.centre, panels.factor, 4)
-            part = Nearest(np.full((b - a, k), np.inf), np.zeros((b - a, k), np.int64))
+            part = _blank(b - a, k)
             limits = np.where(np.arange(len(scaled)) < b - a, np.inf, -np.inf).astype(np.float32)
             _by_products(panels, asked[a:b], -scaled, half_norms, limits, a if own else -1, part)
             found.distance[places[a:b]], found.row[places[a:b]] = part.distance, tree.order[part.row]
 
         threads.spans(multiply, count, min(max(int(PIECE / panels.values.size), 64), 1024) // 4 * 4)
         return found
+
+
+def _blank(queries: int, k: int) -> Nearest:
+    return Nearest(np.full((queries, k), np.inf), np.zeros((queries, k), np.int64))
 
 
 def _shrink(points: Floats, centre: Floats, factor: float, multiple: int) -> tuple[Singles, Floats]:
@@ -127,14 +132,34 @@ def _pack(points: Floats) -> Panels:
 
 
 @helper
-def _insert(distances: Floats, slots: Ints, filled: int, distance: float, slot: int) -> None:
-    """Put a neighbour into sorted lists, of which `filled` places are in use; the farthest drops off the end."""
-    at = np.uint64(min(filled, len(distances) - 1))
-    one = np.uint64(1)
+def _insert(distances: Floats, slots: Ints, last: int, distance: float, slot: int) -> None:
+    """Put a neighbour into sorted lists, overwriting position `last`."""
+    at, one = np.uint64(last), np.uint64(1)
     while at and distances[at - one] > distance:
         distances[at], slots[at] = distances[at - one], slots[at - one]
         at -= one
     distances[at], slots[at] = distance, slot
+
+
+@helper
+def _start(tree: Tree, leaf: int, query: Floats, itself: int, manhattan: bool, scratch: Nearest) -> int:
+    """Sort a whole leaf into the empty lists by counting, which misses no branch. Returns how many it has."""
+    first, measured = tree.starts[leaf] * TILE, scratch.distance[1]
+    size = min(tree.starts[leaf + 1] * TILE, len(tree.order)) - first
+    for at in range(0, size, TILE):
+        store(measured, at, to_tile(tree, (first + at) // TILE, query, manhattan))
+    if itself >= 0:
+        measured[itself - first] = np.nan
+    for at in range(size):
+        value, nearer, level = splat(measured[at], TILE), 0, 0
+        for block in range(0, size, TILE):
+            nearer |= at_most(load(measured, block, TILE), value) << block
+            level |= at_most(value, load(measured, block, TILE)) << block
+        # Ties keep the order of their slots.
+        rank = np.uint64(count_bits(nearer & (~level | ((1 << at) - 1))) if at != itself - first else size - 1)
+        scratch.distance[0, rank], scratch.row[0, rank] = measured[at], first + at
+    kept: int = size - (itself >= 0)
+    return kept
 
 
 @kernel
@@ -146,19 +171,25 @@ def _by_tree(
     own: bool,
     manhattan: bool,
     stack: Ints,
+    scratch: Nearest,
     found: Nearest,
 ) -> int:
     """Search for the queries in `slots`, and write each answer at its place. Returns the tiles visited."""
     leaves, visited = len(tree.starts) - 1, 0
+    distances, nearest, k = scratch.distance[0], scratch.row[0], found.distance.shape[1]
     for at in range(len(slots)):
-        slot, distances, nearest = slots[at], found.distance[places[at]], found.row[places[at]]
+        slot = slots[at]
         query, height = queries.tiles[slot >> 3, :, slot & 7], begin(stack, queries.homes[slot])
-        filled, worst = 0, np.inf
+        filled, height = (
+            _start(tree, queries.homes[slot] - leaves, query, slot if own else -1, manhattan, scratch),
+            height - 1,
+        )
+        worst = distances[k - 1] if filled >= k else np.inf
         while height:
             height -= 1
             node = stack[height]
             gap = to_box(tree, node, query, manhattan)
-            if filled >= len(distances) and gap >= worst:
+            if filled >= k and gap >= worst:
                 continue
             while node < leaves and gap <= worst:
                 left, right = (
@@ -174,17 +205,15 @@ def _by_tree(
                 visited += 1
                 measured = to_tile(tree, tile, query, manhattan)
                 bits = at_most(measured, splat(worst, TILE))
-                if own and tile == slot >> 3:
-                    bits &= ~(1 << (slot & 7))
                 while bits:
                     bit = lowest_bit(bits)
                     bits &= bits - 1
-                    if lane(measured, bit) < worst or filled < len(distances):
-                        _insert(distances, nearest, filled, lane(measured, bit), tile * TILE + bit)
+                    if lane(measured, bit) < worst or filled < k:
+                        _insert(distances, nearest, min(filled, k - 1), lane(measured, bit), tile * TILE + bit)
                         filled += 1
-                        worst = distances[len(distances) - 1] if filled >= len(distances) else worst
-        for rank in range(min(filled, len(distances))):
-            nearest[rank] = tree.order[nearest[rank]]
+                        worst = distances[np.uint64(k - 1)] if filled >= k else worst
+        for rank in range(min(filled, k)):
+            found.distance[places[at], rank], found.row[places[at], rank] = distances[rank], tree.order[nearest[rank]]
     return visited
 
 
@@ -238,6 +267,6 @@ def _by_products(
                         total += (asked[which, column] - panels.points[slot, column]) ** 2
                     distances = found.distance[which]
                     if total < distances[k - 1]:
-                        _insert(distances, found.row[which], k, total, slot)
+                        _insert(distances, found.row[which], k - 1, total, slot)
                         limit = distances[k - 1] * panels.factor**2 * 0.500001 - half_norms[which]
                         limits[which] = limit + abs(limit) * 2e-7 if distances[k - 1] > 0 else -np.inf

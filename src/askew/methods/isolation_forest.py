@@ -14,7 +14,6 @@ from askew.methods.protocol import Model, Scores
 from askew.methods.whole_rows import RowMethod, RowModel
 from askew.table.table import Table
 
-RATE = 0.001  # The share of clean rows that the cut aims to flag.
 SHAPE = -0.1  # Path lengths are sums over trees, so their tail is near a normal one.
 
 
@@ -78,6 +77,8 @@ class IsolationForest(RowMethod):
         trees = Trees.grow(table, self.n_estimators, self.max_samples, seed)
         scores = trees.score(table)
         # Scores crowd under 1, so the tail is fitted to the inverse path length, which has no such ceiling.
-        cut = float(np.exp2(-1 / thresholds.from_tail(-1 / np.log2(scores.clip(max=1 - 1e-12)), RATE, SHAPE)))
+        cut = float(
+            np.exp2(-1 / thresholds.from_tail(-1 / np.log2(scores.clip(max=1 - 1e-12)), thresholds.RATE, SHAPE))
+        )
         low, high = np.array([(np.fmin.reduce(column), np.fmax.reduce(column)) for column in table.numbers]).T
         return ForestModel(cut, Ordinary.of(table, scores > cut), trees, low, high), Scores(scores > cut, scores)

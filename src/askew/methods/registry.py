@@ -9,10 +9,16 @@ from askew.errors import AskewError, suggest
 from askew.methods.protocol import Method
 
 CLASSES = {
+    "auto": "auto.method.Auto",
     "iqr": "iqr.IQR",
     "zscore": "zscore.ZScore",
+    "mad": "mad.MAD",
+    "esd": "esd.ESD",
     "dbscan": "dbscan.DBSCAN",
     "isolation-forest": "isolation_forest.IsolationForest",
+    "knn": "knn.KNN",
+    "lof": "lof.LOF",
+    "mahalanobis": "mahalanobis.Mahalanobis",
 }
 
 

@@ -74,7 +74,7 @@ class Space:
 
 def _standard(values: Floats) -> tuple[float, float]:
     """The mean and standard deviation, as scikit-learn's StandardScaler has them, of all but wild values."""
-    low, high = quantiles(values, [0.05, 0.95]).tolist()
+    low, high = quantiles(values, [share := min(max(0.05, 1 / max(len(values) - 1, 1)), 0.34), 1 - share]).tolist()
     if high > low:
         reach = WILD * (high - low)
         values = np.where((values < low - reach) | (values > high + reach), np.nan, values)

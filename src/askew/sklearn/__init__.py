@@ -3,5 +3,6 @@
 from askew.sklearn.dbscan import DBSCAN
 from askew.sklearn.detector import OutlierDetector
 from askew.sklearn.isolation_forest import IsolationForest
+from askew.sklearn.lof import LocalOutlierFactor
 
-__all__ = ["DBSCAN", "IsolationForest", "OutlierDetector"]
+__all__ = ["DBSCAN", "IsolationForest", "LocalOutlierFactor", "OutlierDetector"]

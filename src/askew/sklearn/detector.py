@@ -47,7 +47,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str | Method = "iqr",
+        method: str | Method = "auto",
         *,
         contamination: float | str = "auto",
         random_state: Any = 0,

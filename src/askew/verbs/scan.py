@@ -18,7 +18,7 @@ from askew.table.layout import Limits, Names, Selection
 
 def scan(
     data: Any,
-    method: str | Method = "iqr",
+    method: str | Method = "auto",
     *,
     columns: Names = None,
     ignore: Names = None,

@@ -1,0 +1,169 @@
+"""How surprising each cell is, alone and for its row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from askew.arrays import Codes, Flags, Floats, Ints
+from askew.kernels.surprise import reach
+from askew.methods.auto.context import Cells, Context, Expectation
+from askew.methods.auto.habits import Habits
+from askew.methods.auto.margins import Margins
+
+USUAL = 5.3  # The surprise at the ends of an expected range: one clean cell in 200 lies past each.
+BLOCK = 48  # Columns that predict each other. Wider tables are cut into blocks of related columns.
+FEWEST_ROWS = 20  # Fewer teach nothing about context.
+SUSPECT = 10.0  # A cell this surprising alone does not predict others.
+ALONE = 0.3  # The weight of a cell's surprise alone against that for its row. Most real errors have some of each.
+HABIT, HABIT_FROM = 7.0, 3.5  # What breaking a habit adds to a cell that is already this surprising.
+DAMPED_FROM = 25.0
+PEERS = 5  # A value that is this often "wrong for its row" is a custom of the table, not a mistake.
+
+
+class Evidence(NamedTuple):
+    """Arrays are (columns, rows)."""
+
+    plain: Floats
+    is_code: Flags
+    alone: Floats
+    in_context: Floats
+    surprise: Floats
+    expectation: Expectation
+
+
+@dataclass(frozen=True)
+class CellView:
+    margins: Margins
+    habits: Habits
+    blocks: tuple[Ints, ...]
+    contexts: tuple[Context, ...]
+    customs: Floats
+    """(count, 2): a column, and a value that is not judged by its context."""
+    asked: bool
+    """Whether the user chose the context. Then it counts in full."""
+
+    def weigh(self, values: Floats, codes: Codes, trust: Floats | None = None) -> Evidence:
+        """`trust` overrules which cells predict others: 1 for yes, -1 for no, 0 for unless extreme alone."""
+        is_code, alone, cells = _prepare(self.margins, values, codes)
+        if trust is not None:
+            cells = cells._replace(suspect=(trust < 0) | (cells.suspect & (trust == 0)))
+        if len(self.blocks) == 1:
+            expectation = self.contexts[0].expect(cells)
+            in_context = self.contexts[0].surprise(expectation)
+        else:
+            expectation = Expectation(cells.straight.copy(), np.zeros(values.shape), np.ones(values.shape))
+            in_context = alone.copy()
+            for block, context in zip(self.blocks, self.contexts, strict=True):
+                found = context.expect(cells.take(block))
+                in_context[block] = context.surprise(found)
+                for whole, part in zip(expectation, found, strict=True):
+                    whole[block] = part
+        for column, value in self.customs.tolist():
+            in_context[int(column)][values[int(column)] == value] *= 0.4
+        damped = _damped(in_context)
+        surprise = np.maximum(0.9 * alone, damped if self.asked else ALONE * alone + (1 - ALONE) * damped)
+        column, row = np.divmod(np.flatnonzero(surprise > HABIT_FROM), values.shape[1])
+        surprise[column, row] += HABIT * self.habits.broken(values[column, row], column)
+        return Evidence(cells.plain, is_code, alone, in_context, surprise, expectation)
+
+    @cached_property
+    def _by_column(self) -> tuple[Flags, Floats]:
+        """Whether each column is predicted in straight values, and the tails of its standardised errors."""
+        curved, tails = np.ones(len(self.margins.centre), np.bool_), self.margins.tails.copy()
+        for block, context in zip(self.blocks, self.contexts, strict=True):
+            curved[block], tails[block] = ~context.use_plain[:, 0], context.tails
+        return curved, tails
+
+    @cached_property
+    def sources(self) -> list[tuple[list[int], list[int]]]:
+        """For each column, the number columns and the categories that do most to predict it."""
+        found: list[tuple[list[int], list[int]]] = [([], [])] * len(self.margins.centre)
+        for block, context in zip(self.blocks, self.contexts, strict=True):
+            for column, chosen in zip(block, context.sources(), strict=True):
+                found[column] = (
+                    [int(block[at]) for at in chosen if at < len(block)],
+                    [at - len(block) for at in chosen if at >= len(block)],
+                )
+        return found
+
+    def usual(self, column: Ints) -> Floats:
+        """The median and the ends of the usual range of these columns, in the user's units."""
+        low, high = reach(USUAL, self.margins.tails[column])
+        return self._in_units(np.array([np.zeros(len(column)), low, high]), column, True)
+
+    def expected(self, expectation: Expectation, row: Ints, column: Ints) -> Floats:
+        """The same for single cells, given their rows."""
+        curved, tails = self._by_column
+        low, high = reach(USUAL, tails[column])
+        ends = expectation.mean[column, row] + expectation.spread[column, row] * np.array(
+            [np.zeros(len(row)), low, high]
+        )
+        return self._in_units(ends, column, curved[column])
+
+    def _in_units(self, ends: Floats, column: Ints, curved: Flags | bool) -> Floats:
+        values = self.margins.restore(ends, column, curved)
+        return np.where(self.habits.positive[column, 0], np.maximum(values, 0), values)
+
+    def expected_plain(self, mean: Floats, column: Ints) -> Floats:
+        return self.margins.unbend(mean, column, self._by_column[0][column])
+
+    @classmethod
+    def fit(
+        cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, asked: bool
+    ) -> "CellView":
+        is_code, _, cells = _prepare(margins, values, codes)
+        related = values.shape[1] >= FEWEST_ROWS and len(values) + len(codes) > 1
+        blocks = _blocks(cells.straight, given) if related else []
+        fits = [Context.fit(cells.take(block), sizes, margins.step[block]) for block in blocks]
+        customs = []
+        for block, (_, surprise) in zip(blocks, fits, strict=True):
+            for column, odd in zip(block, surprise > 7, strict=True):
+                distinct, counts = np.unique(values[column, odd], return_counts=True)
+                customs += [(column, value) for value in distinct[(counts >= PEERS) & (counts > 0.1 * odd.sum())]]
+        habits = Habits.fit(np.where(is_code, np.nan, values))
+        return cls(
+            margins,
+            habits,
+            tuple(blocks),
+            tuple(context for context, _ in fits),
+            np.array(customs).reshape(-1, 2),
+            asked,
+        )
+
+
+def _damped(surprise: Floats) -> Floats:
+    """A broken exact relation is infinitely surprising, but no more important for that."""
+    high = np.flatnonzero(surprise > DAMPED_FROM)
+    damped = surprise.copy()
+    damped.flat[high] = DAMPED_FROM + np.log1p(surprise.flat[high] - DAMPED_FROM) * 3
+    return damped
+
+
+def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Flags, Floats, Cells]:
+    is_code, plain = margins.is_code(values), margins.plain(values)
+    plain[is_code] = np.nan
+    straight = margins.straight(plain)
+    alone = margins.surprise(straight)
+    return (
+        is_code,
+        alone,
+        Cells(plain, straight, margins.slope(plain), (alone > SUSPECT) | (np.abs(straight) > 1e3), codes),
+    )
+
+
+def _blocks(straight: Floats, given: Flags) -> list[Ints]:
+    """Each block is a column, those most correlated with it that are still free, and the given ones."""
+    if len(straight) <= BLOCK:
+        return [np.arange(len(straight))]
+    part = np.nan_to_num(straight[:, :: straight.shape[1] // 2048 + 1]).clip(-4, 4)
+    part -= part.mean(axis=1, keepdims=True)
+    part /= np.linalg.norm(part, axis=1, keepdims=True) + 1e-9
+    free, blocks = np.flatnonzero(~given), []
+    size = -(-len(free) // -(-len(free) // BLOCK))
+    while len(free):
+        nearest = free[np.argsort(-np.abs(part[free] @ part[free[0]]), kind="stable")[:size]]
+        blocks.append(np.union1d(nearest, np.flatnonzero(given)))
+        free = np.setdiff1d(free, nearest)
+    return blocks

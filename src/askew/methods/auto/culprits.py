@@ -1,0 +1,171 @@
+"""Name the wrong cells of a row, with their expected ranges and the mistakes that would explain them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Array, Codes, Floats, Ints
+from askew.findings import Findings
+from askew.methods.auto import placeholders, repairs
+from askew.methods.auto.cells import CellView, Evidence
+from askew.methods.auto.model import Views
+from askew.methods.auto.repairs import MISTAKES, Range
+
+MOST_CELLS = 3  # Blamed in one row, placeholders aside.
+SUSPECTS = 4
+CONSISTENT = 5.0  # An extreme cell whose surprise for its row is below this agrees with the row.
+
+
+def cell_findings(views: Views, values: Floats, row: Ints, column: Ints, ranges: Range, **more: Any) -> Findings:
+    names = np.array(views.names, object)[column]
+    return Findings.of(row, column=names, value=values[column, row], **ranges._asdict(), **more)
+
+
+def expected_ranges(
+    views: Views, cells: CellView, evidence: Evidence, codes: Codes, row: Ints, column: Ints, value: Floats
+) -> tuple[Range, Array]:
+    """Each cell's expected range, and the words that say what set it: its row if that narrows it, else its column."""
+    usual, given = Range(*cells.usual(column)), Range(*cells.expected(evidence.expectation, row, column))
+    narrower = given.high - given.low < 0.8 * (usual.high - usual.low)
+    sources = [cells.sources[at] for at in column]
+    use = (narrower | ((value >= usual.low) & (value <= usual.high))) & (
+        (value < given.low) | (value > given.high) | ((value >= usual.low) & (value <= usual.high))
+    )
+    use &= np.array([bool(numbers or categories) for numbers, categories in sources], bool)
+    words = np.full(len(row), "", object)
+    for at in np.flatnonzero(use):
+        numbers = [views.names[other] for other in sources[at][0] if not np.isnan(evidence.plain[other, row[at]])]
+        labels = [
+            f"{views.vocabularies[other].name} = {wording.shortened(views.vocabularies[other].labels[code], 30)}"
+            for other in sources[at][1]
+            if (code := codes[other, row[at]]) >= 0
+        ]
+        words[at] = (
+            f" {'given' if numbers else 'for'} {wording.listed(numbers + labels)}"
+            if numbers or labels
+            else " for this row"
+        )
+    return Range(*np.where(use, given, usual)), words
+
+
+def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, rows: Ints) -> Findings:
+    """Blame the most surprising cell, set it aside, and see whether any other is still wrong without it."""
+    if not len(rows):
+        return Findings.of()
+    values, codes, every = values[:, rows], codes[:, rows], np.arange(len(rows))
+    trust, open_rows, blamed = np.zeros(values.shape), every, []
+    for turn in range(MOST_CELLS):
+        seen = cells.weigh(values[:, open_rows], codes[:, open_rows], trust[:, open_rows])
+        free = views.judged[:, None] & (trust[:, open_rows] == 0) & ~np.isnan(seen.plain)
+        surprise = np.where(free, seen.surprise, -1.0)
+        still = surprise.max(axis=0) > (views.cell_cut if turn else -1)
+        open_rows, surprise = open_rows[still], surprise[:, still]
+        worst = surprise.argmax(axis=0) if turn else _culprits(views, cells, values, codes, seen, surprise)
+        trust[worst, open_rows] = -1
+        blamed.append((open_rows, worst, surprise.max(axis=0) if not turn else np.full(len(worst), -turn * 1.0)))
+        if not len(open_rows):
+            break
+    row, column, blame = (np.concatenate(part) for part in zip(*blamed, strict=True))
+    evidence, value = cells.weigh(values, codes, trust), values[column, row]
+    ranges, context = expected_ranges(views, cells, evidence, codes, row, column, value)
+    extreme = evidence.alone[column, row] > 0.8 * views.cell_cut
+    sides = np.where(value > ranges.expected, " is high", " is low").astype(object)
+    found = cell_findings(
+        views,
+        values,
+        row,
+        column,
+        ranges,
+        blame=blame,
+        context=context,
+        kind=np.where(extreme | (context == ""), "point", "contextual"),
+        pattern=np.where(extreme | (context == ""), np.array(views.names, object)[column] + sides, "odd in context"),
+    )
+    first = slice(len(rows))
+    _mark_natural(views, cells, found, cells.weigh(values, codes, np.ones(values.shape)), column, extreme)
+    proposed = repairs.propose(
+        views, values, codes, column[first], Range(*(part[first] for part in ranges)), evidence.surprise
+    )
+    found = _mark_repairs(views, cells, found, values, evidence, codes, column, proposed)
+    for at in np.flatnonzero((found.cause == "unknown") & ((found.kind == "point") | (found.value == -1))):
+        if placeholders.looks_like_one(found.value[at]) and (
+            abs(found.value[at]) > 900 or found.value[at] < 0 <= found.low[at]
+        ):
+            found.cause[at], found.pattern[at], found.remark[at] = "processing", "placeholder", "Probably missing."
+    return replace(found, row=rows[found.row])
+
+
+def _culprits(views: Views, cells: CellView, values: Floats, codes: Codes, seen: Evidence, surprise: Floats) -> Ints:
+    """One wrong cell makes those that it predicts look wrong too. Blame the one without which the rest agree best."""
+    ranked = np.argsort(-surprise, axis=0, kind="stable")[:SUSPECTS]
+    sizes = np.take_along_axis(surprise, ranked, axis=0)
+    plausible = sizes > np.minimum(0.5 * sizes[0], 0.6 * views.cell_cut)
+    rank, row = np.nonzero(plausible & plausible[1:].any(axis=0))
+    column, trial = ranked[rank, row], np.arange(len(row))
+    cost = np.where(np.arange(len(ranked))[:, None] == 0, 1e9, np.inf) * np.ones(ranked.shape)
+    if len(row):
+        trust = np.zeros((len(values), len(row)))
+        trust[column, trial] = -1
+        without = cells.weigh(values[:, row], codes[:, row], trust)
+        left = np.maximum(np.minimum(without.surprise, 30) - 1, 0)
+        own = 0.3 * np.minimum(seen.alone[column, row], 30) + 0.1 * np.minimum(sizes[rank, row], 30)
+        cost[rank, row] = (
+            left.sum(axis=0) - left[column, trial] - own - 4 * cells.habits.broken(values[column, row], column)
+        )
+    return np.asarray(np.take_along_axis(ranked, cost.argmin(axis=0)[None], axis=0)[0])
+
+
+def _mark_natural(
+    views: Views, cells: CellView, found: Findings, trusting: Evidence, column: Ints, extreme: Array
+) -> None:
+    """A cell is natural when its row, taken at its word, predicts that it would be extreme."""
+    given, usual = Range(*cells.expected(trusting.expectation, found.row, column)), Range(*cells.usual(column))
+    foreseen = np.abs(given.expected - usual.expected) > 0.5 * np.abs(found.value - usual.expected)
+    agrees = trusting.in_context.max(axis=0, where=views.judged[:, None], initial=0)[found.row] < views.cell_cut
+    for at in np.flatnonzero(extreme & foreseen & agrees & (trusting.in_context[column, found.row] < CONSISTENT)):
+        found.expected[at], found.low[at], found.high[at] = (part[at] for part in usual)
+        found.cause[at], found.context[at], found.remark[at] = "natural", "", "The rest of its row agrees."
+
+
+def _mark_repairs(
+    views: Views,
+    cells: CellView,
+    found: Findings,
+    values: Floats,
+    evidence: Evidence,
+    codes: Codes,
+    column: Ints,
+    proposed: repairs.Repairs,
+) -> Findings:
+    """The first findings, one for each row, take their repairs. A repaired row has no other wrong cell."""
+    fixed = np.flatnonzero((proposed.mistake != -1) & (found.cause[: len(proposed.value)] != "natural"))
+    for at in fixed:
+        found.suggestion[at] = proposed.value[at]
+        if (which := proposed.mistake[at]) >= 0:
+            found.cause[at], found.pattern[at] = MISTAKES[which].cause, MISTAKES[which].pattern
+            found.remark[at] = f"{wording.number(proposed.value[at], 12)} would fit{MISTAKES[which].hint}."
+        else:
+            found.cause[at], found.pattern[at] = "entry", "swapped cells?"
+            found.remark[at] = f"Swapping it with {views.names[proposed.partner[at]]} would fit."
+    row = fixed[proposed.mistake[fixed] == -2]
+    other = proposed.partner[row]
+    ranges, context = expected_ranges(views, cells, evidence, codes, row, other, values[other, row])
+    partners = cell_findings(
+        views,
+        values,
+        row,
+        other,
+        ranges,
+        blame=0.0,
+        context=context,
+        kind=found.kind[row],
+        cause="entry",
+        pattern="swapped cells?",
+        suggestion=found.value[row],
+        remark=[f"Swapping it with {views.names[at]} would fit." for at in column[row]],
+    )
+    return Findings.join(
+        [found.take((np.arange(len(found)) < len(proposed.value)) | ~np.isin(found.row, fixed)), partners]
+    )

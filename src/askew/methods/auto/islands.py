@@ -1,0 +1,114 @@
+"""Small groups of rows that stand apart from the rest, across a gap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askew.arrays import Codes, Flags, Floats
+from askew.methods.covariance import Ellipsoid
+
+FEWEST, LARGEST = 5, 0.2  # In rows, and as a share of them.
+FAR_ALONE = 6.0  # A group apart in one column only needs a gap of this many spreads; real tables have many narrower.
+MOST = 5
+CLIP = 1e6
+
+
+@dataclass(frozen=True)
+class Island:
+    """The rows whose plain values, weighted and summed, pass a threshold."""
+
+    weights: Floats
+    threshold: float
+    gap: float
+    """How far it stands from the rest, in their spreads."""
+    columns: tuple[int, ...]
+    """Where it differs from the rest, most first."""
+    low: Floats
+    high: Floats
+    """Its usual plain values in those columns."""
+
+    def holds(self, plain: Floats) -> Flags:
+        return _project(self.weights, plain) > self.threshold
+
+
+def _project(weights: Floats, plain: Floats) -> Floats:
+    total = np.zeros(plain.shape[1])
+    for column in np.flatnonzero(weights):
+        total += weights[column] * np.nan_to_num(plain[column]).clip(-CLIP, CLIP)
+    return total
+
+
+def find(plain: Floats, codes: Codes) -> tuple[list[Island], set[int]]:
+    """Look for a gap along each column, and along the directions in which the farthest rows lie.
+
+    Also returns the columns of the groups that a category names, which are known kinds of row and no surprise.
+    """
+    count, rows = plain.shape
+    if rows < FEWEST / LARGEST:
+        return [], set()
+    filled = np.nan_to_num(plain).clip(-CLIP, CLIP)
+    ordered = np.sort(filled, axis=1)
+    found = [(gap, at, sign) for at in range(count) for sign in (1, -1) if (gap := _gap(sign * ordered[at, ::-sign]))]
+    candidates = [(gap, np.where(np.arange(count) == at, float(sign), 0.0)) for gap, at, sign in found]
+    if 1 < count <= rows / 10:  # With fewer rows, some direction parts any few of them from the rest.
+        candidates += [(gap, w) for w in _directions(filled) if (gap := _gap(np.sort(_project(w, filled))[::-1]))]
+    islands: list[Island] = []
+    named: set[int] = set()
+    taken = np.zeros(rows, np.bool_)
+    for (threshold, width, _), weights in sorted(candidates, key=lambda pair: -pair[0][2])[: 4 * MOST]:
+        inside = _project(weights, filled) > threshold
+        if np.count_nonzero(inside & ~taken) < max(FEWEST, inside.sum() / 4) or (taken | inside).mean() > LARGEST:
+            continue
+        columns = _differing(filled, inside)
+        if any(_explains(labels, inside) for labels in codes):
+            named.update(columns)
+        elif len(columns) > 1 or (width > FAR_ALONE and columns):
+            low, high = np.quantile(filled[columns][:, inside], [0.1, 0.9], axis=1)
+            islands.append(Island(weights, threshold, width, tuple(columns), low, high))
+            taken |= inside
+    return islands[:MOST], named
+
+
+def _gap(falling: Floats) -> tuple[float, float, int] | None:
+    """The middle of the gap under the most rows, its width in spreads of the rest, and how many lie above it."""
+    sizes = np.arange(FEWEST, int(LARGEST * len(falling)) + 1)
+    stray = sizes // 100  # A few rows in the gap do not close it.
+    widths = falling[sizes - 1 - stray] - falling[sizes + stray]
+    thinning = falling[sizes + stray] - falling[2 * sizes + stray]
+    compact = falling[sizes // 2] - falling[sizes - 1 - stray] < widths
+    fits = np.flatnonzero((widths > 1) & (widths > thinning * (1 + 15 / sizes)) & compact)
+    for at in fits[::-1][:40]:
+        rest = falling[sizes[at] + stray[at] :]
+        steps = -np.diff(rest)
+        steps = steps[steps > 0]
+        spread = (rest[len(rest) // 20] - rest[-1 - len(rest) // 20]) / 3.3
+        if len(steps) and widths[at] > 3 * np.median(steps[:20]) and widths[at] > spread:
+            return float(rest[0] + widths[at] / 2), float(widths[at] / max(spread, 1.0)), int(sizes[at])
+    return None
+
+
+def _directions(filled: Floats) -> list[Floats]:
+    part = filled[:, :: filled.shape[1] // 4096 + 1].clip(-50, 50)
+    core = Ellipsoid.fit(part, 1 - LARGEST - 0.05, 0.05, 1)
+    far = np.argsort(-core.squared(part), kind="stable")
+    directions = []
+    for share in (0.002, 0.02, 0.08):
+        seed = part[:, far[int(share * len(far))], None]
+        near = np.argsort(((part - seed) ** 2).sum(axis=0), kind="stable")[: max(FEWEST, int(share * len(far)))]
+        weights = core.direction(part[:, near].mean(axis=1) - core.centre[:, 0])
+        directions.append(weights / (np.linalg.norm(weights) or 1.0))
+    return directions
+
+
+def _differing(filled: Floats, inside: Flags) -> list[int]:
+    rest = np.sort(filled[:, ~inside], axis=1)
+    edge = rest.shape[1] // 400
+    low, high = np.quantile(filled[:, inside], [0.2, 0.8], axis=1)
+    beyond = np.maximum(low - rest[:, -1 - edge], rest[:, edge] - high)
+    return [int(at) for at in np.argsort(-beyond, kind="stable") if beyond[at] > 0]
+
+
+def _explains(labels: Codes, inside: Flags) -> bool:
+    """Whether most of the group has labels that are mostly its own."""
+    within, overall = np.bincount(labels[inside] + 2, minlength=labels.max() + 3), np.bincount(labels + 2)
+    return bool(within[within > 0.5 * overall].sum() > 0.8 * inside.sum())

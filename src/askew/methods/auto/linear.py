@@ -1,0 +1,101 @@
+"""Predict each column from the others and from the categories, with one robust multivariate normal."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askew.arrays import Codes, Floats
+from askew.kernels.gaussian import Conditionals, condition
+
+ROUNDS = 5
+REJECT = 16.0  # A row with a squared standardised error above this is left out, up to a tenth of the rows.
+FREEDOM = 4.0  # Rows are weighted as under a multivariate t with these degrees of freedom.
+
+
+@dataclass(frozen=True)
+class Linear:
+    base: Floats
+    effects: tuple[Floats, ...]
+    """For each category, (columns, labels + 2). The last two, for unseen and missing labels, are 0."""
+    precision: Floats
+
+    @cached_property
+    def deviations(self) -> Floats:
+        return np.asarray(np.sqrt(np.abs(np.diag(np.linalg.inv(self.precision)))))
+
+    def offset(self, codes: Codes) -> Floats:
+        total = self.base
+        for effect, labels in zip(self.effects, codes, strict=True):
+            total = total + effect.take(labels, axis=1)
+        return total
+
+    def predict(self, values: Floats, codes: Codes) -> Conditionals:
+        offset = self.offset(codes)
+        found = condition(self.precision, values - offset)
+        found.mean[...] += offset
+        return found
+
+    @classmethod
+    def fit(cls, values: Floats, codes: Codes, sizes: list[int], noise: Floats) -> "Linear":
+        """EM over the missing cells. Each round weighs down the rows that the last one found far out.
+
+        `noise` is the variance that rounding gives each column.
+        """
+        count, rows = values.shape
+        gaps = np.isnan(values)
+        filled = np.where(gaps, 0.0, values)
+        unseen = np.diag(gaps.sum(axis=1) * 1.0)
+        weights = (FREEDOM + count) / (FREEDOM + (filled**2).sum(axis=0))
+        weights = np.minimum(weights, 1.0)
+        effects = [np.zeros((count, size + 2)) for size in sizes]
+        base, offset = np.zeros((count, 1)), np.zeros((count, rows))
+        for turn in range(ROUNDS):
+            left = filled - offset
+            shift = np.einsum("jr,r->j", left, weights)[:, None] / weights.sum()
+            base, left = base + shift, left - shift
+            for effect, labels in zip(effects, codes, strict=True):
+                left += effect.take(labels, axis=1)
+                effect[:, :-2] = _effects(left, labels, effect.shape[1] - 2, weights)
+                left -= effect.take(labels, axis=1)
+            offset, scaled = filled - left, left * np.sqrt(weights)
+            covariance = (scaled @ scaled.T + unseen * weights.mean()) / weights.sum()
+            precision = _invert(covariance + np.diag(noise + 1e-9), rows)
+            if turn == ROUNDS - 1:
+                break
+            found = condition(precision, values - offset)
+            filled, unseen = np.where(gaps, found.mean + offset, values), found.unseen
+            present = count - gaps.sum(axis=0)
+            weights = np.minimum((FREEDOM + present) / (FREEDOM + found.distance), 1.0)
+            worst = np.fmax.reduce((values - offset - found.mean) ** 2 / found.variance, axis=0, initial=0.0) * weights
+            weights *= worst <= max(REJECT, np.sort(worst)[int(0.9 * rows)])
+        return cls(base, tuple(effects), precision)
+
+
+def _effects(left: Floats, labels: Codes, size: int, weights: Floats) -> Floats:
+    """Each label's mean in each column, shrunk as far as the labels' differences could be chance."""
+    known = labels >= 0
+    labels, weights, left = (labels, weights, left) if known.all() else (labels[known], weights[known], left[:, known])
+    mass = np.bincount(labels, weights, size)
+    used = np.count_nonzero(mass)
+    if used < 2:
+        return np.zeros((len(left), size))
+    sums = np.array([np.bincount(labels, column * weights, size) for column in left])
+    between = (sums**2 / np.maximum(mass, 1e-12)).sum(axis=1, keepdims=True)
+    within = (np.einsum("jr,jr,r->j", left, left, weights)[:, None] - between) / max(mass.sum() - used, 1)
+    real = np.maximum(between - within * (used + 2 * used**0.5), 0) / mass.sum()
+    # A label seen once or twice would otherwise explain away its own rows.
+    doubt = np.maximum(within, 0) / np.maximum(real, 1e-300).clip(1e-12) + 2 / np.maximum(mass, 1e-6) ** 3
+    return np.asarray(sums / (mass + doubt))
+
+
+def _invert(covariance: Floats, rows: int) -> Floats:
+    """The precision. Columns with no chain of significant correlations between them are kept apart."""
+    spread = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(spread, spread)
+    linked = np.abs(correlation) > min((2 + np.sqrt(2 * np.log(len(spread)))) / np.sqrt(rows), 0.95)
+    for _ in range(len(spread).bit_length()):
+        linked = linked.astype(np.float32) @ linked > 0
+    ridge = 1e-7 + 0.5 * (linked.sum(axis=1) / rows) ** 2 * (linked.sum(axis=1) * 10 > rows)
+    precision = np.linalg.inv(correlation * linked + np.diag(ridge)) * linked / np.outer(spread, spread)
+    return np.asarray((precision + precision.T) / 2)

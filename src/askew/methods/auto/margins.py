@@ -1,0 +1,201 @@
+"""Each column by itself: its centre and unit, a curve that straightens its skew, and its two tails."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Array, Flags, Floats, Ints
+from askew.kernels import threads
+from askew.kernels.quantiles import of_sorted
+from askew.kernels.surprise import surprise
+from askew.methods.auto import placeholders
+
+FAR = 1e100
+SHAPE = 0.05  # Real columns have tails a little heavier than exponential.
+GAP = 2.0  # In spreads. Values beyond a gap this wide are no part of the tail.
+POOLED = 200
+DEPTH = 0.008  # The tail is fitted up to this share from the end. Deeper is quieter, but more errors can fatten it.
+NARROWEST = 0.15  # The least scale of a tail, in spreads: a column's range can always grow a little.
+SKEWED = 1.35  # The ratio of the 50-to-90% range to the 10-to-50% range from which a column is straightened.
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Arrays have one row for each column. "Plain" values are centred and scaled; "straight" ones are also curved."""
+
+    codes: Floats
+    """Placeholders, padded with NaN."""
+    centre: Floats
+    unit: Floats
+    step: Floats
+    """The least plain difference that means anything: the usual gap between distinct values, or more where most
+    values are one value, since no prediction can then say when the others will occur."""
+    origin: Floats
+    softness: Floats
+    """Straight values are asinh((plain - origin) / softness), rescaled. 0 leaves the column as it is."""
+    tails: Floats
+
+    @classmethod
+    def fit(cls, values: Floats, like: "Margins | None" = None, whole: Collection[int] = ()) -> "Margins":
+        """With `like`, plain values keep their meaning and placeholders stay, and only the shapes are fitted anew.
+
+        The columns in `whole` have a known second population, which their tails must take in.
+        """
+
+        def fit_column(at: int) -> tuple[Floats, list[float], Floats]:
+            ordered = np.sort(values[at])
+            ordered = ordered[: np.searchsorted(ordered, np.nan)]
+            codes = placeholders.find(ordered) if like is None else like.codes[at].tolist()
+            ordered = ordered[~np.isin(ordered, codes)] if codes else ordered
+            centre, unit = _scale(ordered) if like is None else (like.centre[at, 0], like.unit[at, 0])
+            with np.errstate(over="ignore"):
+                shape, tails = _shape(((ordered - centre) / unit).clip(-FAR, FAR), np.inf if at in whole else GAP)
+            return np.array(codes + [np.nan] * (placeholders.MOST - len(codes))), [centre, unit, *shape], tails
+
+        rows = threads.each(fit_column, range(len(values)), len(values) * (values.shape[1] - 8_000) * 4)
+        codes, numbers, tails = (np.array(part) for part in zip(*rows, strict=True))
+        centre, unit, step, origin, softness = numbers.T[:, :, None]
+        return cls(codes[:, : np.isfinite(codes).sum(axis=1).max()], centre, unit, step, origin, softness, tails)
+
+    def is_code(self, values: Floats) -> Flags:
+        found = np.zeros(values.shape, np.bool_)
+        for column, at in zip(*np.nonzero(np.isfinite(self.codes)), strict=True):
+            found[column] |= values[column] == self.codes[column, at]
+        return found
+
+    def plain(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            plain = values - self.centre
+            plain /= self.unit
+        return plain.clip(-FAR, FAR, out=plain)
+
+    def straight(self, plain: Floats) -> Floats:
+        curved = np.flatnonzero(self.softness)
+        if not len(curved):
+            return plain
+        straight = plain.copy()
+        straight[curved] = _curve(plain[curved], self.origin[curved], self.softness[curved])
+        return straight
+
+    def slope(self, plain: Floats) -> Floats | None:
+        """How fast straight values change with plain ones; None if no column is curved."""
+        curved = np.flatnonzero(self.softness)
+        if not len(curved):
+            return None
+        slope, origin, softness = np.ones(plain.shape), self.origin[curved], self.softness[curved]
+        slope[curved] = np.sqrt(
+            (origin**2 + softness**2) / ((np.nan_to_num(plain[curved]) - origin) ** 2 + softness**2)
+        )
+        return slope
+
+    def unbend(self, straight: Floats, column: Ints, curved: Flags | bool) -> Floats:
+        """Plain values, each from its own column. Those that are not `curved` are plain already."""
+        origin, softness = self.origin[column, 0], self.softness[column, 0]
+        curved, softness = curved & (softness > 0), np.where(softness > 0, softness, 1.0)
+        angle = (straight / np.hypot(origin, softness) + np.arcsinh(-origin / softness)).clip(-200, 200)
+        return np.where(curved, origin + softness * np.sinh(angle), straight)
+
+    def restore(self, straight: Floats, column: Ints, curved: Flags | bool) -> Floats:
+        """The same, and on to the user's units."""
+        with np.errstate(over="ignore"):
+            return np.asarray(self.centre[column, 0] + self.unit[column, 0] * self.unbend(straight, column, curved))
+
+    def surprise(self, straight: Floats) -> Floats:
+        return surprise(straight, self.tails)
+
+
+def asinh(values: Array) -> Array:
+    """Three times as fast as NumPy's, whose logarithm is vectorised where its asinh is not."""
+    size = np.abs(values).clip(max=1e150 if values.dtype == np.float64 else 1e15)
+    return np.asarray(np.copysign(np.log(size + np.sqrt(size * size + 1)), values))
+
+
+def _curve(plain: Floats, origin: Floats | float, softness: Floats | float) -> Floats:
+    """Like a logarithm from `origin`, but defined everywhere, and with value 0 and slope 1 at the centre."""
+    return np.asarray(
+        (asinh((plain - origin) / softness) - asinh(np.divide(-origin, softness))) * np.hypot(origin, softness)
+    )
+
+
+def _scale(ordered: Floats) -> tuple[float, float]:
+    """The median, and the median distance of the other values from it, scaled to match a standard deviation."""
+    centre = float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
+    away = np.sort(np.abs(ordered[ordered != centre] / 2 - centre / 2))
+    return centre, min(float(away[(len(away) - 1) // 2]), 1e307) * 2.96 if len(away) else max(abs(centre), 1.0) * 1e-9
+
+
+def _shape(plain: Floats, gap: float) -> tuple[list[float], Floats]:
+    """The step, origin and softness of sorted plain values, and their tails."""
+    if not len(plain):
+        return [0.0, 0.0, 0.0], np.array([[0, np.inf, 0, 1, 0]] * 2)
+    gaps = np.diff(plain)
+    gaps = np.sort(gaps[gaps > 0])
+    step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
+    origin, softness = _skew(plain, step)
+    step = max(step, 2 * float(np.mean(plain == 0)) - 1)
+    straight = _curve(plain, origin, softness) if softness else plain
+    untied = _untie(straight)
+    tails = np.array([_tail(straight[::-1], untied[::-1], gap), _tail(-straight, -untied, gap)])
+    # Few values say little about either side, so sides that look alike pool what they say. Their spacings
+    # come from the shoulders, which are wider than the light tails of such a column.
+    if (
+        len(plain) < POOLED
+        and not softness
+        and np.mean(plain == 0) < 0.25
+        and tails[:, 3].max() < 2.5 * tails[:, 3].min()
+    ):
+        tails[:, 3], tails[:, 4] = 0.85 * np.minimum(tails[:, 3], tails[:, 3].mean()), 0.0
+    return [step, origin, softness], tails
+
+
+def _skew(plain: Floats, step: float) -> tuple[float, float]:
+    """The origin of the three-parameter lognormal that has the same 10%, 50% and 90% quantiles."""
+    if len(plain) < 20:
+        return 0.0, 0.0
+    lowest, low, middle, high, highest = of_sorted(plain, 0, len(plain), np.array([0.01, 0.1, 0.5, 0.9, 0.99])).tolist()
+    if low == high:
+        low, high = lowest, highest
+    sign = 1.0 if high - middle > middle - low else -1.0
+    long, short, end = (
+        (high - middle, middle - low, middle - lowest) if sign > 0 else (middle - low, high - middle, highest - middle)
+    )
+    if long <= (short + step) * (SKEWED + 2 / len(plain) ** 0.5):
+        return 0.0, 0.0
+    back = max(short * long / (long - short), end)
+    return middle - sign * back, max(back - short, 0.1 * (short or 1.0), step)
+
+
+def _untie(ordered: Floats) -> Floats:
+    """Spread each run of ties evenly over the interval that was rounded to it."""
+    first = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    if len(first) in (1, len(ordered)):
+        return ordered
+    counts, gaps = np.diff(np.append(first, len(ordered))), np.diff(ordered[first])
+    width = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
+    place = (np.arange(len(ordered)) - np.repeat(first, counts) + 0.5) / np.repeat(counts, counts) - 0.5
+    return np.asarray(ordered + place * np.repeat(width, counts))
+
+
+def _tail(falling: Floats, untied: Floats, gap: float) -> list[float]:
+    """One side's tail, as `surprise` takes it. Where most values are one value, only the others say how far it runs."""
+    above = int(np.searchsorted(-falling, 0.0))
+    if above == 0:
+        beside = -float(falling[falling < 0][0]) if falling[-1] < 0 else 1.0
+        return [0.0, 0.0, 1.0, max(min(beside, 1.0) / 2, 0.1), 0.0]
+    crowded = above < 0.22 * len(falling)
+    count = above if crowded else len(falling)
+    if count < 8:
+        nearest = float(falling[above - 1]) if crowded else 1.0
+        return [0.0, nearest, 1.5, nearest * 2, 0.1]
+    tail = thresholds.robust_tail(untied[:count], 1e-5, SHAPE, DEPTH, gap=gap)
+    tail = tail._replace(share=tail.share * count / len(falling), scale=max(tail.scale, NARROWEST))
+    # A value that many rows share is ordinary, unless it is far from the rest.
+    repeats = max(8, len(falling) // 250)
+    common = np.flatnonzero((falling[:-repeats] == falling[repeats:]) & (falling[repeats:] < tail.start + 4))
+    if len(common) and falling[common[0]] > tail.start:
+        tail = tail._replace(
+            start=float(falling[common[0]]), share=min(tail.share, (common[0] + repeats) / len(falling))
+        )
+    return tail.for_surprise(0.0)

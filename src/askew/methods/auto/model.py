@@ -1,0 +1,165 @@
+"""Fit the views of the default method, and weigh them into one score."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Codes, Flags, Floats, Ints, sample, stack
+from askew.kernels import threads
+from askew.methods.auto import islands
+from askew.methods.auto.cells import CellView, Evidence
+from askew.methods.auto.islands import Island
+from askew.methods.auto.margins import Margins
+from askew.methods.auto.rows import FAR, RowView
+from askew.methods.auto.spelling import Vocabulary
+from askew.table.table import Table
+
+FIT_ROWS = 16_384  # A larger sample sees further into the tails, and takes longer.
+CHUNK_CELLS = 250_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
+FEWEST_FOR_ROWS = 30
+PLACEHOLDER, MISSPELLING = 16.0, 4.0  # How far above the cut each scores.
+TESTS_PER_CELL = 10  # Two views, two sides, and a margin for the error in fitting tails.
+DROP = 3.0  # How fast a cell's say in the ranking falls below the cut.
+ROW_SAY = 0.3  # The weight of the row view in ordering flagged rows.
+
+
+class Verdicts(NamedTuple):
+    """Each view's score for some rows, on one scale."""
+
+    cells: Floats
+    row: Floats
+    island: Ints
+    """Which group each row is in, or -1."""
+    evidence: Evidence | None
+
+
+@dataclass(frozen=True)
+class Views:
+    """Scores are surprises: minus the log of the chance that a clean row would look as odd, damped above the cut."""
+
+    cut: float
+    names: tuple[str, ...]
+    """The number columns, in the order of every array here."""
+    judged: Flags
+    vocabularies: tuple[Vocabulary, ...]
+    spell_checked: tuple[bool, ...]
+    cells: CellView | None
+    islands: tuple[Island, ...]
+    rows: RowView | None
+    switches: tuple[int, ...]
+    """The two-valued categories that the row view reads as 0 and 1."""
+
+    @property
+    def cell_cut(self) -> float:
+        """The surprise at which one cell flags its row: the false alarms are shared among the cells."""
+        tests = TESTS_PER_CELL if self.cells and self.cells.blocks and not self.cells.asked else 2
+        return self.cut + float(np.log(max(self.judged.sum(), 1) * tests))
+
+    def read(self, table: Table) -> tuple[list[Floats], Codes, Flags]:
+        """The number columns in order, the categories' codes, and which of their cells are misspelt."""
+        place = {name: at for at, name in enumerate(table.names)}
+        codes, slipped = _read_labels(self.vocabularies, table)
+        return (
+            [table.numbers[place[name]] for name in self.names],
+            codes,
+            slipped & np.array(self.spell_checked, bool)[:, None],
+        )
+
+    def weigh(self, values: Floats, codes: Codes) -> Verdicts:
+        rows = codes.shape[1]
+        cells, row, island, evidence = np.zeros(rows), np.zeros(rows), np.full(rows, -1), None
+        if self.cells:
+            evidence = self.cells.weigh(values, codes)
+            cells = evidence.surprise.max(axis=0, where=self.judged[:, None], initial=0.0) - self.cell_cut
+            # A cell that is only a little surprising says less about its row than the row view does.
+            cells = self.cut + np.where(cells < 0, cells * (DROP if self.rows else self.cut / self.cell_cut), cells)
+            for at, group in enumerate(self.islands):
+                island[group.holds(evidence.plain)] = at
+        if self.rows:
+            row = self.rows.surprise(_row_values(self.cells, evidence, codes[list(self.switches)])) * 0.8
+            row = np.where(row > self.cut, self.cut + np.log1p(np.maximum(row - self.cut, 0)), row)
+        return Verdicts(cells, row, island, evidence)
+
+    def total(self, verdicts: Verdicts) -> Floats:
+        score = np.maximum(verdicts.cells, verdicts.row)
+        score = np.where(
+            score > self.cut, self.cut + np.log1p(np.maximum(score - self.cut, 0)) * 3 + ROW_SAY * verdicts.row, score
+        )
+        for at, group in enumerate(self.islands):
+            apart = self.cut + min(2 + group.gap, 14) + ROW_SAY * verdicts.row
+            score = np.where(verdicts.island == at, np.maximum(score, apart), score)
+        if verdicts.evidence and self.cells:
+            coded = (verdicts.evidence.is_code & self.judged[:, None]).any(axis=0)
+            score = np.where(coded, np.maximum(score, self.cut + PLACEHOLDER), score)
+        return score
+
+    def score(self, table: Table) -> Floats:
+        columns, codes, slipped = self.read(table)
+        score = np.empty(table.rows)
+
+        def chunk(start: int, stop: int) -> None:
+            values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
+            part = self.total(self.weigh(values, codes[:, start:stop]))
+            blank = np.isnan(values[self.judged]).all(axis=0) & (codes[list(self.spell_checked), start:stop] == -1).all(
+                axis=0
+            )
+            score[start:stop] = np.where(blank, np.nan, part)
+
+        threads.spans(chunk, table.rows, min(max(CHUNK_CELLS // max(len(columns), 1), 512), 16_384))
+        return thresholds.capped(np.where(slipped.any(axis=0), np.fmax(score, self.cut + MISSPELLING), score))
+
+    @classmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> "Views":
+        order, chosen = table.canonical_order(), sample(table.rows, FIT_ROWS, seed)
+        names = tuple(table.names[at] for at in order)
+        judged = np.array([name not in table.given for name in names], bool)
+        vocabularies = tuple(Vocabulary.fit(category) for category in sorted(table.categories, key=lambda c: c.name))
+        codes = _read_labels(vocabularies, table)[0][:, chosen]
+        cells, evidence, groups = None, None, list[Island]()
+        if names:
+            values = stack([table.numbers[at] for at in order], chosen)
+            margins = Margins.fit(values)
+            plain = np.where(margins.is_code(values), np.nan, margins.plain(values))
+            groups, named = islands.find(plain, codes)
+            groups = [] if table.given else groups
+            if groups:
+                mainland = ~np.any([group.holds(plain) for group in groups], axis=0)
+                values, codes = values[:, mainland], codes[:, mainland]
+            if groups or named:
+                margins = Margins.fit(values, margins, named)
+            cells = CellView.fit(
+                values, codes, [len(words.labels) for words in vocabularies], margins, ~judged, bool(table.given)
+            )
+        switches = tuple(at for at, words in enumerate(vocabularies) if len(words.labels) == 2)
+        switches = switches if len(switches) > max(len(names), 4) else ()
+        rows = None
+        if len(names) + len(switches) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
+            some = slice(None, None, codes.shape[1] // 8193 + 1)
+            evidence = cells.weigh(values[:, some], codes[:, some]) if cells else None
+            rows = RowView.fit(_row_values(cells, evidence, codes[list(switches), some]), table.rows, seed)
+        checked = tuple(words.name not in table.given for words in vocabularies)
+        return cls(-float(np.log(rate)), names, judged, vocabularies, checked, cells, tuple(groups), rows, switches)
+
+
+def _read_labels(vocabularies: tuple[Vocabulary, ...], table: Table) -> tuple[Codes, Flags]:
+    by_name = {category.name: category for category in table.categories}
+    codes, slipped = (
+        np.empty((len(vocabularies), table.rows), np.int32),
+        np.empty((len(vocabularies), table.rows), np.bool_),
+    )
+    for at, words in enumerate(vocabularies):
+        codes[at], slipped[at] = words.read(by_name[words.name])
+    return codes, slipped
+
+
+def _row_values(cells: CellView | None, evidence: Evidence | None, switches: Codes) -> Floats:
+    """Plain values with each gap filled by its expectation, and two-valued categories as 0 and 1."""
+    flags = np.where(switches >= 0, switches, 0.5)
+    if cells is None or evidence is None:
+        return flags
+    values = evidence.plain.clip(-FAR, FAR)
+    column, row = np.divmod(np.flatnonzero(np.isnan(values)), values.shape[1])
+    values[column, row] = cells.expected_plain(evidence.expectation.mean[column, row], column).clip(-FAR, FAR)
+    return np.vstack([values, flags]) if len(flags) else values

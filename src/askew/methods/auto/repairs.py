@@ -1,0 +1,115 @@
+"""Mistakes that people and programs make, and whether undoing one makes a row normal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askew.arrays import Array, Codes, Floats, Ints
+from askew.methods.auto.model import Views
+
+
+class Mistake(NamedTuple):
+    """The true value is the recorded one times `factor`, plus `shift`."""
+
+    factor: float
+    shift: float
+    cause: str
+    pattern: str
+    hint: str
+    needs: float
+    """How dense, per unit of log, the expected values must be at the repaired one. Many factors fit a loose
+    range by chance, so the less common mistakes need a tighter one."""
+
+
+def _units(factor: float, small: str, large: str, needs: float = 3.0) -> list[Mistake]:
+    return [
+        Mistake(1 / factor, 0, "measurement", "wrong unit?", f", as if {small} had been given for {large}", needs),
+        Mistake(factor, 0, "measurement", "wrong unit?", f", as if {large} had been given for {small}", needs),
+    ]
+
+
+MISTAKES = [
+    *(Mistake(factor, 0, "entry", "decimal slip?", "", 0.35) for factor in (0.1, 10, 0.01, 100)),
+    Mistake(-1, 0, "entry", "wrong sign?", "", 0.3),
+    *(
+        Mistake(f, 0, "measurement", "wrong unit?", f", as if the unit were {t} too {s}", 0.1)
+        for f, t, s in (
+            (1e-3, "1,000 times", "small"),
+            (1e3, "1,000 times", "large"),
+            (1e-6, "a million times", "small"),
+            (1e6, "a million times", "large"),
+        )
+    ),
+    *_units(2.54, "centimetres", "inches"),
+    *_units(2.20462, "pounds", "kilograms"),
+    *_units(3.28084, "feet", "metres"),
+    *_units(1.609344, "kilometres", "miles", 6.0),
+    *_units(60, "minutes", "hours", 4.0),
+    *_units(12, "months", "years", 6.0),
+    Mistake(1 / 1.8, -32 / 1.8, "measurement", "wrong unit?", ", as if Fahrenheit had been given for Celsius", 8.0),
+    Mistake(1.8, 32, "measurement", "wrong unit?", ", as if Celsius had been given for Fahrenheit", 8.0),
+]
+
+
+class Range(NamedTuple):
+    """For some cells, in the user's units."""
+
+    expected: Floats
+    low: Floats
+    high: Floats
+
+
+class Repairs(NamedTuple):
+    mistake: Ints
+    """For each cell a position in MISTAKES; -1 for none; -2 for a swap."""
+    value: Floats
+    partner: Ints
+    """The column swapped with."""
+
+
+def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Range, surprise: Floats) -> Repairs:
+    """For one cell of each row, a repair after which the whole row passes.
+
+    `values` and `surprise` are (columns, rows), and `column` and `ranges` have an entry for each row.
+    """
+    rows = np.arange(len(column))
+    value = values[column, rows]
+    repairs = Repairs(np.full(len(rows), -1), np.full(len(rows), np.nan), np.full(len(rows), -1))
+
+    def accept(at: Ints, repaired: Floats, mistake: Array | int, partner: Ints | None = None) -> None:
+        trial = values[:, at]
+        if partner is not None:
+            trial[partner, np.arange(len(at))] = value[at]
+        trial[column[at], np.arange(len(at))] = repaired
+        passed = views.total(views.weigh(trial, codes[:, at])) <= views.cut
+        repairs.mistake[at[passed]] = np.broadcast_to(mistake, len(at))[passed]
+        repairs.value[at[passed]] = repaired[passed]
+        repairs.partner[at[passed]] = -1 if partner is None else partner[passed]
+
+    # A swap leaves two odd cells, each with a value that the other's column could hold.
+    assert views.cells is not None
+    _, low, high = views.cells.usual(np.arange(len(values)))
+    low, high = low - (high - low) / 4, high + (high - low) / 4
+    fits = (values >= low[column]) & (values <= high[column]) & (value >= low[:, None]) & (value <= high[:, None])
+    odd = np.where(fits & views.judged[:, None] & (np.arange(len(values))[:, None] != column), surprise, 0.0)
+    if len(at := np.flatnonzero(odd.max(axis=0) > 0.5 * views.cell_cut)):
+        partner = odd[:, at].argmax(axis=0)
+        accept(at, values[partner, at], -2, partner)
+
+    factor, shift, needs = (
+        np.array([getattr(m, name) for m in MISTAKES])[:, None] for name in ("factor", "shift", "needs")
+    )
+    with np.errstate(all="ignore"):
+        repaired = value * factor + shift
+        deviation = (
+            np.where(repaired > ranges.expected, ranges.high - ranges.expected, ranges.expected - ranges.low) / 2.8
+        )
+        z = np.abs(repaired - ranges.expected) / deviation
+        strength = np.nan_to_num(np.abs(repaired) / deviation * 0.4 * (1 + z * z / 6) ** -3.5 * (z < 3.5) / needs)
+    best = strength.argmax(axis=0)
+    if len(at := np.flatnonzero((strength.max(axis=0) > 1) & (repairs.mistake == -1))):
+        digits = [8 if MISTAKES[m].cause == "entry" or MISTAKES[m].needs < 1 else 4 for m in best[at]]
+        accept(
+            at, np.array([float(f"{x:.{d}g}") for x, d in zip(repaired[best[at], at], digits, strict=True)]), best[at]
+        )
+    return repairs

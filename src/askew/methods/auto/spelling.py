@@ -1,0 +1,110 @@
+"""Rare misspellings of common labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from askew.arrays import Codes, Flags
+from askew.table.table import Category
+
+COMMON = 10  # Rows.
+RARER = 20  # A misspelling is at least this many times rarer than its label, or is seen once.
+LONGEST = 60
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    name: str
+    labels: tuple[str, ...]
+    """The labels that were seen and taken as meant."""
+    common: tuple[str, ...]
+    """Those that others may be misspellings of, the most frequent first."""
+
+    @classmethod
+    def fit(cls, category: Category) -> "Vocabulary":
+        counts = dict(
+            zip(
+                category.labels,
+                np.bincount(category.codes + 1, minlength=len(category.labels) + 1)[1:].tolist(),
+                strict=True,
+            )
+        )
+        seen = [label for label in category.labels if counts[label]]
+        common = sorted(
+            (label for label in seen if counts[label] >= COMMON and category.is_text), key=lambda label: -counts[label]
+        )
+        draft = cls(category.name, (), tuple(common))
+
+        def is_meant(label: str) -> bool:
+            meant = draft.correction(label) if counts[label] * RARER <= max(counts[common[0]], RARER) else None
+            return meant is None or counts[label] > max(1, counts[meant] / RARER)
+
+        labels = tuple(filter(is_meant, seen) if common else seen)
+        return replace(draft, labels=labels, common=tuple(label for label in common if label in set(labels)))
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for label in self.common:
+            for key in _keys(_folded(label)):
+                index.setdefault(key, []).append(label)
+        return index
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label: at for at, label in enumerate(self.labels)}
+
+    def correction(self, label: str) -> str | None:
+        """The common label that this one is a slip of the keyboard away from."""
+        word = _folded(label)
+        near = (other for key in _keys(word) for other in self._index.get(key, ()) if other != label)
+        return next((other for other in near if _is_slip(word, _folded(other), label, other)), None)
+
+    def read(self, category: Category) -> tuple[Codes, Flags]:
+        """Each row's position in `labels` (-1 missing, -2 unseen), and whether it was corrected to get there."""
+        places = np.array([self._places.get(label, -2) for label in category.labels] + [-1], np.int32)
+        slipped = np.zeros(len(places), np.bool_)
+        for at in np.flatnonzero(places == -2):
+            if (meant := self.correction(category.labels[at])) is not None:
+                places[at], slipped[at] = self._places[meant], True
+        return places[category.codes], slipped[category.codes]
+
+
+def _folded(label: str) -> str:
+    return " ".join(label.casefold().split())
+
+
+def _keys(word: str) -> Iterator[str]:
+    """Two words one edit apart share the word itself, or one of these with a letter left out."""
+    yield word
+    if len(word) <= LONGEST:
+        yield from (word[:at] + word[at + 1 :] for at in range(len(word)))
+
+
+def _is_slip(word: str, meant: str, typed: str, original: str) -> bool:
+    """One letter dropped, added, changed or swapped, inside a word long enough that it is no code."""
+    if word == meant:
+        return len(word) > 2 or typed.strip() == original.strip() or word == "no"
+    start = next((at for at, (a, b) in enumerate(zip(word, meant, strict=False)) if a != b), min(len(word), len(meant)))
+    if len(word) == len(meant):
+        swapped = word[start : start + 2] == meant[start : start + 2][::-1] and word[start + 2 :] == meant[start + 2 :]
+        if not swapped and word[start + 1 :] != meant[start + 1 :]:
+            return False
+        changed, shortest = word[start : start + 1 + swapped] + meant[start], 4 if swapped else 5
+    else:
+        longer, shorter = (word, meant) if len(word) > len(meant) else (meant, word)
+        if longer[start + 1 :] != shorter[start:]:
+            return False
+        swapped, changed, shortest = False, longer[start], 4
+    begins = meant.rfind(" ", 0, start) + 1
+    token = original.split()[meant[:begins].count(" ")]
+    # Labels that differ in a digit, a sign or an initial letter are different things: Zone 1, A+, Gambia.
+    is_code = any(letter.isdigit() for letter in token) or (token.isupper() and len(token) < 6)
+    return (
+        changed.strip(" -.").isalpha() + (changed in " -.") > 0
+        and len(token) >= shortest
+        and not is_code
+        and (start > begins or swapped)
+    )

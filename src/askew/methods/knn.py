@@ -1,0 +1,57 @@
+"""The mean distance to the nearest rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Floats
+from askew.errors import require_count
+from askew.kernels.neighbours import Index
+from askew.methods.blame import Ordinary
+from askew.methods.protocol import Model, Scores
+from askew.methods.space import Space
+from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.table import Table
+
+
+@dataclass(frozen=True)
+class NeighbourModel(RowModel):
+    space: Space
+    points: Floats
+    n_neighbors: int
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.points)
+
+    def score_present(self, table: Table) -> Scores:
+        scores = self.index.nearest(self.n_neighbors, self.space.points(table)).distance.mean(axis=1)
+        return Scores(scores > self.cut, scores)
+
+
+@dataclass(frozen=True)
+class KNN(RowMethod):
+    """Flag the rows whose mean distance to their `n_neighbors` nearest, in standard deviations, is unusually long.
+
+    Unset, `n_neighbors` is a tenth of the rows, from 2 to 20.
+    """
+
+    n_neighbors: int | None = None
+
+    name = "knn"
+
+    def __post_init__(self) -> None:
+        if self.n_neighbors is not None:
+            require_count("n_neighbors", self.n_neighbors, most=1_000)
+
+    def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        space, points = Space.fit(table)
+        k = min(self.n_neighbors or min(max(table.rows // 10, 2), 20), table.rows - 1)
+        scores = Index(points).nearest(k).distance.mean(axis=1) if k else np.zeros(1)
+        # A row at the edge of an even spread has its neighbours on one side only, and is no outlier for that.
+        edge = np.median(scores) * 2.2 ** (1 / points.shape[1])
+        cut = max(thresholds.from_tail(scores, thresholds.RATE, shape=0.1), edge, 1e-9)
+        flags = scores > cut
+        return NeighbourModel(cut, Ordinary.of(table, flags), space, points, max(k, 1)), Scores(flags, scores)

@@ -1,0 +1,69 @@
+"""The local outlier factor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Flags, Floats
+from askew.errors import require_count
+from askew.kernels.lof import Densities
+from askew.kernels.neighbours import Index, Nearest
+from askew.methods.blame import Ordinary
+from askew.methods.knn import NeighbourModel
+from askew.methods.protocol import Model, Scores
+from askew.methods.space import Space
+from askew.methods.whole_rows import RowMethod
+from askew.table.table import Table
+
+LOWEST_CUT = 1.5  # The edge of an even spread scores up to about 1.3.
+
+
+@dataclass(frozen=True)
+class FactorModel(NeighbourModel):
+    densities: Densities
+    crowded: Flags
+    """The points that have more copies than a row has neighbours."""
+
+    def score_present(self, table: Table) -> Scores:
+        nearest = self.index.nearest(self.n_neighbors, self.space.points(table))
+        is_copy = (nearest.distance[:, 0] == 0) & self.crowded[nearest.row[:, 0]]
+        scores = np.where(is_copy, 1.0, thresholds.capped(self.densities.factor(nearest)))
+        return Scores(scores > self.cut, scores)
+
+
+@dataclass(frozen=True)
+class LOF(RowMethod):
+    """Flag the rows that lie in a much thinner region than their `n_neighbors` nearest, in standard deviations.
+
+    Copies of a row count as one neighbour, so that ties cannot make a density infinite. A row with more than
+    `n_neighbors` copies scores 1.
+    """
+
+    n_neighbors: int = 20
+
+    name = "lof"
+
+    def __post_init__(self) -> None:
+        require_count("n_neighbors", self.n_neighbors, most=1_000)
+
+    def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        space, points = Space.fit(table)
+        _, first, which, copies = np.unique(_hashes(points), return_index=True, return_inverse=True, return_counts=True)
+        points = points[first]
+        # With every row a neighbour of every other, all densities would be alike.
+        k = max(min(self.n_neighbors, len(points) // 2), 1)
+        nearest = Index(points).nearest(k) if len(points) > 1 else Nearest(np.zeros((1, 1)), np.zeros((1, 1), np.int64))
+        densities, crowded = Densities.of(nearest, 1e-150), copies > self.n_neighbors
+        scores = np.where(crowded, 1.0, densities.factor(nearest))[which]
+        cut = max(thresholds.from_tail(scores, thresholds.RATE, shape=0.15), LOWEST_CUT)
+        flags = scores > cut
+        return FactorModel(cut, Ordinary.of(table, flags), space, points, k, densities, crowded), Scores(flags, scores)
+
+
+def _hashes(points: Floats) -> Floats:
+    bits = (points + 0.0).view(np.uint64)
+    mixers = np.random.default_rng(0).integers(0, 2**63, points.shape[1], np.uint64) * np.uint64(2) + np.uint64(1)
+    mixed = (bits ^ (bits >> np.uint64(32))) * mixers
+    hashes: Floats = (mixed ^ (mixed >> np.uint64(29))) @ mixers
+    return hashes

@@ -1,0 +1,73 @@
+"""The robust Mahalanobis distance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Floats, sample
+from askew.kernels import threads
+from askew.methods.blame import Ordinary
+from askew.methods.covariance import Ellipsoid
+from askew.methods.protocol import Model, Scores
+from askew.methods.space import Space
+from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.table import Table
+
+FIT_ROWS = 20_000
+KEEP, TURNS = 0.7, 5
+RIDGE = 1e-4  # Relative to each column's squared spread. Keeps an exact relation from making distances infinite.
+
+
+@dataclass(frozen=True)
+class Distance:
+    space: Space
+    unit: Floats
+    ellipsoid: Ellipsoid
+
+    def of(self, points: Floats) -> Floats:
+        def chunk(start: int, stop: int) -> Floats:
+            return self.ellipsoid.squared(_in_units(points[start:stop], self.unit))
+
+        return np.asarray(np.sqrt(np.concatenate(threads.spans(chunk, len(points), 4_096))))
+
+
+@dataclass(frozen=True)
+class DistanceModel(RowModel):
+    distance: Distance
+
+    def score_present(self, table: Table) -> Scores:
+        scores = self.distance.of(self.distance.space.points(table))
+        return Scores(scores > self.cut, scores)
+
+
+@dataclass(frozen=True)
+class Mahalanobis(RowMethod):
+    """Flag the rows far from the bulk, allowing for the correlations between columns.
+
+    The centre and covariance come from the tightest 70% of the rows, and then from all the rows near those, so that
+    a group of outliers cannot hide itself.
+    """
+
+    name = "mahalanobis"
+
+    def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        space, points = Space.fit(table)
+        part = points[sample(table.rows, FIT_ROWS, seed)]
+        away = np.abs(part - np.median(part, axis=0)).T
+        unit = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in away])
+        values = _in_units(part, unit)
+        squared = Ellipsoid.fit(values, KEEP, RIDGE, TURNS).squared(values)
+        # Wilson and Hilferty: the cube root of a chi-squared is near normal. Keep what is within three deviations.
+        variance = 2 / (9 * len(values))
+        near = squared <= np.median(squared) * (1 + 3 * variance**0.5 / (1 - variance)) ** 3 + 1e-9
+        distance = Distance(space, unit, Ellipsoid.of(values[:, near], RIDGE))
+        scores = distance.of(points)
+        cut = max(thresholds.from_tail(scores, thresholds.RATE), 3.0)
+        flags = scores > cut
+        return DistanceModel(cut, Ordinary.of(table, flags), distance), Scores(flags, scores)
+
+
+def _in_units(points: Floats, unit: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray((points / unit).T).clip(-1e100, 1e100)

@@ -1,0 +1,84 @@
+"""The kernels behind the default method and the robust ones, each against its obvious twin."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.spatial.distance import cdist
+
+from askew import thresholds
+from askew.kernels import boosting, gaussian, remoteness
+from askew.kernels.peeling import peel
+from askew.kernels.surprise import reach, surprise
+
+
+@given(st.integers(1, 7), st.sampled_from([0, 0.3, 0.9]), st.integers(0, 99))
+def test_conditionals_equal_the_textbook_formula(count, missing, seed):
+    rng = np.random.default_rng(seed)
+    covariance = np.atleast_2d(np.cov(rng.normal(size=(count, count + 5))))
+    values = np.where(rng.random((count, 12)) < missing, np.nan, rng.normal(size=(count, 12)))
+    found = gaussian.condition(np.linalg.inv(covariance), values)
+    spread = gaussian.student_spread(found, values, np.full(12, count), 4.0)
+    for column, row in np.ndindex(values.shape):
+        known = ~np.isnan(values[:, row]) & (np.arange(count) != column)
+        inverse, z = np.linalg.inv(covariance[np.ix_(known, known)]), values[known, row]
+        variance = covariance[column, column] - covariance[column, known] @ inverse @ covariance[column, known]
+        assert found.mean[column, row] == pytest.approx(covariance[column, known] @ inverse @ z, abs=1e-8)
+        assert found.variance[column, row] == pytest.approx(variance)
+        assert spread[column, row] ** 2 == pytest.approx(variance * max((4 + z @ inverse @ z) / (4 + count), 1) ** 0.5)
+
+
+def test_squared_norms(rng):
+    lower, values = np.tril(rng.normal(size=(5, 5))), rng.normal(size=(5, 700))
+    np.testing.assert_allclose(gaussian.squared_norms(lower, values), ((lower @ values) ** 2).sum(axis=0))
+
+
+def test_remoteness(rng):
+    values = rng.normal(size=(4, 300)).astype(np.float32)
+    panels = remoteness.pack(values, 5, 0)
+    sets = [np.vstack([panels[:, :-1, at], panels[:, :-1, at + 32]]) for at in range(32)]
+    wanted = np.mean([cdist(values.T + 1, members).min(axis=1) for members in sets], axis=0)
+    np.testing.assert_allclose(remoteness.remoteness(panels, values + 1), wanted, rtol=1e-4)
+
+
+def test_trees_learn_a_step_and_not_noise(rng):
+    values, edges = rng.random((12, 3_000)), np.r_[-np.inf, np.linspace(0, 1, 64)[1:-1], np.nan].astype(np.float32)
+    bins = boosting.to_bins(values, np.tile(edges, (12, 1)))
+    np.testing.assert_array_equal(bins, np.searchsorted(edges, values.astype(np.float32), side="right"))
+    noise, signal, features = rng.normal(size=3_000), 4.0 * ((bins[9] > 30) & (bins[2] > 20)), np.arange(12)
+    assert len(boosting.boost(bins, features, noise, 10, False).leaves) == 0
+    trees = boosting.boost(bins, features, noise + signal, 10, False)
+    assert np.abs(boosting.predict(trees, bins) - signal).mean() < 0.2
+
+    def walk(splits, leaves, row):
+        node = 1
+        while node < boosting.LEAVES:
+            node = 2 * node + int(row[splits[node, 0]] > splits[node, 1])
+        return leaves[node - boosting.LEAVES]
+
+    wanted = [sum(walk(*tree, row) for tree in zip(*trees, strict=True)) for row in bins.T[:200]]
+    np.testing.assert_allclose(boosting.predict(trees, bins)[:200], wanted)
+
+
+@pytest.mark.parametrize("shape", [0.0, 0.3])
+def test_tails_equal_scipy(rng, shape):
+    values, tails = np.linspace(1, 30, 9), np.array([[[0, 1, 2, 0.5, shape]] * 2])
+    wanted = 2 - stats.genpareto.logsf(values, shape, 1, 0.5)
+    np.testing.assert_allclose(surprise(np.r_[values, -values][None], tails)[0], np.tile(wanted, 2))
+    np.testing.assert_allclose(reach(wanted[4], tails), [[-values[4]], [values[4]]])
+    law = stats.genpareto(shape)
+    cut = thresholds.fit_tail(np.sort(law.rvs(200_000, random_state=rng))[::-1]).cut(1e-3)
+    assert law.sf(cut) == pytest.approx(1e-3, rel=0.3)
+
+
+@given(st.lists(st.floats(-1e3, 1e3, width=16), min_size=4, max_size=30, unique=True))
+def test_peeling(values):
+    (means, deviations, largest), lows = peel(np.sort(values), len(values) - 3)
+    for step, start in enumerate(lows):
+        left = np.sort(values)[start : len(values) - step + start]
+        assert (means[step], deviations[step]) == pytest.approx((left.mean(), left.std(ddof=1)), abs=1e-6)
+        assert largest[step] == pytest.approx(np.abs(stats.zscore(left, ddof=1)).max(), rel=1e-4)
+        if step + 1 < len(lows):
+            removed = left[0] if lows[step + 1] > start else left[-1]
+            assert abs(removed - left.mean()) == pytest.approx(np.abs(left - left.mean()).max())

@@ -1,0 +1,163 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import askew
+from askew.methods.auto import placeholders
+from askew.methods.registry import CLASSES
+
+
+def first_findings(result):
+    return {found["row"]: found for found in reversed(result.to_dict()["findings"])}
+
+
+@pytest.fixture
+def people(rng):
+    height = rng.normal(172, 9, 800)
+    weight = (height - 100) * rng.normal(1, 0.03, 800)
+    return pd.DataFrame({"height": height.round(1), "weight": weight.round(1), "pulse": rng.normal(70, 8, 800).round()})
+
+
+def test_the_example_gives_its_six_errors_and_no_more(orders):
+    found = first_findings(askew.scan(orders))
+    assert {row: (f["cause"], f["suggestion"] or f["suggested_text"]) for row, f in found.items()} == {
+        40: ("entry", 356.28),
+        117: ("measurement", 3.33),
+        203: ("processing", None),
+        310: ("entry", pl.read_csv(orders)["total"][310]),
+        455: ("unknown", None),
+        528: ("entry", "Standard"),
+    }
+    assert found[455]["kind"] == "contextual"
+    assert found[455]["reason"].endswith("for shipping = Express.")
+
+
+@pytest.mark.parametrize(
+    ("factor", "cause"),
+    [(10, "entry"), (0.01, "entry"), (-1, "entry"), (1_000, "measurement"), (2.20462, "measurement")],
+)
+def test_a_mistake_is_named_and_its_repair_passes(people, factor, cause):
+    true = people.loc[5, "weight"]
+    people.loc[5, "weight"] *= factor
+    found = first_findings(askew.scan(people))[5]
+    assert (found["column"], found["cause"]) == ("weight", cause)
+    assert found["suggestion"] == pytest.approx(true, rel=1e-3)
+    assert found["low"] < true < found["high"]
+    assert "given height" in found["reason"]
+
+
+def test_no_suggestion_when_the_repaired_row_would_still_be_wrong(people):
+    people.loc[5, ["weight", "pulse"]] *= [10, 7]
+    findings = askew.scan(people).findings.query("row == 5")
+    assert set(findings["column"]) == {"weight", "pulse"}
+    assert findings["suggestion"].isna().all()
+
+
+def test_an_extreme_row_that_agrees_with_itself_is_natural(people):
+    people.loc[5, ["height", "weight"]] = [262, 162]
+    result = askew.scan(people)
+    assert first_findings(result)[5]["cause"] == "natural"
+    assert "Rare, but probably real" in str(result)
+
+
+def test_the_spread_follows_the_context(rng):
+    kind = rng.choice(["steady", "wild"], 2_000)
+    frame = pd.DataFrame({"kind": kind, "x": rng.normal(size=2_000) * np.where(kind == "wild", 8, 1)})
+    frame.loc[[0, 1]] = [["steady", 15], ["wild", 15]]
+    assert askew.scan(frame).is_outlier[:2].tolist() == [True, False]
+
+
+def test_a_curved_relation_is_context_too(rng):
+    x = rng.uniform(-3, 3, 2_000)
+    y = x**2 + rng.normal(0, 0.1, 2_000)
+    x[0], y[0] = 0, 6
+    assert askew.scan({"x": x, "y": y}).score.argmax() == 0
+
+
+def test_given_columns_are_never_judged(people):
+    people.loc[5, "height"], people.loc[6, "weight"] = 900, 150
+    assert set(askew.scan(people, columns="weight", given="height").findings["column"]) == {"weight"}
+
+
+@pytest.mark.parametrize("shift", [[9, 9, 9, 0, 0, 0], [5] * 6])
+def test_a_group_is_reported_once(rng, shift):
+    X = rng.normal(size=(1_000, 6))
+    X[:60] = X[:60] * 0.6 + shift
+    result = askew.scan(X)
+    assert result.is_outlier[:60].all()
+    assert result.is_outlier[60:].sum() <= 3
+    assert [(g["rows"], g["cause"]) for g in result.to_dict()["groups"] if g["rows"] > 3] == [(60, "sampling")]
+    assert (result.findings["kind"] == "collective").sum() == 60
+
+
+def test_a_group_that_a_category_names_is_no_surprise(rng):
+    big = np.arange(1_000) < 80
+    frame = pd.DataFrame(rng.normal(size=(1_000, 2)) + 12 * big[:, None]).assign(kind=np.where(big, "truck", "car"))
+    assert askew.scan(frame).count <= 3
+
+
+def test_a_row_odd_in_many_columns_at_once(rng):
+    X = rng.normal(size=(2_000, 25))
+    X[0] = rng.choice([-2.7, 2.7], 25)
+    result = askew.scan(X)
+    assert result.is_outlier[0]
+    assert "as a whole" in result.explain(0)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.3, 0.8])
+@pytest.mark.parametrize("code", [-999, 9999, 0])
+def test_a_placeholder_is_found_however_often_and_hides_nothing(people, code, share):
+    people.loc[: int(800 * share), "height"] = code
+    people.loc[799, "height"] = 290
+    found = first_findings(askew.scan(people))
+    assert all(found[row]["cause"] == "processing" for row in range(int(800 * share) + 1))
+    assert found[799]["column"] == "height"
+
+
+def test_zeros_that_adjoin_the_other_values_are_real(rng):
+    spending = rng.lognormal(size=2_000) * (rng.random(2_000) < 0.3)
+    for values in (spending, rng.poisson(3, 2_000), rng.poisson(8, 2_000), np.round(rng.normal(1.5, 0.8, 2_000))):
+        assert placeholders.find(np.sort(values * 1.0)) == []
+
+
+@pytest.mark.parametrize(
+    ("label", "meant"),
+    [
+        *[(slip, "Premium") for slip in ("Premuim", "Premim", "premium", "Premium ", "Prenium", "Premiumm")],
+        *[(rare, None) for rare in ("Luxury", "Zone 2", "Type B", "Zambia", "atypical", "AB-")],
+    ],
+)
+def test_misspellings_are_told_from_rare_labels(label, meant):
+    result = askew.scan(["Premium", "Zone 1", "Type A", "Gambia", "typical", "AB+"] * 50 + [label])
+    assert result.findings["suggested_text"].to_list() == ([meant] if meant else [])
+
+
+def test_clean_data_says_so(people):
+    assert str(askew.scan(people)) == "Nothing unusual in 800 rows."
+
+
+def test_a_wide_table(rng):
+    X = rng.normal(size=(400, 150)) * 0.1 + rng.normal(size=(400, 1))
+    X[7, 120] = -X[7, 120] - 2 * np.sign(X[7, 120])
+    assert askew.scan(X).findings.select("row", "column").row(0) == (7, "120")
+
+
+cells = st.one_of(st.none(), st.integers(-3, 3), st.floats(width=64), st.sampled_from([-999, 1e300, 1e-300]))
+
+
+@pytest.mark.parametrize("method", CLASSES)
+@given(st.lists(st.tuples(cells, cells, st.sampled_from(["a", "b", None])), min_size=1, max_size=45), st.integers(1, 3))
+def test_any_small_table_gives_a_result_or_a_clear_error(method, rows, copies):
+    frame = pl.DataFrame(rows * copies, {"x": pl.Float64, "y": pl.Float64, "z": pl.String}, orient="row")
+    try:
+        result = askew.scan(frame, method)
+    except askew.AskewError as error:
+        assert "no column to judge" in str(error)
+        return
+    assert set(result.findings["row"]) == set(np.flatnonzero(result.is_outlier))
+    assert not np.isinf(result.score).any()
+    assert str(result)
+    assert result.explain(0)

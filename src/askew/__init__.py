@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from askew.result import Result as Result
     from askew.verbs.compare import Comparison as Comparison
     from askew.verbs.compare import compare as compare
+    from askew.verbs.read import read as read
     from askew.verbs.scan import scan as scan
 
 __version__ = "0.1.0"
@@ -40,6 +41,7 @@ _HOMES = {
     "Comparison": "verbs.compare",
     "Result": "result",
     "ZScore": "methods.zscore",
+    "read": "verbs.read",
     "scan": "verbs.scan",
 }
 __all__ = list(_HOMES)

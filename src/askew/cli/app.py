@@ -12,12 +12,12 @@ from typer import Argument, Option
 import askew
 from askew import wording
 from askew.cli.display import showing_progress
-from askew.cli.options import Choice, Names, Settings, split, with_groups
+from askew.cli.options import Choice, Names, Reading, Settings, split, with_groups
 from askew.errors import AskewError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-File = Annotated[str, Argument(metavar="FILE", help="The table to read.")]
+File = Annotated[str, Argument(metavar="FILE", help="The table to read, or - for standard input.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 MethodName = Annotated[
     str,
@@ -50,6 +50,7 @@ def scan(
     method: MethodName = "auto",
     choice: Choice,
     settings: Settings,
+    reading: Reading,
     as_json: Json = False,
     output: Output = None,
     fail: Fail = False,
@@ -62,7 +63,7 @@ def scan(
         (chosen,) = settings.methods([method])
         if output:
             writing.check_table_suffix(writing.check_output(output, file))
-        dataset = load(file)
+        dataset = load(file, **vars(reading))
         result = askew.scan(dataset, chosen, **choice.keywords(dataset.kinds))
         if output:
             writing.write_table(result.findings, output)
@@ -87,6 +88,7 @@ def compare(
     labels: Annotated[str | None, Option(help="A column that marks the true outliers. It is not scanned.")] = None,
     choice: Choice,
     settings: Settings,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Run several methods on a file, and see where they agree and which suits it."""
@@ -94,7 +96,7 @@ def compare(
         from askew.table.dataset import load
         from askew.verbs.compare import default_methods
 
-        dataset = load(file)
+        dataset = load(file, **vars(reading))
         chosen = settings.methods(split(methods) or default_methods(dataset))
         shown = _render(askew.compare(dataset, chosen, labels=labels, **choice.keywords(dataset.kinds)), as_json)
     print(shown)

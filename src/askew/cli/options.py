@@ -82,6 +82,20 @@ def _limits(values: Names) -> dict[str, tuple[float | None, float | None]] | Non
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How to read the file, where it leaves a doubt."""
+
+    sheet: Annotated[str | None, Option(help="A sheet's name, or its number from 1.")] = None
+    separator: Annotated[str | None, Option(help="One character, or comma, semicolon, tab, pipe, space or none.")] = (
+        None
+    )
+    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
+    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None
+    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None
+    header_row: Annotated[int | None, Option(help="The line that holds the names; 0 for none.")] = None
+
+
+@dataclass(frozen=True)
 class Settings:
     """The settings of every method. Those left out keep the method's defaults."""
 

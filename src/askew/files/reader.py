@@ -1,25 +1,81 @@
-"""Read a CSV or Parquet file."""
+"""Read any supported file, told apart by its content rather than its name."""
 
+import io
 import os
-from pathlib import Path
+import re
 
 import numpy as np
 import polars as pl
 
-from askew.errors import AskewError
-from askew.files.source import Source
+from askew import progress
+from askew.files import delimited, grid, opening
+from askew.files.columns import type_columns
+from askew.files.opening import Content
+from askew.files.source import Log, Options, Source
 
 
-def read_source(path: str | os.PathLike[str]) -> Source:
-    file = Path(path)
-    if not file.is_file():
-        raise AskewError(f"There is no file {file}. Check the path.")
+def read_source(path: str | os.PathLike[str], options: Options) -> Source:
+    progress.step(f"Reading {path}")
+    content, log = opening.open_file(path)
+    magic = content.data[:8]
     try:
-        if file.suffix == ".parquet":
-            return Source(pl.read_parquet(file, glob=False), file.name)
-        frame = pl.read_csv(file, infer_schema_length=None, null_values=["NA"], glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise AskewError(
-            f"Cannot read {file.name}: {str(error).splitlines()[0]}. Save it as CSV or Parquet."
-        ) from error
-    return Source(frame, file.name, np.arange(len(frame)) + 2)
+        if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            from askew.files import sheets
+
+            return grid.to_source(sheets.split(content.data[:], options, log), options, log)
+        if options.sheet is not None:
+            raise log.error("it is not a workbook, so it has no sheets. Leave out sheet.")
+        if magic.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
+            return _typed(content, magic, log)
+        content = opening.as_utf8(content, options.encoding, log)
+        if re.match(rb'\s*(\[\s*)?\{\s*"', content.data[:200]):
+            return _json(content, options, log)
+        return grid.to_source(delimited.split(content, options, log), options, log)
+    except BaseException as error:
+        # Rust libraries report some damage by panicking, each with an exception class of its own.
+        if isinstance(error, pl.exceptions.PolarsError | OSError) or type(error).__name__ == "PanicException":
+            raise log.error(
+                f"it is cut off or damaged ({str(error).partition(chr(10))[0][:120]}). Save or fetch it again."
+            ) from error
+        raise
+
+
+def _typed(content: Content, magic: bytes, log: Log) -> Source:
+    if magic.startswith(b"PAR1"):
+        frame = pl.read_parquet(content.for_polars, glob=False)
+    else:
+        frame = (pl.read_ipc if magic.startswith(b"ARROW1") else pl.read_ipc_stream)(io.BytesIO(content.data[:]))
+    log.check_width(frame.width)
+    return Source(frame, log)
+
+
+def _json(content: Content, options: Options, log: Log) -> Source:
+    """JSON Lines, or an array of records. Text in it is typed as in any other file."""
+    data = content.data[:]
+    is_array = data.lstrip().startswith(b"[")
+    numbered = [] if is_array else [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
+    try:
+        records = data if is_array else b"\n".join(line for line in data.splitlines() if line.strip())
+        frame = (pl.read_json if is_array else pl.read_ndjson)(io.BytesIO(records), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        raise log.error(
+            f"{_first_bad_line(data, is_array)} is not valid JSON: the file is cut off or damaged. Mend or remove it."
+        ) from None
+    log.check_width(frame.width)
+    lines = np.array(numbered) if len(numbered) == len(frame) else np.arange(len(frame)) + 1
+    text = frame.select(pl.col(pl.String).str.strip_chars().replace("", None))
+    return Source(
+        frame.with_columns(type_columns(text, None, lines, "", set(), options, log)), log, None if is_array else lines
+    )
+
+
+def _first_bad_line(data: bytes, is_array: bool) -> str:
+    import json
+
+    for number, record in enumerate([data] if is_array else data.splitlines()):
+        try:
+            if record.strip() and not isinstance(json.loads(record), list if is_array else dict):
+                return f"line {number + 1}"
+        except (ValueError, RecursionError) as error:
+            return f"line {number + getattr(error, 'lineno', 1)}"
+    return "a record"

@@ -1,16 +1,90 @@
-"""A table as read from a file, with what the reader knows beside its values."""
+"""What a reader is asked for, and what it gives back."""
 
-from dataclasses import dataclass
+import codecs
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
+from askew import wording
 from askew.arrays import Ints
+from askew.errors import AskewError, require_choice, require_count
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "none": "\x1f"}
+NO_SEPARATOR = SEPARATORS["none"]
+MOST_COLUMNS = 50_000
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `askew.read`. None leaves the decision to the file."""
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            require_choice("decimal mark", self.decimal, (".", ","))
+        if self.header_row is not None:
+            require_count("header_row", self.header_row, least=0)
+        if self.separator is not None and (len(mark := self.mark or "") != 1 or not mark.isascii() or mark in '"\r\n'):
+            raise AskewError(
+                f"separator must be one character, or comma, semicolon, tab, pipe, space or none, not "
+                f"{self.separator!r}."
+            )
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise AskewError(f'Unknown encoding "{self.encoding}". Give a name such as utf-8 or cp1250.') from None
+
+    @property
+    def mark(self) -> str | None:
+        return None if self.separator is None else SEPARATORS.get(str(self.separator), str(self.separator))
+
+
+class Stray(NamedTuple):
+    """The cells of a number column that held text, and were blanked."""
+
+    column: str
+    rows: Ints
+    texts: list[str]
+
+
+@dataclass
+class Log:
+    """What the reader decided, as it goes."""
+
+    name: str
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """The notes that say that something in the file is not in the table."""
+    strays: list[Stray] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Columns left as text for want of an option, each with the message to give if it is needed as more."""
+
+    def warn(self, note: str) -> None:
+        self.notes.append(note)
+        self.warnings.append(note)
+
+    def error(self, message: str) -> AskewError:
+        return AskewError(f"{self.name}: {message}")
+
+    def check_width(self, columns: int) -> None:
+        if columns > MOST_COLUMNS:
+            raise self.error(f"it has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Transpose or split it.")
 
 
 @dataclass(frozen=True)
 class Source:
     frame: pl.DataFrame
-    name: str
+    log: Log
     lines: Ints | None = None
-    """The line of the file on which each row starts, counted from 1, where the format has lines."""
-    notes: tuple[str, ...] = ()
+    """The line, or sheet row, on which each row starts, counted from 1, where the format has lines."""
+
+
+def on_lines(lines: list[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {wording.listed(map(str, lines))}"

@@ -53,7 +53,15 @@ class Outcome:
 
     @cached_property
     def _impossible_rows(self) -> Ints:
-        return np.unique(np.concatenate([np.empty(0, np.int64), *(found.rows for found in self.impossible)]))
+        parts = [*(found.rows for found in self.impossible), *(rows for _, rows, _ in self._strays)]
+        return np.unique(np.concatenate([np.empty(0, np.int64), *parts]))
+
+    @property
+    def _strays(self) -> list[tuple[str, Ints, list[str]]]:
+        layout = self.layout
+        skipped = (name for name, why in layout.skipped.items() if why != "an identifier")
+        used = {*layout.numbers, *layout.categories, *skipped, *layout.limits} - {*layout.given}
+        return [stray for stray in self.dataset.strays if stray[0] in used]
 
     @cached_property
     def score(self) -> Floats:
@@ -100,6 +108,12 @@ class Outcome:
                     pattern="impossible",
                     remark="That is outside its limits." if limited else "Probably a division by zero.",
                 )
+            )
+        for column, where, texts in self._strays:
+            wanted = np.isin(where, rows)
+            words = {"cause": "entry", "pattern": "text among numbers", "remark": "It is not a number."}
+            parts.append(
+                Findings.of(where[wanted], column=column, text=np.array(texts, object)[wanted], blame=np.inf, **words)
             )
         found = Findings.join(parts)
         return found.ranked(self.score_at(rows)[np.searchsorted(rows, found.row)])

@@ -4,7 +4,8 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from types import MappingProxyType
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -14,6 +15,17 @@ from askew.kernels import threads
 from askew.table.table import Category
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
+
+
+class Reading(TypedDict, total=False):
+    """The options of `askew.read`."""
+
+    sheet: str | int | None
+    separator: str | None
+    decimal: str | None
+    day_first: bool | None
+    encoding: str | None
+    header_row: int | None
 
 
 class Dataset(ABC):
@@ -26,6 +38,10 @@ class Dataset(ABC):
     """The file's name, if it came from one."""
     lines: Ints | None = None
     notes: tuple[str, ...] = ()
+    strays: Sequence[tuple[str, Ints, list[str]]] = ()
+    """For each number column that held text: its name, and the rows and text of those cells."""
+    doubts: Mapping[str, str] = MappingProxyType({})
+    """Why each of some columns could not be read as dates."""
     is_pandas = False
 
     @abstractmethod
@@ -112,6 +128,8 @@ def load(data: Any, **reading: Any) -> Dataset:
     """Wrap a path, dataframe, series, array or list. `reading` holds the options of `askew.read`."""
     if isinstance(data, Dataset):
         return data
+    if unknown := reading.keys() - Reading.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
     reading = {name: value for name, value in reading.items() if value is not None}
     if reading and not isinstance(data, str | os.PathLike):
         raise AskewError(f"{next(iter(reading))} is an option for reading a file, and this data is already read.")

@@ -79,10 +79,12 @@ def _kind(dtype: Any) -> Kind:
 def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
     if isinstance(data, str | os.PathLike):
         from askew.files.reader import read_source
+        from askew.files.source import Options
 
-        source = read_source(data, **reading)
+        source = read_source(data, Options(**reading))
         dataset = wrap(source.frame, {})
-        dataset.name, dataset.lines, dataset.notes = source.name, source.lines, source.notes
+        dataset.name, dataset.lines, dataset.notes = source.log.name, source.lines, tuple(source.log.notes)
+        dataset.strays, dataset.doubts = source.log.strays, source.log.doubts
         return dataset
     if nw.dependencies.is_pandas_index(data):
         data = data.to_series()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.report import comparison, records
 from askew.result import Result
-from askew.table.dataset import Dataset, load
+from askew.table.dataset import Dataset, Reading, load
 from askew.table.layout import Limits, Names, Selection, resolve
 from askew.verbs.scan import judge, seed_of, using
 
@@ -85,6 +85,7 @@ def compare(
     contamination: float | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
+    **reading: Unpack[Reading],
 ) -> Comparison:
     """Scan with several methods, and see where they agree and which suits the table.
 
@@ -97,7 +98,7 @@ def compare(
     """
     quota, seed = Quota(top, contamination), seed_of(random_state)
     with using(n_jobs):
-        dataset = load(data)
+        dataset = load(data, **reading)
         asked = (
             default_methods(dataset) if methods is None else [methods] if isinstance(methods, str | Method) else methods
         )

@@ -1,6 +1,6 @@
 """Find the outliers in a table."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.result import Result
 from askew.table import layout
-from askew.table.dataset import Dataset, load
+from askew.table.dataset import Dataset, Reading, load
 from askew.table.layout import Limits, Names, Selection
 
 
@@ -29,6 +29,7 @@ def scan(
     contamination: float | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
+    **reading: Unpack[Reading],
 ) -> Result:
     """Find the odd rows of a table, and say why each is odd.
 
@@ -44,13 +45,14 @@ def scan(
         contamination: The same, as a share of the rows.
         random_state: Seeds the methods that draw samples. None draws a new seed.
         n_jobs: Threads to use; None uses every core. Results do not depend on it.
+        **reading: For a path, the options of `askew.read`.
 
     Raises:
         AskewError: With the cause and the fix.
     """
     chosen, quota, seed = registry.resolve(method), Quota(top, contamination), seed_of(random_state)
     with using(n_jobs):
-        return Result(judge(load(data), chosen, Selection(columns, ignore, given, by, limits), quota, seed))
+        return Result(judge(load(data, **reading), chosen, Selection(columns, ignore, given, by, limits), quota, seed))
 
 
 def judge(dataset: Dataset, method: Method, selection: Selection, quota: Quota, seed: int) -> Outcome:

@@ -1,0 +1,67 @@
+"""Read a column of text as dates."""
+
+import polars as pl
+
+from askew.files.spellings import DATE, MONTHS
+
+
+def order_of(text: pl.Series) -> bool | None:
+    """Whether the day comes first: None if the column does not say, and True if it does not matter."""
+    numeric = r"^(?:[A-Za-z]+,? )?([0-9]{1,2})([-/.])([0-9]{1,2})[-/.][0-9]{2}"
+    if not text.str.contains(numeric).any():
+        return True
+    parts = text.unique().str.extract_groups(numeric).struct.unnest().drop_nulls()
+    first, second = parts["1"].cast(pl.Int32), parts["3"].cast(pl.Int32)
+    for_day, for_month = (first > 12).sum(), (second > 12).sum()
+    if for_day != for_month:
+        return bool(for_day > for_month)
+    # Where dates are written with points, the day comes first.
+    return True if (first == second).all() or (parts["2"] == ".").all() else None
+
+
+def parse(text: pl.Series, day_first: bool) -> pl.Series:
+    """Date, or Datetime where there are times of day: in UTC if they have offsets. Null for what is not a date."""
+    for pattern, form in (
+        ("", "%Y-%m-%d"),
+        (" \\d\\d:\\d\\d:\\d\\d", "%Y-%m-%d %H:%M:%S"),
+        ("T\\d\\d:\\d\\d:\\d\\d", "%Y-%m-%dT%H:%M:%S"),
+    ):
+        if text.str.contains(rf"^\d{{4}}-\d\d-\d\d{pattern}$").all():
+            return _narrowed(text.str.to_datetime(form, time_unit="us", strict=False, cache=False))
+    parts = text.str.extract_groups(DATE).struct.unnest()
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    year_first, month_named = a.str.contains(r"^\d{4}$"), a.str.contains("^[A-Za-z]")
+    second_is_month = year_first | b.str.contains("^[A-Za-z]") | (~month_named & day_first)
+    year = pl.when(year_first).then(a).when(c.is_null()).then(b).otherwise(c)
+    month = (
+        pl.when(second_is_month)
+        .then(b)
+        .otherwise(a)
+        .str.to_lowercase()
+        .replace({name: str(n) for name, n in MONTHS.items()})
+    )
+    day = pl.when(c.is_null()).then(pl.lit("1")).when(year_first).then(c).when(second_is_month).then(a).otherwise(b)
+    century = (
+        pl.when(year.str.len_chars() == 4)
+        .then(pl.lit(""))
+        .when(year.str.len_chars() == 2)
+        .then(pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19")))
+    )
+    hour, half = pl.col("hour").cast(pl.Int32).fill_null(0), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    clock = [pl.col(name).fill_null("0") for name in ("minute", "second", "fraction")]
+    written = pl.format("{}{}-{}-{} {}:{}:{}.{}", century, year, month, day, hour, *clock)
+    moment = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    if parts["zone"].null_count() == len(parts):
+        return _narrowed(parts.select(moment).to_series())
+    zone = pl.col("zone").str.replace(":", "")
+    hours, minutes = (zone.str.slice(at, 2).cast(pl.Int64, strict=False).fill_null(0) for at in (1, 3))
+    offset = (hours * 60 + minutes) * pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
+    return parts.select((moment - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")).to_series()
+
+
+def _narrowed(moments: pl.Series) -> pl.Series:
+    """Dates where no value has a time of day; times of day where a sheet stored no date."""
+    if (moments.dt.date() == pl.Series(["1899-12-31"]).str.to_date()).all() and moments.null_count() < len(moments):
+        return moments.dt.time()
+    return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments

@@ -1,0 +1,254 @@
+"""Split delimited text into cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from askew.arrays import Ints
+from askew.files import header
+from askew.files.grid import Grid
+from askew.files.header import HEAD_ROWS, Row, Start
+from askew.files.opening import LONGEST_LINE, Content
+from askew.files.source import NO_SEPARATOR, Log, Options
+from askew.files.spellings import SPACES, is_missing, is_value
+
+HEAD_BYTES = 256 * 1024
+CANDIDATES = (NO_SEPARATOR, ",", ";", "\t", "|", " ")
+NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+_COUNT = re.compile("0|-?[1-9][0-9]{0,8}")
+FEWEST_FOR_POLARS = 200_000  # Bytes. Below this the csv module is as quick, and it takes every irregularity.
+
+
+def split(content: Content, options: Options, log: Log) -> Grid:
+    """`content` is UTF-8."""
+    data = content.data
+    size = HEAD_BYTES
+    while size < min(len(data), 4 * LONGEST_LINE) and len(re.findall(rb"[\r\n]+", data[:size])) < 12:
+        size *= 4
+    head, is_whole = data[:size].decode(errors="ignore"), len(data) <= size
+    head = head if is_whole else head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
+    log.check_width(max(head[:LONGEST_LINE].partition("\n")[0].partition("\r")[0].count(mark) for mark in ",;\t|") + 1)
+    declared = re.match(r'"?sep=(.)"?[\r\n]', head)
+    separator = options.mark or (declared[1] if declared else _choose(head, options, log))
+    rows = list(islice(_rows(head, separator), bool(declared), max(HEAD_ROWS, (options.header_row or 0) + 40)))
+    log.check_width(max((len(row.cells) for row in rows), default=0))
+    if separator in NAMES:
+        log.notes.append(f"Columns are split by {NAMES[separator]}.")
+    start = header.locate(rows, options.header_row, log)
+    if start.first >= len(rows):
+        return Grid(pl.DataFrame(), np.empty(0, np.int64), start, separator)
+    if (
+        start.header
+        and separator in " \t"
+        and all(
+            len(row.cells) == len(start.header.cells) + 1 and row.cells[-1] for row in rows[start.first :] if row.filled
+        )
+    ):
+        log.notes.append("The header has no name for the first column, as R writes row names.")
+        start = Start(Row(start.header.line, ["rownames", *start.header.cells]), start.first, start.typed)
+    is_regular = (
+        len(data) > FEWEST_FOR_POLARS
+        and separator != " "
+        and f'{separator} "' not in head
+        and not re.search("\r(?!\n)", head)
+    )
+    found = _by_polars(content, separator, rows[start.first :], start, options) if is_regular else None
+    frame, lines = found or _by_csv(data[:].decode(), separator, rows[start.first], start, log)
+    _check_last_line(data[-LONGEST_LINE // 16 :], separator, rows[start.first :], lines, log)
+    return Grid(frame, lines, start, separator)
+
+
+def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the line on which it starts. The last is [] with line 0 if the text ends inside a quote."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    ended = False
+
+    def physical() -> Iterator[str]:
+        nonlocal ended
+        for line in io.StringIO(text, newline=None):
+            if separator == " ":
+                line = re.sub(r"^# +", "#", line.replace("\t", " ").strip()) + "\n"
+            # A quote in a comment opens no field.
+            yield line.replace('"', "'") if line.startswith("# ") else line
+        ended = True
+
+    reader, line = csv.reader(physical(), delimiter=separator, skipinitialspace=True), 1
+    for cells in reader:
+        yield line, cells
+        if ended:
+            yield 0, []
+        line = reader.line_num + 1
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    return (
+        Row(line, [cell.strip(SPACES + "\n") for cell in cells]) for line, cells in _records(text, separator) if line
+    )
+
+
+def _choose(head: str, options: Options, log: Log) -> str:
+    """The separator under which the rows have a steady width, values in their cells, and names above them."""
+    scores, headed = {}, {}
+    for separator in CANDIDATES:
+        if (separator == options.decimal == "," and '"' not in head) or (
+            separator != NO_SEPARATOR and separator not in head
+        ):
+            continue
+        rows = [row for row in islice(_rows(head, separator), HEAD_ROWS) if any(row.cells) and not row.is_comment]
+        width, count = Counter(len(row.cells) for row in rows[len(rows) // 4 :]).most_common(1)[0] if rows else (1, 0)
+        if width == 1 and separator != NO_SEPARATOR:
+            width = max((len(row.cells) for row in rows[:1]), default=1) if separator != " " else 1
+            count = sum(len(row.cells) > 1 for row in rows[len(rows) // 4 :]) if width > 1 else 0
+        steady = [row for row in rows if len(row.cells) == width]
+        cells = [cell for row in steady[len(steady) // 4 :][-12:] for cell in row.cells[:30] if not is_missing(cell)]
+        typed = sum(map(is_value, cells)) / max(len(cells), 1)
+        headed[separator] = any(
+            not is_value(cell) and not is_missing(cell) for row in steady[:1] for cell in row.cells[:30]
+        )
+        regular = count / max(len(rows) - len(rows) // 4, 1)
+        # Any line is one cell, and any sentence has spaces, so those readings must earn their place with values.
+        base = {NO_SEPARATOR: 0.12, " ": 0.0}.get(separator, 0.5)
+        scores[separator] = regular * (
+            base
+            + typed * (1.5 - base)
+            + 0.1 * headed[separator] * (typed > 0)
+            + 1e-4 * min(width, 50) * (separator in ";\t|")
+        )
+    # Numbers with decimal commas look like two columns, but their name does not.
+    if headed.get(",") and re.search(r"^[^\r\n]*[^\W\d],\w", head) and headed[NO_SEPARATOR]:
+        scores[NO_SEPARATOR] = min(scores[NO_SEPARATOR], scores[","] / 2)
+    best = max(scores, key=lambda separator: scores[separator])
+    if best == NO_SEPARATOR and scores.get(",") == scores[best] > 1 and not headed[best]:
+        if options.decimal == ".":
+            return ","
+        raise log.error('each line could be one number or two. Give separator="," (--separator comma) or "none".')
+    return best
+
+
+def _by_polars(
+    content: Content, separator: str, rows: list[Row], start: Start, options: Options
+) -> tuple[pl.DataFrame, Ints] | None:
+    """Polars parses the columns that begin as plain decimals. Everything else is read as text. None if it cannot."""
+    width, body = len(rows[0].cells), [row for row in rows if len(row.cells) == len(rows[0].cells)]
+    if start.header and len(start.header.cells) != width:
+        return None
+    plain = {}
+    for mark in options.decimal or ".,":
+        number, telling = (
+            re.compile(rf"(-?\d+([{mark}]\d+)?([eE][+-]?\d+)?)?"),
+            re.compile(rf"-?\d*[{mark}](\d\d?|\d{{4,}})"),
+        )
+        columns = ((at, [row.cells[at] for row in body[:30]]) for at in range(width))
+        plain[mark] = {
+            at for at, cells in columns if any(map(telling.fullmatch, cells)) and all(map(number.fullmatch, cells))
+        }
+    mark = max(plain, key=lambda key: len(plain[key]))
+    telling_columns = set(plain[mark])
+    if plain[mark] or separator == ",":
+        plain[mark] |= {at for at in range(width) if _are_counts([row.cells[at] for row in body if row.cells[at]])}
+    # With decimal commas Polars takes a point for one too, and would read 1.234 as a little over one.
+    if mark == "," and (
+        separator == ","
+        or content.data.find(b".", len(b"".join(content.data[:HEAD_BYTES].splitlines(True)[: rows[0].line - 1]))) >= 0
+    ):
+        plain[mark] = set()
+    for floats in [plain[mark], set()] if plain[mark] else [set()]:
+        try:
+            frame = pl.read_csv(
+                content.for_polars,
+                has_header=False,
+                separator=separator,
+                skip_lines=rows[0].line - 1,
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(width)},
+                decimal_comma=mark == "," and bool(floats),
+                glob=False,
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            continue
+        lines, text = np.arange(len(frame)) + rows[0].line, pl.col(pl.String)
+        if len(floats) < width and frame.select(pl.any_horizontal(text.str.contains_any(["\r", "\n"]).any())).item():
+            if frame.select(pl.any_horizontal(text.str.contains("\r([^\n]|$)").any())).item():
+                return None
+            lines[1:] += (
+                frame.select(pl.sum_horizontal(text.str.count_matches("\n")).cum_sum()).to_series().to_numpy()[:-1]
+            )
+            frame = frame.with_columns(text.str.replace_all("\r\n", "\n"))
+        return frame.rename({str(at): f"{at}{mark}" for at in floats & telling_columns}), lines
+    return None
+
+
+def _are_counts(cells: list[str]) -> bool:
+    """Short whole numbers that cannot be codes padded with zeros, which all have one length."""
+    lengths = set(map(len, cells))
+    return bool(cells) and (len(lengths) > 1 or lengths == {1}) and all(map(_COUNT.fullmatch, cells))
+
+
+def _by_csv(text: str, separator: str, first: Row, start: Start, log: Log) -> tuple[pl.DataFrame, Ints]:
+    width = len(start.header.cells) if start.header else len(first.cells)
+    lines, pieces, rows = list[int](), [], list[list[str]]()
+    schema, too_long = dict.fromkeys(map(str, range(width)), pl.String), None
+    for line, cells in _records(text, separator):
+        if not line:
+            raise log.error(
+                f"a quote opens on line {lines[-1] if lines else 1} and never closes. "
+                f"The file is cut off, or that quote is stray."
+            )
+        if line < first.line:
+            continue
+        row = Row(line, cells)
+        if len(cells) > width and any(cell.strip() for cell in cells[width:]):
+            # A footnote may hold separators. It is told from a broken row by having no values.
+            is_prose = not any(is_value(cell.strip()) for at, cell in enumerate(cells) if at in start.typed) and bool(
+                start.typed
+            )
+            if not (row.is_comment or is_prose):
+                raise _too_long(row, width, log)
+            too_long = too_long if row.is_comment else too_long or row
+            cells = [separator.join(cells)]
+        elif (
+            too_long
+            and any(is_value(cells[at].strip()) for at in start.typed if at < len(cells))
+            and line > too_long.line + 10
+        ):
+            raise _too_long(too_long, width, log)
+        lines.append(line)
+        rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+        if len(rows) * width > 1_000_000:
+            pieces.append(pl.DataFrame(rows, schema, orient="row"))
+            rows = []
+    return pl.concat([*pieces, pl.DataFrame(rows, schema, orient="row")]), np.array(lines, np.int64)
+
+
+def _too_long(row: Row, width: int, log: Log) -> Exception:
+    return log.error(
+        f"line {row.line} has {len(row.cells)} cells where the table has {width} columns. "
+        f"Put quotes around any cell that holds the separator."
+    )
+
+
+def _check_last_line(tail: bytes, separator: str, body: list[Row], lines: Ints, log: Log) -> None:
+    """A last row that is short, with no line end after it, in a file whose other rows are whole, was cut off."""
+    widths = {len(row.cells) for row in body if row.filled and row.line < lines[-1]} if len(lines) else set()
+    if tail.endswith((b"\n", b"\r")) or len(widths) != 1:
+        return
+    last = next(_rows(re.split("[\r\n]", tail.decode(errors="ignore"))[-1], separator), None)
+    if (
+        last
+        and len(last.cells) < widths.pop()
+        and not last.is_comment
+        and '"' not in last.cells[0 if last.cells else slice(0)]
+    ):
+        begins_alike = [is_value(cell) for cell in last.cells[:-1] or last.cells] == [
+            is_value(cell) for cell in body[0].cells[: max(len(last.cells) - 1, 1)]
+        ]
+        if last.filled and begins_alike and (len(last.cells) > 1 or is_value(last.cells[0])):
+            raise log.error(
+                f"it is cut off: line {lines[-1]} stops in the middle of a row. "
+                f"Fetch the file again, or remove that line."
+            )

@@ -1,0 +1,139 @@
+"""From cells as they stand in a file to a typed table, leaving out what is not data."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from askew.arrays import Flags, Ints
+from askew.files import header, totals
+from askew.files.columns import type_columns
+from askew.files.header import Start
+from askew.files.source import Log, Options, Source, on_lines
+from askew.files.spellings import SPACES, is_missing, is_value
+
+MOST_FOOTNOTES = 60
+_PROSE = re.compile(
+    r"^([*#\u2020\xa9]|\(?\d\) |\[\d\]|(source|note|quelle|fuente|end of|generated|exported|printed)\b)|:( |$)|"
+    r"(\S+ ){4}|^\(\d+ rows?",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: pl.DataFrame
+    """From the first row of data on. A column is named by its position. It holds text, or numbers already parsed,
+    in which case its name ends in their decimal mark, if they have one."""
+    lines: Ints
+    start: Start
+    separator: str = ""
+    exact: pl.DataFrame | None = None
+    """The numbers that a sheet stores, where `cells` shows them rounded."""
+
+
+def to_source(grid: Grid, options: Options, log: Log) -> Source:
+    names = grid.start.header.cells if grid.start.header else []
+    if not grid.cells.height:
+        kept = [at for at, name in enumerate(names) if name]
+        return Source(
+            pl.DataFrame(schema=dict.fromkeys(header.names(grid.start.header, kept, log), pl.String)), log, grid.lines
+        )
+    marks = {name[-1] for name in grid.cells.columns if not name[-1].isdigit()}
+    cells = grid.cells.rename(lambda name: name.rstrip(".,"))
+    cells = cells.with_columns(pl.col(pl.String).str.strip_chars(SPACES + "\n").replace("", None))
+    keep = _data_rows(cells, grid, log)
+    exact, lines = grid.exact, grid.lines
+    if not keep.all():
+        cells, lines, exact = cells.filter(keep), lines[keep], None if exact is None else exact.filter(keep)
+    kept = [
+        at for at, column in enumerate(cells) if column.null_count() < len(column) or (at < len(names) and names[at])
+    ]
+    log.check_width(len(kept))
+    renamed = dict(zip(map(str, kept), header.names(grid.start.header, kept, log), strict=True))
+    cells = pl.DataFrame([cells[old].alias(new) for old, new in renamed.items()])
+    exact = None if exact is None else pl.DataFrame([exact[old].alias(new) for old, new in renamed.items()])
+
+    def typed(rows: Ints, log: Log) -> pl.DataFrame:
+        whole = len(rows) == len(cells)
+        numbers = exact if whole or exact is None else exact[rows]
+        return type_columns(cells if whole else cells[rows], numbers, lines[rows], grid.separator, marks, options, log)
+
+    rows, draft = np.arange(len(cells)), Log(log.name)
+    frame = typed(rows, draft)
+    if found := totals.find(cells, frame):
+        log.warn(f"Set aside {on_lines(lines[found].tolist())}: a row of totals.")
+        rows, draft = np.delete(rows, found), Log(log.name)
+        frame = typed(rows, draft)
+    log.notes += draft.notes
+    log.warnings += draft.warnings
+    log.strays, log.doubts = draft.strays, draft.doubts
+    return Source(frame, log, lines[rows])
+
+
+def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log) -> Flags:
+    """Leave out empty rows, comments, rules, repeats of the header, and footnotes."""
+    filled = np.full(len(cells), cells.width)
+    for column in cells:
+        if column.null_count():
+            filled -= column.is_null().to_numpy()
+    keep, aside = filled > 0, np.zeros(len(cells), np.bool_)
+    lead = next((at for at, column in enumerate(cells) if column.null_count() < len(column)), 0)
+    first, usual = cells.to_series(lead), float(np.median(filled[keep][:1_000])) if keep.any() else 0
+    if first.dtype == pl.String:
+        odd = first.str.contains(r"^(#|//|[-=_]{3,}$)").fill_null(False).to_numpy()
+        aside = (
+            odd & (filled * 2 <= usual)
+            if usual > 1
+            else odd & first.str.contains(r"^(# |[-=_]{4})").fill_null(False).to_numpy()
+        )
+        names = grid.start.header.cells if grid.start.header else []
+        if (
+            len(names) > lead + 1
+            and cells.dtypes[min(lead + 1, cells.width - 1)] == pl.String
+            and cells.width > lead + 1
+        ):
+            aside = (
+                aside
+                | ((first == names[lead]) & (cells.to_series(lead + 1) == names[lead + 1])).fill_null(False).to_numpy()
+            )
+        for row in np.flatnonzero(odd & ~aside)[:1_000].tolist():
+            aside[row] = (
+                usual > 1
+                and not any(is_value(str(cell)) for cell in cells.row(row) if cell is not None)
+                and bool(grid.start.typed)
+            )
+    aside[_footnotes(cells, np.flatnonzero(keep & ~aside), filled, usual, grid)] = True
+    if aside.any():
+        log.warn(f"Set aside {on_lines(grid.lines[aside].tolist())}: notes, not data.")
+    if inside := int(np.count_nonzero(~keep[: np.flatnonzero(keep & ~aside).max(initial=0)])):
+        log.notes.append(f"Left out {inside:,} empty row{'s' * (inside > 1)}.")
+    return np.asarray(keep & ~aside)
+
+
+def _footnotes(cells: pl.DataFrame, rows: Ints, filled: Ints, usual: float, grid: Grid) -> list[int]:
+    """The sparse rows at the end, from the first that reads as prose or follows an empty line."""
+    tail: list[tuple[int, bool]] = []
+    for at in range(len(rows) - 1, max(len(rows) - MOST_FOOTNOTES, 0), -1):
+        row = int(rows[at])
+        texts = {place: str(cell) for place, cell in enumerate(cells.row(row)) if cell is not None}
+        typed = [text for place, text in texts.items() if place in grid.start.typed and not is_missing(text)]
+        values, label = sum(map(is_value, typed)), next(iter(texts.values()))
+        is_prose = bool(_PROSE.search(label)) and not is_missing(label)
+        is_sparse = filled[row] * 2 <= usual or (filled[row] < usual and not values and is_prose)
+        apart = row > rows[at - 1] + 1
+        if not (is_sparse or (usual <= 2 and grid.start.typed and not values and is_prose)):
+            break
+        if values and not (is_prose or (apart and not is_value(label) and not totals.is_label(label))):
+            break
+        tail.append((row, is_prose or (len(typed) > values and usual > 1) or (apart and not is_value(label))))
+    if not any(is_note for _, is_note in tail):
+        return []
+    # A bare label that leads the notes is a row with its values missing, if the label has been seen before.
+    while not tail[-1][1]:
+        column = next(column for column in cells if column[tail[-1][0]] is not None)
+        if (column == column[tail[-1][0]]).sum() == 1:
+            break
+        tail.pop()
+    return [row for row, _ in tail]

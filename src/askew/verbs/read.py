@@ -1,0 +1,45 @@
+"""Read a file as a table."""
+
+import os
+import warnings
+
+import polars as pl
+
+from askew.errors import AskewWarning
+from askew.files.reader import read_source
+from askew.files.source import Options
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+) -> pl.DataFrame:
+    """Read delimited text (gzipped too), a workbook, Parquet, Arrow or JSON Lines, as people really save them.
+
+    Options are needed only where the file itself leaves a doubt. Every verb that takes a path takes them too.
+
+    Args:
+        path: The file, or "-" for standard input.
+        sheet: A sheet's name, or its number from 1.
+        separator: One character, or "comma", "semicolon", "tab", "pipe", "space" or "none".
+        decimal: "." or ",".
+        day_first: Whether 01/02/2024 is the first of February.
+        encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
+        header_row: The line that holds the names, from 1; 0 if there is none.
+
+    Warns:
+        AskewWarning: With line numbers, when text is blanked or rows are set aside.
+
+    Raises:
+        AskewError: With the file, the cause and the fix.
+    """
+    source = read_source(path, Options(sheet, separator, decimal, day_first, encoding, header_row))
+    for warning in source.log.warnings:
+        warnings.warn(f"{source.log.name}: {warning}", AskewWarning, stacklevel=2)
+    return source.frame

@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tables import METHODS
 
 import askew
 from askew.methods.auto import placeholders
-from askew.methods.registry import CLASSES
 
 
 def first_findings(result):
@@ -148,7 +148,7 @@ def test_a_wide_table(rng):
 cells = st.one_of(st.none(), st.integers(-3, 3), st.floats(width=64), st.sampled_from([-999, 1e300, 1e-300]))
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 @given(st.lists(st.tuples(cells, cells, st.sampled_from(["a", "b", None])), min_size=1, max_size=45), st.integers(1, 3))
 def test_any_small_table_gives_a_result_or_a_clear_error(method, rows, copies):
     frame = pl.DataFrame(rows * copies, {"x": pl.Float64, "y": pl.Float64, "z": pl.String}, orient="row")

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from tables import METHODS
 
 import askew
-from askew.methods.registry import CLASSES, resolve
+from askew.methods.registry import resolve
 from askew.table.table import Table
 
-METHODS = list(CLASSES)
 QUIET = ["auto", "isolation-forest", "knn", "lof", "mahalanobis"]
 DRAW_NO_SAMPLE = ["iqr", "zscore", "mad", "esd", "dbscan", "knn", "lof"]
 every_method = pytest.mark.parametrize("method", METHODS)

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pytest
 from sklearn.cluster import DBSCAN
 from sklearn.preprocessing import StandardScaler
+from tables import METHODS
 
 import askew
 from askew import wording
-from askew.methods.registry import CLASSES
 
 VALUES = [3, 1, 4, 1, 5, 9, 2, 6, None, 500]
 FLOATS = np.array(VALUES, float)
@@ -90,7 +90,7 @@ def test_dbscan_scales_and_gives_roles(rng):
     np.testing.assert_array_equal(result.score > 1, result.is_outlier)
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 def test_findings_name_the_cell_and_its_range(method, rng):
     frame = pd.DataFrame(rng.normal([50, 5_000, 0], [2, 100, 1], (300, 3)), columns=["age", "pay", "z"])
     frame.loc[7, "pay"] = 9_000
@@ -104,7 +104,7 @@ def test_findings_name_the_cell_and_its_range(method, rng):
     json.dumps(result.to_dict(), allow_nan=False)
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 def test_groups_are_judged_alone(method, rng):
     keys = rng.choice(["a", "b", None], 900)
     frame = pd.DataFrame({"key": keys, "x": rng.normal(size=900) + 50 * (keys == "a")})

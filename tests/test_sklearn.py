@@ -4,9 +4,9 @@ import pytest
 from scipy import sparse
 from sklearn import cluster, ensemble, neighbors
 from sklearn.utils.estimator_checks import check_estimator
+from tables import METHODS
 
 import askew
-from askew.methods.registry import CLASSES
 from askew.sklearn import DBSCAN, IsolationForest, LocalOutlierFactor, OutlierDetector
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,14 +30,14 @@ def test_drop_ins_pass_every_check_that_the_originals_pass(ours, theirs):
     assert failed_checks(ours) <= failed_checks(theirs)
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 def test_the_detector_passes_check_estimator(method):
     assert failed_checks(OutlierDetector(method, contamination=0.1)) == set()
     # These two demand that some of 300 clean rows be flagged, which the methods' own cuts exist to avoid.
     assert failed_checks(OutlierDetector(method)) <= {"check_outliers_train", "check_outliers_fit_predict"}
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 def test_the_detector_agrees_with_scan(method, orders):
     frame = pd.read_csv(orders)
     detector = OutlierDetector(method).fit(frame)

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tables import METHODS
 
 import askew
 from askew.kernels import threads
-from askew.methods.registry import CLASSES
 
 X = np.random.default_rng(0).standard_t(5, (40_000, 3))
 
@@ -16,7 +16,7 @@ def score(method, n_jobs=None):
     return askew.scan(X, method, n_jobs=n_jobs).score
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 def test_scores_do_not_depend_on_threads(method):
     alone = score(method, 1)
     with ThreadPoolExecutor(3) as pool:
@@ -27,12 +27,12 @@ def test_scores_do_not_depend_on_threads(method):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
 def test_calls_work_after_a_fork():
-    before = [score(method) for method in CLASSES]
+    before = [score(method) for method in METHODS]
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_array_equal(pool.map_async(score, CLASSES).get(120), before)
+        np.testing.assert_array_equal(pool.map_async(score, METHODS).get(120), before)
 
 
-@pytest.mark.parametrize("method", CLASSES)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_result_can_be_sent_to_another_process(method, orders):
     result = askew.scan(orders, method)
     assert str(pickle.loads(pickle.dumps(result))) == str(result)

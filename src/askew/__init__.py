@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from askew.errors import AskewWarning as AskewWarning
     from askew.methods.auto.method import Auto as Auto
     from askew.methods.dbscan import DBSCAN as DBSCAN
+    from askew.methods.discords import Discords as Discords
     from askew.methods.esd import ESD as ESD
     from askew.methods.iqr import IQR as IQR
     from askew.methods.isolation_forest import IsolationForest as IsolationForest
@@ -29,6 +30,7 @@ _HOMES = {
     "AskewError": "errors",
     "AskewWarning": "errors",
     "DBSCAN": "methods.dbscan",
+    "Discords": "methods.discords",
     "IQR": "methods.iqr",
     "IsolationForest": "methods.isolation_forest",
     "Auto": "methods.auto.method",

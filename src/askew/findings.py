@@ -11,6 +11,22 @@ from askew.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
+class Event:
+    """Something that happened in a series. Its ends are inclusive: instants in seconds, or the user's numbers."""
+
+    start: float
+    end: float
+    column: str
+    shape: str
+    kind: str
+    score: float
+    reason: str
+    remark: str = ""
+    """What the finding of each of its rows adds."""
+    group: str | None = None
+
+
+@dataclass(frozen=True)
 class Findings:
     """One entry per odd cell, held as columns. Text columns are arrays of objects."""
 

@@ -45,6 +45,11 @@ class Result:
         return records.frame(records.finding_columns(self._outcome), self._outcome.dataset.is_pandas)
 
     @cached_property
+    def events(self) -> Any:
+        """For a series: one line per spike, dip, stretch, shift, flat or gap, strangest first."""
+        return records.events(self._outcome)
+
+    @cached_property
     def details(self) -> Mapping[str, Any]:
         """What the method learnt. With `by`, one such mapping for each group."""
         return self._outcome.model.details(self._outcome.scores)

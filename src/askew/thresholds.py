@@ -45,6 +45,13 @@ class Tail(NamedTuple):
         with np.errstate(over="ignore"):
             return float(self.start + self.scale * (np.expm1(self.shape * reach) / self.shape if self.shape else reach))
 
+    def surprise(self, scores: Floats) -> Floats:
+        """Minus the log of the share that exceed each score, carried on in a straight line below the start."""
+        found, shape = (scores - self.start) / self.scale, max(self.shape + 1 / self.evidence, 1e-3)
+        beyond = np.flatnonzero(found > 0)
+        found[beyond] = np.log1p(shape * found[beyond]) / shape
+        return found - float(np.log(self.share))
+
     def for_surprise(self, centre: float) -> list[float]:
         """The tail as the surprise kernel takes it. There the doubt about the scale counts as extra shape."""
         return [

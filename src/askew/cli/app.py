@@ -21,7 +21,11 @@ File = Annotated[str, Argument(metavar="FILE", help="The table to read, or - for
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 MethodName = Annotated[
     str,
-    Option("--method", "-m", help="auto, iqr, zscore, mad, esd, dbscan, isolation-forest, knn, lof or mahalanobis."),
+    Option(
+        "--method",
+        "-m",
+        help="auto, iqr, zscore, mad, esd, dbscan, isolation-forest, knn, lof, mahalanobis or discords.",
+    ),
 ]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write the findings to a .csv, .tsv, .json or .parquet file.")
@@ -71,9 +75,9 @@ def scan(
     print(shown)
     if result.count and not as_json:
         print(
-            f"Wrote the findings to {wording.inert(str(output))}."
+            f"\nWrote the findings to {wording.inert(str(output))}."
             if output
-            else "Nothing was changed. For every finding: -o findings.csv"
+            else "\nNothing was changed. For every finding: -o findings.csv"
         )
     if fail and result.count:
         raise typer.Exit(1)

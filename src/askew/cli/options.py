@@ -52,6 +52,10 @@ class Choice:
     ignore: Annotated[Names, Option(metavar="A,B", help="Leave these columns out.")] = None
     given: Annotated[Names, Option(metavar="A,B", help="Use these columns as context only.")] = None
     by: Annotated[Names, Option(metavar="A,B", help="Judge each group on its own.")] = None
+    time: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Treat the rows as a series in this column's order; 'rows' for their own."),
+    ] = None
     limits: Annotated[
         Names,
         Option(metavar="NAME=LOW:HIGH", help="A column's possible values. Either end may be empty. Repeatable."),
@@ -63,7 +67,14 @@ class Choice:
 
     def keywords(self, known: Any) -> dict[str, Any]:
         names = {name: split(getattr(self, name), known) for name in ("columns", "ignore", "given", "by")}
-        return vars(self) | names | {"limits": _limits(self.limits)}
+        return (
+            vars(self)
+            | names
+            | {
+                "limits": _limits(self.limits),
+                "time": self.time if self.time in known or str(self.time).lower() not in ("rows", "true") else True,
+            }
+        )
 
 
 def _limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
@@ -107,6 +118,7 @@ class Settings:
     alpha: Annotated[float | None, Option(help="esd: the significance level. Default 0.05.")] = None
     max_outliers: Annotated[int | None, Option(help="esd: the most to test for in a column.")] = None
     n_neighbors: Annotated[int | None, Option(help="knn, lof: neighbours to compare with.")] = None
+    window: Annotated[int | None, Option(help="discords: the window's length. Default: from the data.")] = None
     eps: Annotated[float | None, Option(help="dbscan: the neighbourhood's radius. Default: from the data.")] = None
     min_samples: Annotated[int | None, Option(help="dbscan: neighbours that make a row core.")] = None
     metric: Annotated[str | None, Option(help="dbscan: euclidean or manhattan.")] = None

@@ -138,7 +138,7 @@ def _as_dates(
     order = options.day_first if options.day_first is not None else order
     order = others.pop() if order is None and len(others) == 1 else order
     if order is None:
-        doubt = f"in {text.name}, {_probe(text)[0]} could be day first or month first. Give day_first (--day-first or --month-first)."
+        doubt = f"in {text.name}, {_probe(text)[0]} could be day first or month first. Give day_first (--day-first)."
         log.doubts[text.name] = f"{log.name}: {doubt}"
         log.notes.append(f"Kept as text: {doubt}")
         return None

@@ -7,7 +7,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Ints
-from askew.findings import Findings
+from askew.findings import Event, Findings
 from askew.kernels import threads
 from askew.kernels.runs import group_order
 from askew.methods.protocol import Method, Model, Scores
@@ -48,14 +48,20 @@ class Grouped(Model):
         return Scores(flags, values, by_row)
 
     def explain(self, table: Table, rows: Ints) -> Findings:
-        parts = []
+        parts, members = [], dict(self._parts(table))
         for at, some in self._parts(table, rows):
-            found = self.models[at].explain(_only(table, some), np.arange(len(some)))
-            kind = np.where(found.kind == "point", "contextual", found.kind)
-            parts.append(
-                replace(found, row=some[found.row], kind=kind, context=found.context + f" for {self.labels[at]}")
-            )
+            found = self.models[at].explain(_only(table, members[at]), np.searchsorted(members[at], some))
+            kind = np.where(found.kind == "point", "contextual", found.kind) if table.times is None else found.kind
+            context = found.context + f" for {self.labels[at]}"
+            parts.append(replace(found, row=members[at][found.row], kind=kind, context=context))
         return Findings.join(parts)
+
+    def events(self) -> list[Event]:
+        return [
+            replace(event, group=label, reason=f"{label}, {event.reason}")
+            for label, model in zip(self.labels, self.models, strict=True)
+            for event in model.events()
+        ]
 
     def details(self, scores: Scores) -> dict[str, Any]:
         members = _members(scores.by_row["group"] + 2, len(self.labels) + 2)[2:]

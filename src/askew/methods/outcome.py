@@ -8,11 +8,12 @@ import numpy as np
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
 from askew.errors import AskewError, require_count, require_number
-from askew.findings import Findings
+from askew.findings import Event, Findings
 from askew.methods.protocol import Method, Model, Scores
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Impossible, Layout
 from askew.table.table import Table
+from askew.table.times import looks_regular
 
 TOO_MANY = 0.1  # Past this share, flagged rows are not rare.
 
@@ -119,6 +120,22 @@ class Outcome:
         return found.ranked(self.score_at(rows)[np.searchsorted(rows, found.row)])
 
     @cached_property
+    def events(self) -> list[Event]:
+        """Strangest first."""
+        return sorted(self.model.events(), key=lambda event: (-event.score, event.start))
+
+    def _series_hint(self) -> list[str]:
+        dataset = self.dataset
+        if self.layout.time or self.layout.by:
+            return []
+        stamps = [name for name, why in self.layout.skipped.items() if why == "a timestamp"][:1]
+        clock = stamps[0] if stamps else None
+        if not (clock or dataset.has_time_index) or not looks_regular(dataset.times(clock).wall):
+            return []
+        option = f'time="{clock}" (--time {clock})' if clock else "time=True"
+        return [f"This looks like a series. To judge each value against its own time, give {option}."]
+
+    @cached_property
     def dates(self) -> frozenset[str]:
         return frozenset(name for name in self.layout.numbers if self.dataset.kinds[name] == "time")
 
@@ -127,7 +144,7 @@ class Outcome:
 
     @cached_property
     def notes(self) -> list[str]:
-        notes = [*self.dataset.notes, *self.model.notes()]
+        notes = [*self.dataset.notes, *self.model.notes(), *self._series_hint()]
         if self.count > max(TOO_MANY * self.table.rows, 3) and not self.quota:
             notes.append(
                 f"{self.count / self.table.rows:.0%} of the rows are flagged: too many to call them rare. "

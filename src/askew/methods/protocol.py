@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from askew.arrays import Array, Flags, Floats, Ints
-from askew.findings import Findings
+from askew.findings import Event, Findings
 from askew.table.table import Table
 
 
@@ -46,6 +46,9 @@ class Model(ABC):
         """What was learnt, in the user's units."""
         return {"cut": self.cut}
 
+    def events(self) -> list[Event]:
+        return []
+
     def notes(self) -> list[str]:
         return []
 
@@ -56,6 +59,8 @@ class Method(ABC):
     name: ClassVar[str]
     uses_categories: ClassVar[bool] = False
     """Whether the method reads text and two-valued columns, and can take `given`."""
+    reads_time: ClassVar[bool] = False
+    """Whether the method is for series alone. Without `time`, it takes the rows in their order."""
     fits_groups: ClassVar[bool] = False
     """Whether the method handles `Table.groups` itself. Others are fitted once for each group."""
 

@@ -19,6 +19,7 @@ CLASSES = {
     "knn": "knn.KNN",
     "lof": "lof.LOF",
     "mahalanobis": "mahalanobis.Mahalanobis",
+    "discords": "discords.Discords",
 }
 
 

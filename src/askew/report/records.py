@@ -10,6 +10,7 @@ import numpy as np
 from askew.arrays import Array
 from askew.methods.outcome import Outcome
 from askew.report.summary import Summary
+from askew.table.times import Times
 
 _FIELDS = ("row", "column", "value", "expected", "low", "high", "kind", "cause", "suggestion", "score")
 
@@ -22,6 +23,39 @@ def finding_columns(outcome: Outcome) -> dict[str, Array]:
     if outcome.dataset.lines is not None:
         columns["line"] = outcome.dataset.lines[findings.row]
     return columns
+
+
+def event_columns(outcome: Outcome) -> dict[str, Array]:
+    events, times = outcome.events, outcome.table.times or Times.of_positions(0)
+    ends = times.typed(np.array([[event.start for event in events], [event.end for event in events]], np.float64))
+    columns = {"start": ends[0], "end": ends[1]}
+    for name in ("column", "shape", "kind", "score", "reason", *(["group"] if outcome.layout.by else [])):
+        columns[name] = np.array([getattr(event, name) for event in events], np.float64 if name == "score" else object)
+    return columns
+
+
+def events(outcome: Outcome) -> Any:
+    """The events as a table, with times in the time column's own zone."""
+    table, zone = (
+        frame(event_columns(outcome), outcome.dataset.is_pandas),
+        outcome.table.times and outcome.table.times.zone,
+    )
+    if not zone:
+        return table
+    import narwhals as nw
+
+    zoned = nw.col("start", "end").dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    return nw.from_native(table).with_columns(zoned).to_native()
+
+
+def _event_records(outcome: Outcome) -> list[dict[str, Any]]:
+    columns = event_columns(outcome)
+    if (times := outcome.table.times) and times.is_calendar:
+        for end in ("start", "end"):
+            columns[end] = np.array(
+                [moment.isoformat() + "Z" * bool(times.zone) for moment in columns[end].tolist()], object
+            )
+    return records(columns)
 
 
 def frame(columns: Mapping[str, Array], as_pandas: bool = False) -> Any:
@@ -78,7 +112,7 @@ def to_dict(outcome: Outcome, summary: Summary, details: Mapping[str, Any]) -> d
         "skipped": dict(outcome.layout.skipped),
         "groups": [asdict(group) for group in summary.groups],
         "findings": records(finding_columns(outcome)),
-        "events": [],
+        "events": _event_records(outcome),
         "details": plain(_without_rows(details)),
         "notes": list(summary.notes),
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew import wording
+from askew.findings import Event
 from askew.methods.outcome import Outcome
 
 # The order in which causes are told, and the heading under which each stands.
@@ -35,11 +36,15 @@ class Summary:
     verdict: str
     groups: list[Group]
     notes: list[str]
+    events: list[Event]
 
 
 def summarise(outcome: Outcome) -> Summary:
     findings, dataset = outcome.findings, outcome.dataset
     leading = np.flatnonzero(np.diff(findings.row, prepend=-1))
+    if outcome.layout.time and not outcome.quota:
+        # The events tell the rest.
+        leading = leading[np.isin(findings.pattern[leading], ("impossible", "text among numbers", "placeholder"))]
     members: dict[tuple[str, str], list[int]] = {}
     for at, cause, pattern in zip(leading.tolist(), findings.cause[leading], findings.pattern[leading], strict=True):
         members.setdefault((cause, pattern), []).append(at)
@@ -59,13 +64,16 @@ def summarise(outcome: Outcome) -> Summary:
     ]
     order = list(SECTIONS.values())
     groups.sort(key=lambda group: (order.index(group.section), -group.rows))
-    return Summary(_verdict(outcome, groups), groups, outcome.notes)
+    return Summary(_verdict(outcome, groups), groups, outcome.notes, outcome.events)
 
 
 def _verdict(outcome: Outcome, groups: list[Group]) -> str:
     rows, count = wording.counted(outcome.table.rows, "row"), outcome.count
     by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"
-    if not count:
+    events = sum(event.shape != "gap" for event in outcome.events)
+    if events and not outcome.quota:
+        sentence = f"{wording.counted(events, 'event')} in {rows}{by and ','}{by}."
+    elif not count:
         sentence = f"nothing unusual in {rows}{by and ','}{by}."
     elif outcome.quota:
         sentence = f"the {count:,} strangest of {rows}{by and ','}{by}."

@@ -8,6 +8,7 @@ from askew import thresholds, wording
 from askew.methods.outcome import Outcome
 from askew.report.summary import Summary
 
+MOST_EVENTS = 15
 MOST_GROUPS = 10  # In one section.
 
 
@@ -25,6 +26,12 @@ def render(summary: Summary) -> str:
         if rest := groups[MOST_GROUPS:]:
             count = wording.counted(sum(group.rows for group in rest), "more row")
             lines.append(f"  and {count}: {wording.listed((group.pattern for group in rest), most=4)}.")
+    for gaps, most in ((False, MOST_EVENTS), (True, 3)):
+        if events := [event for event in summary.events if (event.shape == "gap") == gaps]:
+            lines += ["", *(f"  {event.shape:<7}  {event.reason}" for event in events[:most])]
+            lines += [f"  and {wording.counted(len(events) - most, 'more gap' if gaps else 'more event')}."] * (
+                len(events) > most
+            )
     if summary.notes:
         lines += ["", *summary.notes]
     return "\n".join(map(wording.inert, lines))

@@ -13,6 +13,7 @@ from askew.arrays import Array, Floats, Ints, frozen
 from askew.errors import AskewError, suggest
 from askew.kernels import threads
 from askew.table.table import Category
+from askew.table.times import Times
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
 
@@ -43,6 +44,7 @@ class Dataset(ABC):
     doubts: Mapping[str, str] = MappingProxyType({})
     """Why each of some columns could not be read as dates."""
     is_pandas = False
+    has_time_index = False
 
     @abstractmethod
     def numbers(self, column: str) -> Floats:
@@ -59,6 +61,10 @@ class Dataset(ABC):
         codes = np.full(self.rows, -1, np.int32)
         codes[present] = inverse
         return Category(column, codes, tuple(label(value) for value in distinct.tolist()), is_text=False)
+
+    def times(self, column: str | None) -> Times:
+        """A column as times. For None: a datetime index if there is one, else the order of the rows."""
+        return Times.of_positions(self.rows) if column is None else Times.of_numbers(column, self.numbers(column))
 
     def find(self, column: object) -> str:
         """The name of the column that the user means."""

@@ -14,6 +14,7 @@ from askew.arrays import Floats, Ints, frozen
 from askew.errors import AskewError
 from askew.table.dataset import Dataset, Kind, label
 from askew.table.table import Category
+from askew.table.times import Times
 
 
 class FrameDataset(Dataset):
@@ -22,6 +23,7 @@ class FrameDataset(Dataset):
         self.rows = len(frame)
         self.kinds = {name: _kind(dtype) for name, dtype in self._schema.items()}
         self.is_pandas = frame.implementation.is_pandas()
+        self.has_time_index = self.is_pandas and hasattr(frame.to_native().index, "dayofweek")
 
     def numbers(self, column: str) -> Floats:
         dtype = self._schema[column]
@@ -63,6 +65,46 @@ class FrameDataset(Dataset):
         order = np.argsort(labels)
         rank = np.append(np.argsort(order), -1).astype(np.int32)
         return Category(column, rank[codes], tuple(labels[order]), kind == "text")
+
+    def times(self, column: str | None) -> Times:
+        if column is None and self.has_time_index:
+            index = self._frame.to_native().index
+            index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
+            return Times.of_series(nw.from_native(index.to_series(index=range(self.rows)), series_only=True))
+        if column is None or self.kinds[column] == "number":
+            return super().times(column)
+        series = self._frame.get_column(column)
+        if self.is_pandas and hasattr(series.to_native().array, "to_timestamp"):
+            series = nw.from_native(series.to_native().dt.to_timestamp(), series_only=True)
+        elif self.kinds[column] != "time":
+            series = self._as_dates(column)
+        return Times.of_series(series)
+
+    def _as_dates(self, column: str) -> Any:
+        import polars as pl
+
+        from askew.files import dates
+
+        if column in self.doubts:
+            raise AskewError(self.doubts[column])
+        category = self.category(column)
+        text = pl.Series(category.labels, dtype=pl.String).str.strip_chars()
+        if (order := dates.order_of(text)) is None:
+            raise AskewError(
+                f'In "{column}", {text[0]} could be day first or month first. Convert the column to dates.'
+            )
+        values = dates.parse(text, order)
+        if values.null_count() > 0.2 * len(text) or not len(text) or values.dtype == pl.Time:
+            example = (
+                f': it holds "{wording.shortened(text.filter(values.is_null() | (values.dtype == pl.Time))[0])}"'
+                if len(text)
+                else ""
+            )
+            raise AskewError(
+                f'Cannot read "{column}" as times{example}. '
+                f"Give dates or numbers, or time=True for the order of the rows."
+            )
+        return nw.from_native(values.extend_constant(None, 1).gather(category.codes), series_only=True)
 
     def take(self, rows: Ints) -> Any:
         return self._take(rows)

@@ -31,6 +31,7 @@ class Selection:
     given: Names = None
     by: Names = None
     limits: Limits | None = None
+    time: str | bool | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Layout:
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     skipped: Mapping[str, str] = field(default_factory=dict)
     """Why each column was left out."""
+    time: str | bool = False
+    """For a series: its time column, or True."""
 
 
 class Impossible(NamedTuple):
@@ -85,11 +88,16 @@ def choose(source: Columns, selection: Selection, with_categories: bool) -> Layo
     named, ignore, given, by = (
         resolve(dataset, names) for names in (selection.columns, selection.ignore, selection.given, selection.by)
     )
-    _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by})
+    clock = () if selection.time is None or isinstance(selection.time, bool) else resolve(dataset, selection.time)[:1]
+    _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by, "time": clock})
     limits = {dataset.find(name): _limit(dataset, name, ends) for name, ends in (selection.limits or {}).items()}
-    rest = [name for name in dataset.kinds if name not in {*ignore, *given, *by}]
+    rest = [name for name in dataset.kinds if name not in {*ignore, *given, *by, *clock}]
     candidates = [*(rest if selection.columns is None else named), *given]
     found = {name: _role(source, name, with_categories) for name in candidates}
+    if selection.time:
+        found |= {
+            name: "part of the date" for name in rest if found.get(name) == "number" and roles.is_part_of_date(name)
+        }
     for name in (*named, *given):
         if dataset.kinds[name] == "other" or (dataset.kinds[name] == "text" and not with_categories):
             raise AskewError(
@@ -111,7 +119,7 @@ def choose(source: Columns, selection: Selection, with_categories: bool) -> Layo
             f"{dataset.name or 'The data'} has no column to judge{why and ': '}{why}. "
             "Give at least one column of numbers."
         )
-    return Layout(numbers, categories, given, by, limits, skipped)
+    return Layout(numbers, categories, given, by, limits, skipped, clock[0] if clock else bool(selection.time))
 
 
 def _check_apart(lists: dict[str, tuple[str, ...]]) -> None:
@@ -170,6 +178,7 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         tuple(source.category(name) for name in layout.categories),
         frozenset(layout.given),
         _groups([source.category(name) for name in layout.by]) if layout.by else None,
+        dataset.times(None if layout.time is True else layout.time) if layout.time else None,
     )
     return table, impossible
 

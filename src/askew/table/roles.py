@@ -15,6 +15,25 @@ _IDENTIFIER = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "ssn", "iban"
 _IDENTIFIER_IF_DISTINCT = {"number", "no", "nr", "num", "key", "code", "ref", "phone", "account", "serial"}
 _COUNTER = {"rownames", "row", "rowid", "index", "idx", "unnamed", "obs", "seq"}
 _TIME = {"time", "timestamp", "date", "datetime", "ts", "epoch", "at"}
+_CALENDAR = {
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "hour",
+    "minute",
+    "weekday",
+    "wday",
+    "yday",
+    "mday",
+    "dow",
+    "doy",
+    "of",
+    "the",
+    "dayofweek",
+    "dayofyear",
+}
 _YEAR_2000, _YEAR_2050 = 0.946e9, 2.525e9
 
 
@@ -60,6 +79,10 @@ def _is_timestamp(named: list[str], values: Floats, low: float, high: float) -> 
     if unit == 1e9 or (unit and telling):
         return True
     return bool((unit or telling) and len(values) >= 50 and (values[1:] >= values[:-1]).all())
+
+
+def is_part_of_date(name: str) -> bool:
+    return bool(named := words(name)) and set(named) <= _CALENDAR
 
 
 def is_identifier(category: Category) -> bool:

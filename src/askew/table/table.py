@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from askew.arrays import Array, Codes, Columns, Flags, Floats
+from askew.table.times import Times
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Table:
     given: frozenset[str] = field(default_factory=frozenset)
     """Columns that are context only, and never judged."""
     groups: Category | None = None
+    times: Times | None = None
 
     def take(self, rows: Array) -> "Table":
         numbers = self.numbers
@@ -46,6 +48,7 @@ class Table:
             tuple(category.take(rows) for category in self.categories),
             self.given,
             self.groups.take(rows) if self.groups else None,
+            self.times.take(rows) if self.times else None,
         )
 
     def cells(self, rows: Array, columns: Array) -> Floats:

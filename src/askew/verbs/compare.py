@@ -80,6 +80,7 @@ def compare(
     ignore: Names = None,
     given: Names = None,
     by: Names = None,
+    time: str | bool | None = None,
     limits: Limits | None = None,
     top: int | None = None,
     contamination: float | None = None,
@@ -112,7 +113,7 @@ def compare(
         for method in chosen:
             context = (left_out, given) if method.uses_categories else ((*left_out, *resolve(dataset, given)), None)
             alone = sum(other.name == method.name for other in chosen) == 1
-            selection = Selection(named, *context, by, limits)
+            selection = Selection(named, *context, by, limits, time)
             outcomes[method.name if alone else repr(method)] = judge(dataset, method, selection, quota, seed)
         return Comparison(outcomes, truth)
 

@@ -1,5 +1,6 @@
 """Find the outliers in a table."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from askew.result import Result
 from askew.table import layout
 from askew.table.dataset import Dataset, Reading, load
 from askew.table.layout import Limits, Names, Selection
+from askew.table.table import Table
 
 
 def scan(
@@ -24,6 +26,7 @@ def scan(
     ignore: Names = None,
     given: Names = None,
     by: Names = None,
+    time: str | bool | None = None,
     limits: Limits | None = None,
     top: int | None = None,
     contamination: float | None = None,
@@ -40,6 +43,7 @@ def scan(
         ignore: Leave these columns out altogether.
         given: Context: used to predict the other columns, and never judged itself.
         by: Judge each group on its own.
+        time: Treat the rows as a series in this column's order. True: the row order, or a datetime index.
         limits: The possible values of some columns, as `{"weight": (30, 250)}`. Either end may be None.
         top: Flag this many of the highest scores, and any tied with them, instead of using the method's cut.
         contamination: The same, as a share of the rows.
@@ -52,18 +56,30 @@ def scan(
     """
     chosen, quota, seed = registry.resolve(method), Quota(top, contamination), seed_of(random_state)
     with using(n_jobs):
-        return Result(judge(load(data, **reading), chosen, Selection(columns, ignore, given, by, limits), quota, seed))
+        return Result(
+            judge(load(data, **reading), chosen, Selection(columns, ignore, given, by, limits, time), quota, seed)
+        )
 
 
 def judge(dataset: Dataset, method: Method, selection: Selection, quota: Quota, seed: int) -> Outcome:
     if selection.given is not None and not method.uses_categories:
         raise AskewError(f"The {method.name} method cannot use given. Use the default method, or group with by.")
+    selection = replace(selection, time=selection.time or method.reads_time)
+    if selection.time and selection.given is not None:
+        raise AskewError("A series is its own context, so given cannot be used with time. Leave one out, or use by.")
     source = layout.Columns(dataset)
-    chosen = layout.choose(source, selection, method.uses_categories)
+    chosen = layout.choose(source, selection, method.uses_categories and not selection.time)
     table, impossible = layout.draw(source, chosen)
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
-    model, scores = groups.fit_score(method, table, seed)
+    model, scores = groups.fit_score(_over_time(method, table) if chosen.time else method, table, seed)
     return Outcome(dataset, chosen, table, impossible, method, model, scores, quota)
+
+
+def _over_time(method: Method, table: Table) -> Method:
+    from askew.methods.series import detectors, model  # Tables are spared the series' kernels.
+
+    model.require_length(table)
+    return detectors.OverTime(method)
 
 
 def seed_of(random_state: int | None) -> int:

@@ -1,0 +1,96 @@
+"""Quality and speed on time series. Usage: python benchmarks/series.py [JOB ...]"""
+
+import numpy as np
+import polars as pl
+from scipy.signal import lfilter
+from timing import DATA, best, peak_megabytes, race, run
+
+import askew
+
+SERIES = DATA / "series"
+
+
+def ucr_hits():
+    hits = []
+    for file, normal_until, start, end in pl.read_csv(SERIES / "ucr/truth.csv").rows():
+        score = askew.scan(pl.read_parquet(SERIES / "ucr" / file).to_series(), time=True).score
+        hits.append(start - 100 <= normal_until + np.nanargmax(score[normal_until:]) <= end + 100)
+    return np.mean(hits)
+
+
+def nab_counts():
+    """For each series: the windows found, the windows, the events that touch none, and all events."""
+    counts = {}
+    for (file,), truth in pl.read_csv(SERIES / "nab/truth.csv", try_parse_dates=True).group_by("file"):
+        table = pl.read_csv(SERIES / "nab" / file, try_parse_dates=True)
+        times = table.to_series()
+        events = askew.scan(table, time=times.name).events.filter(pl.col("shape") != "gap").select("start", "end")
+        longest = (times.max() - times.min()) / 5
+        touches = np.array(
+            [
+                [a <= end and b >= start and b - a <= longest for a, b in events.rows()]
+                for _, start, end in truth.rows()
+            ],
+            bool,
+        )
+        counts[file] = touches.any(axis=1).sum(), len(truth), (~touches.any(axis=0)).sum(), len(events)
+    return counts
+
+
+def clean_series(rng, count=5_000):
+    noise, t = rng.normal(size=count), np.arange(count)
+    return {
+        "white noise": noise,
+        "AR(1)": lfilter([1], [1, -0.8], noise),
+        "random walk": np.cumsum(noise),
+        "trend, two seasons": 0.002 * t + 3 * np.sin(2 * np.pi * t / 24) + 2 * np.sin(2 * np.pi * t / 168) + noise / 2,
+        "Poisson": rng.poisson(4, count),
+    }
+
+
+def quiet_shares(repeats=40):
+    draws = [clean_series(np.random.default_rng(seed)) for seed in range(repeats)]
+    return {name: float(np.mean([askew.scan(draw[name], time=True).count == 0 for draw in draws])) for name in draws[0]}
+
+
+def quality():
+    print(f"UCR hits: {ucr_hits():.0%}, target 87%")
+    counts = nab_counts()
+    f1 = np.mean([2 * found / (found + windows + stray) for found, windows, stray, _ in counts.values()])
+    print(f"NAB event F1: {f1:.3f}, target 0.55")
+    print(
+        "nyc_taxi: {} of {} windows in {} events, target all in 12".format(*np.array(counts["nyc_taxi.csv"])[[0, 1, 3]])
+    )
+    for name, share in quiet_shares().items():
+        print(f"Clean, {name}: no event in {share:.0%}, target 90%")
+
+
+def discords():
+    import quickmp
+
+    quickmp.initialize()
+    values = np.cumsum(np.random.default_rng(0).normal(size=50_000))
+    ours = {
+        name: lambda n_jobs=n_jobs: askew.scan(values, askew.Discords(128), n_jobs=n_jobs).score
+        for name, n_jobs in (("one thread", 1), ("all cores", None))
+    }
+    race("Discords, 50,000 points", ours, {"quickmp": lambda: quickmp.selfjoin(values, 128)}, 2)
+
+
+def default():
+    rng = np.random.default_rng(0)
+    for count, target in ((10_000, "0.5"), (100_000, "none"), (1_000_000, "20")):
+        values = clean_series(rng, count)["trend, two seasons"]
+        print(f"{count:,} points: {best(lambda v=values: askew.scan(v, time=True).events, 1):.2f} s, target {target}")
+    code = "import askew, numpy\naskew.scan(numpy.random.default_rng(0).normal(size=10**6).cumsum(), time=True).events"
+    print(f"1,000,000 points: peak memory {peak_megabytes(code):.0f} MB, target 1,000")
+    day = np.tile(np.arange(365), 1_000)
+    sales = rng.poisson(50 + 20 * (day % 7 > 4))
+    shops = pl.DataFrame(
+        {"shop": np.arange(365_000) // 365, "date": pl.Series(day + 19_000).cast(pl.Date), "sales": sales}
+    )
+    print(f"1,000 series of 365: {best(lambda: askew.scan(shops, time='date', by='shop').events, 1):.2f} s, target 5")
+
+
+if __name__ == "__main__":
+    run([quality, discords, default])

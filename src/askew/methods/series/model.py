@@ -1,0 +1,163 @@
+"""Judge a series by any method, and tell what was found as events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from askew import thresholds, wording
+from askew.arrays import Flags, Floats, Ints
+from askew.errors import AskewError
+from askew.findings import Event, Findings
+from askew.methods.auto import placeholders
+from askew.methods.protocol import Model, Scores
+from askew.methods.series.detect import Span, Trace
+from askew.methods.series.grid import Grid
+from askew.methods.series.telling import tell, tell_gaps
+from askew.table.table import Table
+
+FEWEST = 8  # Distinct times with a value.
+
+Detector = Callable[[list[Floats], Grid], tuple[list[Trace], float]]
+"""Takes the columns on their grid, and gives a trace for each and the cut."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column's verdict, row by row."""
+
+    name: str
+    score: Floats
+    band: Floats
+    event: Ints
+    """Each row's position in `events`; -1 for none, and -2 for a placeholder."""
+    events: list[Event]
+    periods: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class SeriesModel(Model):
+    """A series is judged against itself, so this holds the verdict on the fitted rows."""
+
+    cut: float
+    columns: list[Column]
+    step: float
+    detector: Detector
+    remarks: list[str]
+
+    def score(self, table: Table) -> Scores:
+        return judge(table, self.detector)[1]
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        best = np.fmax.reduce([column.score[rows] for column in self.columns], axis=0) if self.columns else 0
+        parts = []
+        for column in self.columns:
+            at = rows[(column.event[rows] != -1) | (column.score[rows] == best)]
+            told = [*column.events, _PLACEHOLDER, _ORDINARY]
+            kind, pattern, remark = (
+                np.array([getattr(e, name) for e in told], object)[column.event[at]]
+                for name in ("kind", "shape", "remark")
+            )
+            expected, low, high = column.band[:, at]
+            parts.append(
+                Findings.of(
+                    at,
+                    column=column.name,
+                    value=table.numbers[table.names.index(column.name)][at],
+                    expected=expected,
+                    low=low,
+                    high=high,
+                    blame=column.score[at],
+                    kind=kind,
+                    pattern=pattern,
+                    remark=remark,
+                    cause=np.where(
+                        column.event[at] == -2, "processing", np.where(pattern == "flat", "measurement", "unknown")
+                    ),
+                )
+            )
+        return Findings.join(parts)
+
+    def events(self) -> list[Event]:
+        return [event for column in self.columns for event in column.events]
+
+    def details(self, scores: Scores) -> dict[str, Any]:
+        return {
+            column.name: {
+                "step": self.step,
+                "periods": [float(period) for period in column.periods],
+                **dict(zip(("expected", "low", "high"), column.band.copy(), strict=True)),
+            }
+            for column in self.columns
+        }
+
+    def notes(self) -> list[str]:
+        return self.remarks
+
+
+_ORDINARY = Event(0, 0, "", "ordinary", "point", 0, "")
+_PLACEHOLDER = Event(0, 0, "", "placeholder", "point", 0, "", "Probably missing.")
+
+
+def judge(table: Table, detector: Detector) -> tuple[SeriesModel, Scores]:
+    times = table.times
+    assert times is not None
+    grid, remarks = Grid.of(times), []
+    coded = [_placeholders(values) for values in table.numbers]
+    present = [np.where(codes, np.nan, values) for values, codes in zip(table.numbers, coded, strict=True)]
+    laid = {
+        at: slots
+        for at, values in enumerate(present)
+        if np.count_nonzero(~np.isnan(slots := grid.lay(values))) >= FEWEST
+    }
+    if short := [name for at, name in enumerate(table.names) if at not in laid]:
+        remarks.append(f"Too short to judge as a series, with fewer than {FEWEST} times: {wording.listed(short)}.")
+    timed = int(np.count_nonzero(grid.slot >= 0))
+    if timed < table.rows:
+        remarks.append(f"Not judged: {wording.counted(table.rows - timed, 'row')} with no time.")
+    if timed > 1.5 * grid.size:
+        remarks.append("Many rows share a time, and their mean is judged. If they are several series, give by.")
+    traces, cut = detector(list(laid.values()), grid) if laid else ([], np.inf)
+    columns = []
+    for (at, slots), trace in zip(laid.items(), traces, strict=True):
+        name, values, blank = table.names[at], present[at], np.isnan(present[at]) | (grid.slot < 0)
+        score, band = np.where(blank, np.nan, thresholds.capped(trace.score[grid.slot])), trace.band[:, grid.slot]
+        in_span = np.full(grid.size, -1)
+        for number, span in enumerate(trace.spans):
+            in_span[span.first : span.last + 1] = number
+        event = np.where(blank, -1, in_span[grid.slot])
+        innocent = _innocent(trace.spans, event, values, band) & (values != slots[grid.slot])
+        event[innocent], score[innocent] = -1, cut
+        event[coded[at]], score[coded[at]] = -2, cut + abs(cut) * 0.01
+        events = [tell(name, span, slots, trace, grid, times) for span in trace.spans]
+        columns.append(Column(name, score, band, event, events + tell_gaps(name, values, grid, times), trace.periods))
+    scores = np.fmax.reduce([np.full(table.rows, np.nan), *(column.score for column in columns)], axis=0)
+    return SeriesModel(cut, columns, grid.step, detector, remarks), Scores(scores > cut, scores)
+
+
+def _placeholders(values: Floats) -> Flags:
+    """Codes such as -999 that recur. A lone one is a dip like any other, and zeros may be an outage."""
+    codes = [
+        code
+        for code in placeholders.find(np.sort(values[~np.isnan(values)]))
+        if code and np.count_nonzero(values == code) >= 5
+    ]
+    return np.isin(values, codes) if codes else np.zeros(len(values), np.bool_)
+
+
+def _innocent(spans: list[Span], event: Ints, values: Floats, band: Floats) -> Flags:
+    """Rows in range that only share their time with a spike."""
+    is_spike = np.array([span.signal == "spike" for span in spans] + [False])[event]
+    return np.asarray(is_spike & (values >= band[1]) & (values <= band[2]))
+
+
+def require_length(table: Table) -> None:
+    assert table.times is not None
+    if (
+        count := len(np.unique(table.times.wall[~np.isnan(table.times.wall)][:100_000]))
+    ) < FEWEST and table.rows <= 100_000:
+        raise AskewError(
+            f"The series is too short: it has {wording.counted(count, 'time')}, and needs {FEWEST}. "
+            f"Scan it without time."
+        )

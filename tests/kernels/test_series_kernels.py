@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial.distance import cdist
+
+from askew.kernels import rolling, threads
+from askew.kernels.profile import matrix_profile
+
+
+def naive_profile(values, window, floor):
+    windows = sliding_window_view(values, window)
+    spread = windows.std(axis=1, keepdims=True)
+    lively = np.sort(sliding_window_view(np.where(np.isnan(values), np.nanmedian(values), values), window).std(axis=1))
+    normal = (windows - windows.mean(axis=1, keepdims=True)) / np.maximum(
+        spread, floor * lively[int(0.9 * len(lively))]
+    )
+    places = np.arange(len(windows))
+    apart = np.abs(places[:, None] - places) > np.ceil(window / 4)
+    return np.fmin.reduce(np.where(apart, cdist(normal, normal), np.nan), axis=1)
+
+
+@given(st.integers(60, 400), st.integers(4, 25), st.sampled_from([1e-9, 0.3, 1.0]), st.booleans())
+def test_the_profile_equals_the_naive_twin(count, window, floor, gap):
+    values = np.cumsum(np.random.default_rng(count).standard_t(3, count)) + 1e6
+    values[count // 2] = np.nan if gap else values[count // 2]
+    np.testing.assert_allclose(matrix_profile(values, window, floor), naive_profile(values, window, floor), atol=1e-5)
+
+
+def test_the_profile_equals_stumpy_on_any_number_of_threads(rng):
+    stumpy = pytest.importorskip("stumpy")
+    values = np.cumsum(rng.normal(size=14_000))
+    ours = matrix_profile(values, 50, 0.02)
+    np.testing.assert_allclose(ours, stumpy.stump(values, 50)[:, 0].astype(float), atol=1e-7)
+    with threads.limit(1):
+        np.testing.assert_array_equal(matrix_profile(values, 50, 0.02), ours)
+
+
+numbers = st.lists(st.integers(-5, 5).map(float), min_size=12, max_size=60).map(np.array)
+
+
+@given(numbers, st.integers(1, 12))
+def test_running_medians_and_means(values, window):
+    np.testing.assert_array_equal(
+        rolling.medians(values, window), np.median(sliding_window_view(values, window), axis=1)
+    )
+    np.testing.assert_allclose(rolling.means(values, window), sliding_window_view(values, window).mean(axis=1))
+
+
+@given(numbers, st.integers(2, 5), st.integers(1, 6))
+def test_other_cycles(values, period, cycles):
+    def nearest(at):
+        others = [other for other in range(at % period, len(values), period) if other != at]
+        return values[sorted(others, key=lambda other: (abs(other - at), other))[:cycles]]
+
+    wanted = [np.median(nearest(at)) for at in range(len(values))]
+    np.testing.assert_array_equal(rolling.other_cycles(values, period, cycles), wanted)
+
+
+def test_peaks_keep_their_distance():
+    assert rolling.peaks(np.array([0, 5, 0, 6, 0, 0, 0, 4, 0, 3.0]), 2, 9).tolist() == [3, 7]

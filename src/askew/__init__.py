@@ -18,8 +18,12 @@ if TYPE_CHECKING:
     from askew.methods.mahalanobis import Mahalanobis as Mahalanobis
     from askew.methods.zscore import ZScore as ZScore
     from askew.result import Result as Result
+    from askew.verbs.clean import clean as clean
+    from askew.verbs.clean import restore as restore
     from askew.verbs.compare import Comparison as Comparison
     from askew.verbs.compare import compare as compare
+    from askew.verbs.impact import Impact as Impact
+    from askew.verbs.impact import impact as impact
     from askew.verbs.read import read as read
     from askew.verbs.scan import scan as scan
 
@@ -43,6 +47,10 @@ _HOMES = {
     "Comparison": "verbs.compare",
     "Result": "result",
     "ZScore": "methods.zscore",
+    "clean": "verbs.clean",
+    "restore": "verbs.clean",
+    "impact": "verbs.impact",
+    "Impact": "verbs.impact",
     "read": "verbs.read",
     "scan": "verbs.scan",
 }

@@ -1,5 +1,6 @@
 """The face over what a scan found."""
 
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Flags, Floats
-from askew.errors import require_count
+from askew.errors import AskewWarning, require_count
+from askew.handling import cleaning
+from askew.handling.plan import Action, Plan, make_plan
 from askew.methods.outcome import Outcome
 from askew.report import records, text
 from askew.report.summary import Summary, summarise
@@ -63,6 +66,25 @@ class Result:
         """Why the row at this position was, or was not, flagged."""
         require_count("row", row, least=0, most=self._outcome.table.rows - 1)
         return text.explain(self._outcome, int(row))
+
+    def clean(self, action: Action) -> Any:
+        """A treated copy of the data, in its own type.
+
+        Args:
+            action: "drop", "clip", "blank", "replace", "repair" or "flag"; or one for each cause, as in
+                `{"entry": "repair", "processing": "blank"}`. Causes left out are kept, or follow "default".
+        """
+        return cleaning.apply(self._outcome, self._plan(action))
+
+    def changes(self, action: Action) -> Any:
+        """What `clean` does, one line for each changed cell or dropped row."""
+        return records.frame(cleaning.log_columns(self._outcome, self._plan(action)), self._outcome.dataset.is_pandas)
+
+    def _plan(self, action: Action) -> Plan:
+        plan = make_plan(self._outcome, action)
+        for note in plan.notes:
+            warnings.warn(note, AskewWarning, stacklevel=3)
+        return plan
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""

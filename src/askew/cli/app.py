@@ -12,7 +12,7 @@ from typer import Argument, Option
 import askew
 from askew import wording
 from askew.cli.display import showing_progress
-from askew.cli.options import Choice, Names, Reading, Settings, split, with_groups
+from askew.cli.options import Choice, Names, Reading, Settings, read_limits, split, with_groups
 from askew.errors import AskewError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -70,7 +70,10 @@ def scan(
         dataset = load(file, **vars(reading))
         result = askew.scan(dataset, chosen, **choice.keywords(dataset.kinds))
         if output:
-            writing.write_table(result.findings, output)
+            from polars import String, lit
+
+            version = None if file == "-" else writing.fingerprint(file)
+            writing.write_table(result.findings.with_columns(version=lit(version, String)), output)
         shown = _render(result, as_json)
     print(shown)
     if result.count and not as_json:
@@ -103,6 +106,74 @@ def compare(
         dataset = load(file, **vars(reading))
         chosen = settings.methods(split(methods) or default_methods(dataset))
         shown = _render(askew.compare(dataset, chosen, labels=labels, **choice.keywords(dataset.kinds)), as_json)
+    print(shown)
+
+
+@app.command()
+@with_groups
+def clean(
+    file: File,
+    *,
+    output: Annotated[Path, Option("--output", "-o", help="The cleaned copy. Its log is written beside it.")],
+    action: Annotated[
+        Names,
+        Option(
+            metavar="ACTION",
+            help="drop, clip, blank, replace, repair or flag; or by cause: entry=repair,sampling=drop.",
+        ),
+    ] = None,
+    decisions: Annotated[Path | None, Option(help="A CSV of a person's review, which overrules --action.")] = None,
+    method: MethodName = "auto",
+    choice: Choice,
+    settings: Settings,
+    reading: Reading,
+    as_json: Json = False,
+) -> None:
+    """Write a copy of a file with its outliers treated, and a log of every change."""
+    with showing_progress():
+        from askew.verbs.clean import open_input
+
+        (chosen,) = settings.methods([method])
+        actions = {
+            cause or "default": word for cause, _, word in (part.rpartition("=") for part in split(action) or ())
+        }
+        dataset = open_input(file, output, decisions, **vars(reading))
+        cleaned = askew.clean(
+            dataset, actions or None, chosen, output=output, decisions=decisions, **choice.keywords(dataset.kinds)
+        )
+    print(_render(cleaned, as_json))
+
+
+@app.command()
+def restore(file: File, output: Annotated[Path, Option("--output", "-o", help="Where to write the original.")]) -> None:
+    """Rebuild the original from a cleaned file and the log beside it."""
+    askew.restore(file, output)
+    print(f"Wrote {wording.inert(str(output))}.")
+
+
+@app.command()
+@with_groups
+def impact(
+    file: File,
+    *,
+    target: Annotated[str | None, Option(help="The column that a model would predict.")] = None,
+    features: Annotated[Names, Option(metavar="A,B", help="Default: every other usable column.")] = None,
+    method: MethodName = "auto",
+    limits: Annotated[Names, Option(metavar="NAME=LOW:HIGH", help="A column's possible values.")] = None,
+    settings: Settings,
+    reading: Reading,
+    as_json: Json = False,
+) -> None:
+    """See how much the outliers change the statistics or a model, and what to do about them."""
+    with showing_progress():
+        from askew.table.dataset import load
+
+        (chosen,) = settings.methods([method])
+        dataset = load(file, **vars(reading))
+        found = askew.impact(
+            dataset, target=target, features=split(features, dataset.kinds), method=chosen, limits=read_limits(limits)
+        )
+        shown = _render(found, as_json)
     print(shown)
 
 

@@ -71,13 +71,13 @@ class Choice:
             vars(self)
             | names
             | {
-                "limits": _limits(self.limits),
+                "limits": read_limits(self.limits),
                 "time": self.time if self.time in known or str(self.time).lower() not in ("rows", "true") else True,
             }
         )
 
 
-def _limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
+def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
     limits = {}
     for value in values or ():
         for part in re.split(r",(?=[^,]*=)", value) if value.count("=") > 1 else [value]:

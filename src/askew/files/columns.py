@@ -31,11 +31,13 @@ def type_columns(
     typed, commas, affixes = [], ["," in marks], []
     for column in cells:
         name, values = column.name, None
+        log.decimals[name] = "," if proven == {","} else "."
         if name in styles:
             stored = exact is not None and exact[name].null_count() < len(column)
             decimal = options.decimal or numbers.decimal_mark(styles[name], set() if stored else proven, separator)
             if decimal is None:
                 raise _doubt(column, styles[name].doubtful or "", lines, log)
+            log.decimals[name] = decimal
             values = _as_numbers(
                 column, decimal, styles[name].affix, exact[name] if exact is not None and stored else None, lines, log
             )

@@ -55,6 +55,9 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
     cells = pl.DataFrame([cells[old].alias(new) for old, new in renamed.items()])
     exact = None if exact is None else pl.DataFrame([exact[old].alias(new) for old, new in renamed.items()])
 
+    log.places, log.separator = {new: int(old) for old, new in renamed.items()}, grid.separator
+    log.header_line = grid.start.header.line if grid.start.header else None
+
     def typed(rows: Ints, log: Log) -> pl.DataFrame:
         whole = len(rows) == len(cells)
         numbers = exact if whole or exact is None else exact[rows]
@@ -68,7 +71,7 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
         frame = typed(rows, draft)
     log.notes += draft.notes
     log.warnings += draft.warnings
-    log.strays, log.doubts = draft.strays, draft.doubts
+    log.strays, log.doubts, log.decimals = draft.strays, draft.doubts, draft.decimals
     return Source(frame, log, lines[rows])
 
 

@@ -33,7 +33,7 @@ class Content(NamedTuple):
 def open_file(path: str | os.PathLike[str]) -> tuple[Content, Log]:
     """The unpacked bytes of a file, or of standard input for "-"."""
     file = Path(path).expanduser()
-    log = Log("standard input" if path == "-" else file.name)
+    log = Log("standard input" if path == "-" else file.name, "-" if path == "-" else str(file))
     try:
         if path == "-":
             content = Content(sys.stdin.buffer.read())
@@ -103,6 +103,7 @@ def as_utf8(content: Content, encoding: str | None, log: Log) -> Content:
         raise log.error(
             f"line {line} is not valid {encoding}. It is cut off, or needs its encoding (--encoding)."
         ) from None
+    log.encoding = encoding
     if not encoding.lower().startswith("utf-8"):
         log.notes.append(f"Read as {encoding}.")
     return Content(text)

@@ -46,6 +46,7 @@ def _typed(content: Content, magic: bytes, log: Log) -> Source:
     else:
         frame = (pl.read_ipc if magic.startswith(b"ARROW1") else pl.read_ipc_stream)(io.BytesIO(content.data[:]))
     log.check_width(frame.width)
+    log.format = {b"PAR1": "parquet", b"ARRO": "arrow"}.get(magic[:4], "arrow stream")
     return Source(frame, log)
 
 
@@ -53,6 +54,7 @@ def _json(content: Content, options: Options, log: Log) -> Source:
     """JSON Lines, or an array of records. Text in it is typed as in any other file."""
     data = content.data[:]
     is_array = data.lstrip().startswith(b"[")
+    log.format = "json" if is_array else "json lines"
     numbered = [] if is_array else [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
     try:
         records = data if is_array else b"\n".join(line for line in data.splitlines() if line.strip())

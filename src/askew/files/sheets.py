@@ -31,6 +31,7 @@ def split(data: bytes, options: Options, log: Log) -> Grid:
             _check_archive(data, log)
         book = fastexcel.read_excel(data)
         name, text = _choose(book, options.sheet, log)
+        log.format, log.sheet = "workbook", name
         rows = _head(text, max(HEAD_ROWS, (options.header_row or 0) + 40))
         start = header.locate(rows, options.header_row, log)
         exact = _load(book, name, "float")

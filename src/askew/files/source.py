@@ -56,15 +56,26 @@ class Stray(NamedTuple):
 
 @dataclass
 class Log:
-    """What the reader decided, as it goes."""
+    """What the reader decided, as it goes: for the notes, and for writing a cleaned copy."""
 
     name: str
+    path: str = "-"
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """The notes that say that something in the file is not in the table."""
     strays: list[Stray] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)
     """Columns left as text for want of an option, each with the message to give if it is needed as more."""
+
+    format: str = "text"
+    """text, json lines, json, parquet, arrow, arrow stream or workbook."""
+    encoding: str = "utf-8"
+    separator: str = ","
+    sheet: str = ""
+    header_line: int | None = None
+    places: dict[str, int] = field(default_factory=dict)
+    """Each column's position among the cells of a row."""
+    decimals: dict[str, str] = field(default_factory=dict)
 
     def warn(self, note: str) -> None:
         self.notes.append(note)

@@ -1,15 +1,18 @@
 """Write files whole or not at all, and keep askew's own text from running as a formula."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
 from askew.errors import AskewError
 
+FORMULA = r"^(\s*[=+\-@]|[\t\r'])"
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
 
 
@@ -27,18 +30,47 @@ def check_output(path: str | os.PathLike[str], *inputs: str | os.PathLike[str] |
 
 
 @contextmanager
-def whole(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` once the block has finished writing it."""
+def whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has finished writing it.
+
+    On Linux it has no name until then, so that even a killed process leaves nothing behind.
+    """
     target = check_output(path).resolve()
     scratch = target.with_name(f".{secrets.token_hex(6)}.part")
+    mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
     try:
-        scratch.touch(target.stat().st_mode & 0o777 if target.exists() else 0o666, exist_ok=False)
-        yield scratch
+        handle = _nameless(target.parent, mode)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+        with os.fdopen(os.open(scratch, flags, mode) if handle is None else handle, "wb", 1 << 20) as file:
+            yield file
+            file.flush()
+            if handle is not None:
+                os.link(f"/proc/self/fd/{handle}", scratch, src_dir_fd=handle, follow_symlinks=True)
         scratch.replace(target)
     except OSError as error:
         raise AskewError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _nameless(folder: Path, mode: int) -> int | None:
+    if not (hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir()):
+        return None
+    try:
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+    except OSError:
+        return None
+
+
+def inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """Text that a spreadsheet would run gets an apostrophe in front, as does text that starts with one."""
+    return frame.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1"))
+
+
+def fingerprint(path: str | os.PathLike[str]) -> str:
+    """Tells one version of a file from another."""
+    with Path(path).expanduser().open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def check_table_suffix(path: Path) -> None:
@@ -54,7 +86,6 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
             case ".parquet":
                 frame.write_parquet(scratch)
             case ".json":
-                frame.write_json(scratch)
+                scratch.write(frame.write_json().encode())
             case suffix:
-                inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r'])", "'$1")
-                frame.with_columns(inert).write_csv(scratch, separator="\t" if suffix == ".tsv" else ",")
+                inert(frame).write_csv(scratch, separator="\t" if suffix == ".tsv" else ",")

@@ -124,14 +124,14 @@ def render(contrast: Contrast) -> str:
     ]
     sections = [
         [f"{head}{contrast.agreed:,} of {contrast.rows:,} rows are flagged by every method."],
-        _aligned(counts),
-        _aligned(both),
+        aligned(counts),
+        aligned(both),
         [f"Only {name}, {example}" for name, example in contrast.examples.items()],
         [*contrast.advice, *contrast.notes],
     ]
     return "\n\n".join("\n".join(map(wording.inert, lines)) for lines in sections if lines)
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]

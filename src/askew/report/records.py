@@ -10,6 +10,7 @@ import numpy as np
 from askew.arrays import Array
 from askew.methods.outcome import Outcome
 from askew.report.summary import Summary
+from askew.table.editing import with_columns
 from askew.table.times import Times
 
 _FIELDS = ("row", "column", "value", "expected", "low", "high", "kind", "cause", "suggestion", "score")
@@ -66,14 +67,7 @@ def frame(columns: Mapping[str, Array], as_pandas: bool = False) -> Any:
         return pd.DataFrame(columns)
     import polars as pl
 
-    return pl.DataFrame(
-        [
-            pl.Series(name, values.tolist(), pl.String)
-            if values.dtype == object
-            else pl.Series(name, values, nan_to_null=True)
-            for name, values in columns.items()
-        ]
-    )
+    return with_columns(pl.DataFrame(), columns)
 
 
 def plain(value: Any) -> Any:

@@ -7,25 +7,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from askew import thresholds
 from askew.arrays import Floats, Ints
+from askew.handling.estimators import dataset_of
 from askew.kernels import threads
 from askew.methods import registry
+from askew.methods.judging import Fitted, judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.table import layout
-from askew.table.dataset import Dataset, load
-from askew.verbs.scan import judge
-
-
-def dataset_of(estimator: Any, X: Any, reset: bool) -> Dataset:
-    """X, checked as scikit-learn checks it. A dataframe keeps its types, so that text and names reach the method."""
-    if hasattr(X, "columns"):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        return load(X)
-    return load(validate_data(estimator, X, reset=reset, ensure_all_finite=False))
+from askew.table.dataset import Dataset
 
 
 class OutlierDetector(OutlierMixin, BaseEstimator):
@@ -65,13 +58,8 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         dataset = dataset_of(self, X, reset=True)
         with threads.limit(self.n_jobs):
             fitted = judge(dataset, registry.resolve(self.method), layout.Selection(), Quota(), seed)
-        self.method_, self.model_, self.layout_, self._names = (
-            fitted.method,
-            fitted.model,
-            fitted.layout,
-            list(dataset.kinds),
-        )
-        cut = min(self.model_.cut, thresholds.CEILING / 2)
+        self.fitted_ = Fitted.of(fitted)
+        cut = min(fitted.cut, thresholds.CEILING / 2)
         if not isinstance(self.contamination, str):
             cut = Quota(contamination=self.contamination).cut(-self._scores(dataset))
         self.offset_ = -cut
@@ -79,17 +67,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def _judge(self, dataset: Dataset) -> Outcome:
         with threads.limit(self.n_jobs):
-            table, impossible = layout.draw(layout.Columns(dataset.renamed(self._names)), self.layout_)
-            return Outcome(
-                dataset,
-                self.layout_,
-                table,
-                impossible,
-                self.method_,
-                self.model_,
-                self.model_.score(table),
-                Quota(),
-            )
+            return self.fitted_.judge(dataset)
 
     def _scores(self, dataset: Dataset) -> Floats:
         outcome = self._judge(dataset)

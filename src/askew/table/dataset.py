@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from askew.errors import AskewError, suggest
 from askew.kernels import threads
 from askew.table.table import Category
 from askew.table.times import Times
+
+if TYPE_CHECKING:
+    from askew.files.source import Source
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
 
@@ -43,6 +46,7 @@ class Dataset(ABC):
     """For each number column that held text: its name, and the rows and text of those cells."""
     doubts: Mapping[str, str] = MappingProxyType({})
     """Why each of some columns could not be read as dates."""
+    source: "Source | None" = None
     is_pandas = False
     has_time_index = False
 
@@ -62,6 +66,10 @@ class Dataset(ABC):
         codes[present] = inverse
         return Category(column, codes, tuple(label(value) for value in distinct.tolist()), is_text=False)
 
+    def is_integer(self, column: str) -> bool:
+        """Whether the column's type can hold only whole numbers."""
+        return False
+
     def times(self, column: str | None) -> Times:
         """A column as times. For None: a datetime index if there is one, else the order of the rows."""
         return Times.of_positions(self.rows) if column is None else Times.of_numbers(column, self.numbers(column))
@@ -75,23 +83,34 @@ class Dataset(ABC):
 
     def renamed(self, names: list[str]) -> "Dataset":
         """The same columns under other names, matched by position."""
-        return self if list(self.kinds) == names else _Renamed(self, names)
+        return self if list(self.kinds) == names else _View(self, names, {})
+
+    def with_column(self, name: str, values: Floats) -> "Dataset":
+        return _View(self, list(self.kinds), {name: values})
 
     def place(self, row: int) -> str:
         """Where a person finds a row."""
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
 
 
-class _Renamed(Dataset):
-    def __init__(self, inner: Dataset, names: list[str]) -> None:
-        self._inner, self._old = inner, dict(zip(names, inner.kinds, strict=True))
+class _View(Dataset):
+    """Another dataset's columns under other names, with more number columns beside them."""
+
+    def __init__(self, inner: Dataset, names: list[str], more: Mapping[str, Floats]) -> None:
+        self._inner, self._old, self._more = inner, dict(zip(names, inner.kinds, strict=True)), more
         self.rows, self.kinds = inner.rows, {name: inner.kinds[old] for name, old in self._old.items()}
+        self.kinds |= dict.fromkeys(more, "number")
 
     def numbers(self, column: str) -> Floats:
-        return self._inner.numbers(self._old[column])
+        return frozen(self._more[column]) if column in self._more else self._inner.numbers(self._old[column])
 
     def category(self, column: str) -> Category:
+        if column in self._more:
+            return super().category(column)
         return replace(self._inner.category(self._old[column]), name=column)
+
+    def is_integer(self, column: str) -> bool:
+        return column in self._old and self._inner.is_integer(self._old[column])
 
     def take(self, rows: Ints) -> Any:
         return self._inner.take(rows)
@@ -121,6 +140,9 @@ class ArrayDataset(Dataset):
     def numbers(self, column: str) -> Floats:
         values: Floats = self._columns[0 if self._flat else int(column)]
         return values
+
+    def is_integer(self, column: str) -> bool:
+        return self._original is not None and self._original.dtype.kind in "iub" and not self._as_list
 
     def take(self, rows: Ints) -> Any:
         if self._original is not None:

@@ -66,6 +66,9 @@ class FrameDataset(Dataset):
         rank = np.append(np.argsort(order), -1).astype(np.int32)
         return Category(column, rank[codes], tuple(labels[order]), kind == "text")
 
+    def is_integer(self, column: str) -> bool:
+        return bool(self._schema[column].is_integer())
+
     def times(self, column: str | None) -> Times:
         if column is None and self.has_time_index:
             index = self._frame.to_native().index
@@ -126,6 +129,7 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
         source = read_source(data, Options(**reading))
         dataset = wrap(source.frame, {})
         dataset.name, dataset.lines, dataset.notes = source.log.name, source.lines, tuple(source.log.notes)
+        dataset.source = source
         dataset.strays, dataset.doubts = source.log.strays, source.log.doubts
         return dataset
     if nw.dependencies.is_pandas_index(data):
@@ -184,6 +188,10 @@ def _from_pandas(data: Any) -> Dataset:
 
 
 def _from_python(data: Any) -> Dataset:
+    return FrameDataset(nw.from_native(as_polars(data)), partial(_pick, data))
+
+
+def as_polars(data: Any) -> Any:
     """Lists and arrays that hold more than numbers, lists of records, and mappings of columns."""
     import polars as pl
 
@@ -201,7 +209,7 @@ def _from_python(data: Any) -> Dataset:
         frame = pl.DataFrame([pl.Series(str(name), _plain(values), strict=False) for name, values in columns.items()])
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise AskewError(f"Cannot make a table of this data: {error}. Give columns of equal length.") from None
-    return FrameDataset(nw.from_native(frame), partial(_pick, data))
+    return frame
 
 
 def _plain(values: Any) -> Any:

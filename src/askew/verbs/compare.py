@@ -9,13 +9,14 @@ import numpy as np
 from askew.arrays import Flags, Ints
 from askew.errors import AskewError
 from askew.methods import registry
+from askew.methods.judging import judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.report import comparison, records
 from askew.result import Result
 from askew.table.dataset import Dataset, Reading, load
 from askew.table.layout import Limits, Names, Selection, resolve
-from askew.verbs.scan import judge, seed_of, using
+from askew.verbs.scan import seed_of, using
 
 SLOW_CELLS = 1_000_000  # Past this, the exact neighbour methods run only when asked for.
 

@@ -1,21 +1,18 @@
 """Find the outliers in a table."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from askew import progress
 from askew.errors import AskewError, require_count
 from askew.kernels import threads
-from askew.methods import groups, registry
-from askew.methods.outcome import Outcome, Quota
+from askew.methods import registry
+from askew.methods.judging import judge
+from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
 from askew.result import Result
-from askew.table import layout
-from askew.table.dataset import Dataset, Reading, load
+from askew.table.dataset import Reading, load
 from askew.table.layout import Limits, Names, Selection
-from askew.table.table import Table
 
 
 def scan(
@@ -59,27 +56,6 @@ def scan(
         return Result(
             judge(load(data, **reading), chosen, Selection(columns, ignore, given, by, limits, time), quota, seed)
         )
-
-
-def judge(dataset: Dataset, method: Method, selection: Selection, quota: Quota, seed: int) -> Outcome:
-    if selection.given is not None and not method.uses_categories:
-        raise AskewError(f"The {method.name} method cannot use given. Use the default method, or group with by.")
-    selection = replace(selection, time=selection.time or method.reads_time)
-    if selection.time and selection.given is not None:
-        raise AskewError("A series is its own context, so given cannot be used with time. Leave one out, or use by.")
-    source = layout.Columns(dataset)
-    chosen = layout.choose(source, selection, method.uses_categories and not selection.time)
-    table, impossible = layout.draw(source, chosen)
-    progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
-    model, scores = groups.fit_score(_over_time(method, table) if chosen.time else method, table, seed)
-    return Outcome(dataset, chosen, table, impossible, method, model, scores, quota)
-
-
-def _over_time(method: Method, table: Table) -> Method:
-    from askew.methods.series import detectors, model  # Tables are spared the series' kernels.
-
-    model.require_length(table)
-    return detectors.OverTime(method)
 
 
 def seed_of(random_state: int | None) -> int:

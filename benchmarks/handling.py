@@ -1,0 +1,32 @@
+"""Cleaning and impact. Usage: python benchmarks/handling.py"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from timing import DATA, best, card_file, peak_megabytes, race
+
+import askew
+
+rng = np.random.default_rng(0)
+table = pl.DataFrame(rng.normal(size=(1_000_000, 11)))
+print(f"Diagnostics, 1,000,000 x 10: {best(lambda: askew.impact(table, target='column_0').influence):.2f} s, target 2")
+for rows in (1_000_000, 2_000_000):
+    code = (
+        f"import askew, numpy\naskew.impact(numpy.random.default_rng(0).normal(size=({rows}, 11)), target=0).influence"
+    )
+    print(f"Diagnostics, {rows:,} x 10: peak memory {peak_megabytes(code):.0f} MB")
+print(f"Diamonds: {best(lambda: str(askew.impact(DATA / 'tables/diamonds.csv', target='price')), 1):.1f} s, target 10")
+
+kept = []
+for _ in range(200):
+    X = rng.normal(size=(int(rng.choice([50, 200, 1_000])), 4))
+    X[:, 0] += X[:, 1:] @ [1, -2, 0.5]
+    kept.append(askew.impact(X, target=0).recommendation.strategy == "keep")
+print(f"Clean data: keep in {np.mean(kept):.1%} of 200 runs, target 95%")
+
+with tempfile.TemporaryDirectory() as folder:
+    output = Path(folder) / "cards.csv"
+    ours = {a: lambda a=a: askew.clean(card_file(), a, output=output) for a in ("drop", "clip", "flag")}
+    race("Clean the card file", ours, {"askew's scan": lambda: str(askew.scan(card_file()))}, 0.5)

@@ -1,0 +1,1 @@
+"""What to do about outliers: cleaning, influence, and strategies for modelling."""

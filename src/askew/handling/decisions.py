@@ -1,0 +1,114 @@
+"""Apply a person's review on top of a plan."""
+
+import math
+import os
+from typing import Any
+
+from askew.errors import AskewError, require_choice
+from askew.files import writing
+from askew.files.reader import read_source
+from askew.files.source import Options
+from askew.handling.plan import ACTIONS, CAUSES, Change, Plan, Treatment
+from askew.methods.outcome import Outcome
+
+
+def reviewed(outcome: Outcome, plan: Plan, path: str | os.PathLike[str]) -> Plan:
+    """A decision on a cell overrules the plan for that cell; one with no column, for the whole row."""
+    review = read_source(path, Options(day_first=True))
+    frame, log = review.frame.rename(str.lower), review.log
+    if not {"row", "action"} <= set(frame.columns):
+        raise log.error("a review needs the columns row and action, and may have column, value and cause.")
+    assert outcome.dataset.source is not None
+    if "version" in frame.columns and set(frame["version"].drop_nulls()) - {
+        writing.fingerprint(outcome.dataset.source.log.path)
+    }:
+        raise log.error(
+            f"it was made for another version of {outcome.dataset.name}. Scan the file again, and review that."
+        )
+    entries = frame.to_dicts()
+    for column, rows, texts in log.strays:
+        for row, text in zip(rows.tolist(), texts, strict=True):
+            entries[row][column.lower()] = text
+    reviewer, decided, changes = _Reviewer(outcome), set[tuple[int, str | None]](), []
+    for at, entry in enumerate(entries):
+        try:
+            if entry["action"] is not None:
+                cell, made = reviewer.decide(entry)
+                if cell in decided:
+                    raise AskewError("an earlier line decides the same cell. Keep one of them.")
+                decided.add(cell)
+                changes += made
+        except AskewError as error:
+            raise log.error(f"on line {at + 2 if review.lines is None else review.lines[at]}, {error}") from None
+    rows_seen = {row for row, _ in decided}
+    left = [
+        change
+        for change in plan.changes
+        if not decided & {(change.row, change.column), (change.row, None)}
+        and not (change.action == "drop" and change.row in rows_seen)
+    ]
+    return Plan(
+        changes + left, plan.adds_flags or any(change.action == "flag" for change in changes), plan.notes
+    ).settled()
+
+
+class _Reviewer:
+    def __init__(self, outcome: Outcome) -> None:
+        self.dataset, self.treatment = outcome.dataset, Treatment(outcome)
+        self.found: dict[int, list[int]] = {}
+        for at, row in enumerate(outcome.findings.row.tolist()):
+            self.found.setdefault(row, []).append(at)
+
+    def decide(self, entry: dict[str, Any]) -> tuple[tuple[int, str | None], list[Change]]:
+        row, action, cause = entry["row"], str(entry["action"]).lower(), entry.get("cause")
+        if not isinstance(row, int) or not 0 <= row < self.dataset.rows:
+            raise AskewError(f"row must be a position from 0 to {self.dataset.rows - 1}, not {row}.")
+        require_choice("action", action, (*ACTIONS, "fix"))
+        if cause is not None:
+            require_choice("cause", cause := str(cause).lower(), CAUSES)
+        name = None if entry.get("column") is None else self.dataset.find(_unescaped(entry["column"]))
+        assert self.dataset.source is not None
+        old = None if name is None else self.dataset.source.frame[row, name]
+        old = float(old) if isinstance(old, int | float) else None if old is None else str(old)
+        # In a findings file, value is what the cell holds, and the new one goes in new_value.
+        value = entry.get("new_value") if "reason" in entry or "new_value" in entry else entry.get("value")
+        found = [at for at in self.found.get(row, ()) if name in (None, self.treatment.findings.column[at])]
+        if value is not None and action in ("fix", "replace", "repair"):
+            changes = [Change(row, name, "fix", old, self._typed(name, value), "unknown", "Reviewed.")]
+        elif action in ("drop", "keep", "flag") or (action == "blank" and name):
+            changes = [
+                Change(
+                    row, name, action, old, None, self.treatment.cause(found[0]) if found else "unknown", "Reviewed."
+                )
+            ]
+        else:
+            changes = [
+                change for at in found if (change := self.treatment.change(at, "repair" if action == "fix" else action))
+            ]
+            if not changes:
+                raise AskewError(
+                    f"askew has no value with which to {action} that cell. Give one in value, with the action fix."
+                )
+        return (row, name), [change._replace(cause=cause or change.cause) for change in changes]
+
+    def _typed(self, name: str | None, value: Any) -> float | str:
+        if name is None or self.dataset.kinds[name] not in ("number", "text"):
+            raise AskewError("a new value needs a column of numbers or text. Name one, or use blank or drop.")
+        if self.dataset.kinds[name] == "text":
+            return _unescaped(value)
+        try:
+            number = float(_unescaped(value))
+        except ValueError:
+            number = math.nan
+        is_typed = self.dataset.source is not None and self.dataset.source.log.format in (
+            "parquet",
+            "arrow",
+            "arrow stream",
+        )
+        if not math.isfinite(number) or (is_typed and self.dataset.is_integer(name) and not number.is_integer()):
+            raise AskewError(f'"{value}" does not fit the number column {name}. Give a number of its kind.')
+        return number
+
+
+def _unescaped(value: object) -> str:
+    return str(value).removeprefix("'")

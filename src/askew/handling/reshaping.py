@@ -1,0 +1,91 @@
+"""The strategies that need no detection: straighten skewed columns, or weigh down the rows that fit badly."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import stats
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
+
+from askew.arrays import Floats
+from askew.handling.design import standardised
+from askew.handling.estimators import Wrapper
+from askew.handling.influence import trimmed_fit
+
+
+class Straightener:
+    """A logarithm for a skewed column of positive values, Yeo-Johnson for any other skewed one."""
+
+    def __init__(self, values: Floats) -> None:
+        some = values[:: len(values) // 2_000 + 1]
+        self.is_skewed = len(np.unique(some)) > 2 and abs(stats.skew(some)) > 0.75
+        self.least = float(values.min()) if values.min() > 0 and self.is_skewed and stats.skew(some) > 0 else 0.0
+        self.unit = float(np.abs(some).mean()) or 1.0
+        self.power = float(stats.yeojohnson_normmax(some / self.unit)) if self.is_skewed and not self.least else 1.0
+        self.knots = np.unique(np.append(some, [values.min(), values.max()]))
+
+    def forward(self, values: Floats) -> Floats:
+        if self.least:
+            return np.asarray(np.log(values.clip(self.least / 2)))
+        return np.asarray(stats.yeojohnson(values / self.unit, self.power)) if self.is_skewed else values
+
+    def back(self, values: Floats) -> Floats:
+        """Held near the fitted range, since the inverse of a curve can run away."""
+        if self.least:
+            return np.asarray(np.exp(values.clip(max=np.log(2 * self.knots[-1]))))
+        return np.interp(values, self.forward(self.knots), self.knots) if self.is_skewed else values
+
+
+class Transformed(Wrapper):
+    """Fit `estimator` on straightened features and, for a regression, a straightened target."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def _features(self, X: Floats) -> Floats:
+        return np.column_stack([curve.forward(column) for curve, column in zip(self.curves_, X.T, strict=True)])
+
+    def fit(self, X: Floats, y: Any) -> Self:
+        self.curves_ = [Straightener(column) for column in X.T]
+        self.target_ = None if is_classifier(self) else Straightener(y)
+        self.estimator_ = clone(self.estimator).fit(self._features(X), self.target_.forward(y) if self.target_ else y)
+        return self
+
+    def _apply(self, name: str, X: Floats) -> Any:
+        found = getattr(self.estimator_, name)(self._features(X))
+        return self.target_.back(found) if self.target_ else found
+
+
+class Robust(Wrapper):
+    """Refit `estimator` a few times, weighing each row by how well the last fit explains it.
+
+    A regression uses Tukey's bisquare, and with `linear` starts from least trimmed squares, as an MM-estimate does.
+    A classifier weighs down the rows whose own class it finds very unlikely.
+    """
+
+    def __init__(self, estimator: Any, *, linear: bool = False) -> None:
+        self.estimator = estimator
+        self.linear = linear
+
+    def fit(self, X: Floats, y: Any) -> Self:
+        weights = np.ones(len(y))
+        if self.linear and not is_classifier(self) and len(X) > X.shape[1] + 2:
+            design = standardised(X)[0]
+            weights = _bisquare(y - design @ trimmed_fit(design, y)[0])
+        for _ in range(4):
+            if has_fit_parameter(self.estimator, "sample_weight"):
+                self.estimator_ = clone(self.estimator).fit(X, y, sample_weight=weights)
+            else:
+                self.estimator_ = self._fit_on(weights > 0.3, X, y, None)
+            if not is_classifier(self):
+                weights = _bisquare(y - self.estimator_.predict(X))
+            elif hasattr(self.estimator_, "predict_proba"):
+                own = self.estimator_.predict_proba(X)[np.arange(len(y)), np.searchsorted(self.classes_, y)]
+                typical = {label: np.median(own[y == label]) for label in self.classes_}
+                weights = np.minimum(5 * own / (np.array([typical[label] for label in y]) + 1e-12), 1.0).clip(1e-6)
+        return self
+
+
+def _bisquare(residual: Floats) -> Floats:
+    scale = 1.4826 * np.median(np.abs(residual)) or np.abs(residual).mean() or 1.0
+    return np.asarray((1 - (residual / (4.685 * scale)).clip(-1, 1) ** 2) ** 2)

@@ -1,0 +1,50 @@
+"""Everyday statistics, with and without the outliers."""
+
+from itertools import combinations
+
+import numpy as np
+
+from askew.arrays import Array, Flags, Floats
+
+NAMES = ("mean", "median", "mode", "std", "skew")
+MOST_CORRELATED = 40  # Columns. Pairs grow with the square.
+
+
+def _describe(values: Floats) -> list[float]:
+    values = np.sort(values[np.isfinite(values)])
+    if not (count := len(values)):
+        return [np.nan] * len(NAMES)
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    mode, centred = values[starts[np.diff(np.append(starts, count)).argmax()]], values - values.mean()
+    deviation = np.sqrt((centred**2).sum() / np.float64(count - 1))
+    skew = ((centred / deviation) ** 3).sum() * count / np.float64((count - 1) * (count - 2))
+    return [values.mean(), np.median(values), mode, deviation, skew]
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    both = np.isfinite(a) & np.isfinite(b)
+    a, b = (part[both] - part[both].sum() / max(both.sum(), 1) for part in (a, b))
+    return float((a * b).sum() / np.sqrt((a * a).sum() * (b * b).sum()))
+
+
+def table(columns: dict[str, Floats], outliers: Flags) -> dict[str, Array]:
+    """One line for each column and statistic, and for each pair's correlation."""
+    kept, lines = {name: values[~outliers] for name, values in columns.items()}, list[tuple[str, str, float, float]]()
+    with np.errstate(all="ignore"):
+        for name, values in columns.items():
+            lines += [(name, *line) for line in zip(NAMES, _describe(values), _describe(kept[name]), strict=True)]
+        for a, b in combinations(list(columns)[:MOST_CORRELATED], 2):
+            lines.append(
+                (f"{a}, {b}", "correlation", _correlation(columns[a], columns[b]), _correlation(kept[a], kept[b]))
+            )
+    kinds = {"column": object, "statistic": object, "with": np.float64, "without": np.float64}
+    return {name: np.array([line[at] for line in lines], kind) for at, (name, kind) in enumerate(kinds.items())}
+
+
+def largest_shift(columns: dict[str, Floats], outliers: Flags) -> float:
+    """The most that the outliers move a mean or a standard deviation, in standard deviations of the other rows."""
+    with np.errstate(all="ignore"):
+        pairs = np.array([(_describe(values), _describe(values[~outliers])) for values in columns.values()]).reshape(
+            -1, 2, len(NAMES)
+        )
+        return float(np.nan_to_num(np.abs(pairs[:, 0] - pairs[:, 1])[:, [0, 3]] / pairs[:, 1, 3:4]).max(initial=0))

@@ -1,0 +1,76 @@
+"""The impact of outliers as text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from askew import wording
+from askew.report.comparison import aligned
+
+MOST_LINES = 12
+
+
+def _shown(value: float | None) -> str:
+    return "-" if value is None else wording.number(value, 4)
+
+
+def _relative(line: Mapping[str, Any]) -> float:
+    a, b = line["with"], line["without"]
+    return (
+        0.0
+        if a is None or b is None or a == b
+        else float(abs(a - b) / (1 if line.get("statistic") in ("skew", "correlation") else abs(a) + abs(b)))
+    )
+
+
+def render(impact: Mapping[str, Any]) -> str:
+    """From the plain data of `Impact.to_dict`."""
+    head = f"{impact['file']}: " if impact["file"] else ""
+    sections = [[f"{head}{wording.counted(len(impact['outlier_rows']), 'outlier')} in {impact['rows']:,} rows."]]
+    if impact["target"] is None:
+        lines = sorted(
+            (line for line in impact["statistics"] if _relative(line)),
+            key=lambda line: (line["statistic"] == "skew", -_relative(line)),
+        )
+        rows = [
+            [f"{line['statistic']} of {line['column']}", _shown(line["with"]), _shown(line["without"])]
+            for line in lines[:MOST_LINES]
+        ]
+        sections.append(aligned([["changes most", "with", "without"], *rows]) if rows else [])
+    else:
+        rows = [
+            [
+                line["term"],
+                *(
+                    f"{_shown(line[side])} ({_shown(line[f'{side}_low'])} to {_shown(line[f'{side}_high'])})"
+                    for side in ("with", "without")
+                ),
+            ]
+            for line in impact["coefficients"]
+        ]
+        sections.append(aligned([[f"{impact['target']} on", "with the outliers", "without"], *rows[:MOST_LINES]]))
+        sections[-1] += [f"  and {len(rows) - MOST_LINES} more terms."] * (len(rows) > MOST_LINES)
+        places = impact["influential_places"]
+        fragile = sorted(impact["flips"], key=lambda flip: flip["count"])[:3]
+        sections.append(
+            [
+                f"The fit hangs on {wording.counted(len(impact['influential_rows']), 'row')}: "
+                f"{wording.listed(places, most=11)}."
+            ]
+            * bool(places)
+            + [
+                f"Removing {wording.counted(flip['count'], 'row')} changes the {flip['what']} of {flip['term']}."
+                for flip in fragile
+            ]
+        )
+        rows = [
+            [
+                line["strategy"],
+                _shown(line["error"]),
+                f"{_shown(line['gain'])} +/- {wording.number(line['gain_noise'], 2)}",
+            ]
+            for line in impact["strategies"]
+        ]
+        sections.append(aligned([["strategy", "error on unseen rows", "gain over keep"], *rows]))
+    advice = impact["recommendation"]
+    sections += [[f"Recommended: {advice['strategy']}. {advice['reason']}"], impact["notes"]]
+    return "\n\n".join("\n".join(map(wording.inert, lines)) for lines in sections if lines)

@@ -1,0 +1,221 @@
+"""How much the outliers matter, and what to do about them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Unpack
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Array, Flags, Floats, Ints
+from askew.errors import AskewError
+from askew.handling import influence, statistics, strategies
+from askew.handling.design import Encoder
+from askew.handling.study import Study
+from askew.methods import registry
+from askew.methods.judging import judge
+from askew.methods.outcome import Outcome, Quota
+from askew.methods.protocol import Method
+from askew.report import records
+from askew.report.impact import render
+from askew.table import layout
+from askew.table.dataset import Dataset, Reading, load
+from askew.table.layout import Limits, Names, Selection
+
+HARMLESS = 0.1  # Standard deviations by which outliers may move a mean or a spread and not matter.
+_DOES = {
+    "drop": "Fitting without the outliers",
+    "clip": "Clipping the odd features",
+    "robust": "A robust fit, which weighs down the rows that fit badly,",
+    "transform": "Straightening the skewed columns",
+    "two-models": "One model for ordinary rows and another for the outliers",
+}
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    strategy: str
+    """keep, drop, clip, transform, robust or two-models."""
+    reason: str
+    _fit: Callable[[str], Any] | None = field(default=None, repr=False)
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The strategy fitted on all the data. It predicts from a table with the features. None with no target."""
+        return self._fit(self.strategy) if self._fit else None
+
+
+class Impact:
+    """What `impact` found. Print it for a summary. Each part is worked out when first asked for."""
+
+    def __init__(self, dataset: Dataset, method: Method, selection: Selection, study: Study | None) -> None:
+        self._dataset, self._method, self._selection, self._study = dataset, method, selection, study
+
+    @cached_property
+    def _outcome(self) -> Outcome:
+        return judge(self._dataset, self._method, self._selection, Quota(), 0)
+
+    @cached_property
+    def _outliers(self) -> Flags:
+        return self._outcome.flags | np.isin(np.arange(self._dataset.rows), self.influential_rows)
+
+    @cached_property
+    def _numbers(self) -> dict[str, Floats]:
+        return {name: self._dataset.numbers(name) for name in self._outcome.layout.numbers}
+
+    def _table(self, columns: dict[str, Array] | None) -> Any:
+        return None if columns is None else records.frame(columns, self._dataset.is_pandas)
+
+    @property
+    def outlier_rows(self) -> Ints:
+        """The rows that "without" leaves out: those that the method flags, and the influential ones."""
+        return np.flatnonzero(self._outliers)
+
+    @property
+    def influential_rows(self) -> Ints:
+        """The rows on which the linear fit hangs, even where they mask each other."""
+        return self._study.influential.copy() if self._study else np.empty(0, np.int64)
+
+    @property
+    def statistics(self) -> Any:
+        """Each column's mean, median, mode, std and skew, and each pair's correlation: `with` and `without`."""
+        return self._table(statistics.table(self._numbers, self._outliers))
+
+    @property
+    def coefficients(self) -> Any:
+        """Each term's coefficient and 95% interval, `with` and `without`."""
+        return self._table(self._coefficients())
+
+    @cached_property
+    def influence(self) -> Any:
+        """Each row's leverage, studentised residual, Cook's distance and DFBETAS."""
+        return self._table(self._study.influence_columns() if self._study else None)
+
+    @property
+    def strategies(self) -> Any:
+        """Each strategy's cross-validated error, and its gain over keeping, with their standard errors."""
+        return self._table(self._strategies())
+
+    @cached_property
+    def flips(self) -> list[dict[str, Any]]:
+        """For each fragile term, the fewest rows found whose removal changes its sign, or its significance."""
+        if not (study := self._study):
+            return []
+        found = influence.flips(study.design, study.response, study.fit)
+        return [
+            {"term": study.terms[term], "what": what, "count": len(rows), "rows": study.rows[rows].tolist()}
+            for term, what, rows in found
+        ]
+
+    def _coefficients(self) -> dict[str, Array] | None:
+        if not (study := self._study):
+            return None
+        columns = {"term": study.terms}
+        for side, fit in (("with", study.fit), ("without", study.fit_without(self._outliers))):
+            value, reach = fit.coefficients, fit.critical * fit.errors
+            columns |= {side: value, f"{side}_low": value - reach, f"{side}_high": value + reach}
+        return columns
+
+    def _strategies(self) -> dict[str, Array] | None:
+        if not self._study:
+            return None
+        trials = self._study.trials
+        errors, gains = (
+            np.array([trial.errors for trial in trials]),
+            np.array([trial.gain_over(trials[0]) for trial in trials]),
+        )
+        return {
+            "strategy": np.array([trial.name for trial in trials], object),
+            "error": errors.mean(axis=1),
+            "error_noise": errors.std(axis=1, ddof=1) / errors.shape[1] ** 0.5,
+            "gain": gains[:, 0],
+            "gain_noise": gains[:, 1],
+        }
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        impossible = len(np.unique([row for found in self._outcome.impossible for row in found.rows]))
+        first = f"First treat the impossible values in {wording.counted(impossible, 'row')}. " * bool(impossible)
+        strategy, reason = self._advise()
+        return Recommendation(strategy, first + reason, self._study.estimator if self._study else None)
+
+    def _advise(self) -> tuple[str, str]:
+        study, harmless = self._study, "The outliers have no influence, so keep them. Dropping them is harmless too."
+        if not self._outliers.any():
+            return "keep", "There are no outliers, and so nothing to treat."
+        if study is None:
+            if statistics.largest_shift(self._numbers, self._outliers) < HARMLESS:
+                return "keep", harmless
+            return "robust", "The outliers move a mean or a spread. Report medians, or treat those that are errors."
+        keep, chosen = study.trials[0], strategies.choose(study.trials)
+        if chosen is not keep:
+            share = chosen.gain_over(keep)[0] / keep.errors.mean()
+            return (
+                chosen.name,
+                f"{_DOES[chosen.name]} cuts the error on unseen rows by {share:.0%}, which is more than noise.",
+            )
+        if influence.moves(study.fit, study.fit_without(self._outliers)) < 1 and not len(study.influential):
+            return "keep", harmless
+        return "keep", (
+            "The outliers move the coefficients, but no treatment predicts better by more than noise. "
+            "Keep the data unless they prove to be errors, and report both fits."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """As plain data, ready for JSON, but for the table of influence."""
+        tables = {
+            "statistics": statistics.table(self._numbers, self._outliers),
+            "coefficients": self._coefficients(),
+            "strategies": self._strategies(),
+        }
+        return {
+            "file": self._dataset.name,
+            "rows": self._dataset.rows,
+            "target": self._study.target if self._study else None,
+            "outlier_rows": self.outlier_rows.tolist(),
+            "influential_rows": self.influential_rows.tolist(),
+            "influential_places": [self._dataset.place(row) for row in self.influential_rows],
+            **{name: records.records(columns) if columns else [] for name, columns in tables.items()},
+            "flips": self.flips,
+            "recommendation": {"strategy": self.recommendation.strategy, "reason": self.recommendation.reason},
+            "notes": [*self._dataset.notes, *(self._study.notes if self._study else ())],
+        }
+
+    def __repr__(self) -> str:
+        return render(self.to_dict())
+
+
+def impact(
+    data: Any,
+    *,
+    target: str | int | None = None,
+    features: Names = None,
+    method: str | Method = "auto",
+    model: Any = None,
+    limits: Limits | None = None,
+    **reading: Unpack[Reading],
+) -> Impact:
+    """Measure what the outliers do to a table's statistics or, with `target`, to a model, and recommend what to do.
+
+    Args:
+        target: The column to predict. Text, or two values, makes it a classification.
+        features: Unset, every other usable column.
+        method: Finds the outliers.
+        model: Any scikit-learn regressor or classifier, for the comparison of strategies. Unset, a linear one.
+        limits: As in `scan`. Impossible values count as missing in every fit.
+    """
+    chosen, dataset = registry.resolve(method), load(data, **reading)
+    if model is not None and (target is None or not hasattr(model, "fit") or isinstance(model, type)):
+        raise AskewError("model must be a scikit-learn estimator, such as Ridge(), and needs a target.")
+    if target is None:
+        return Impact(dataset, chosen, Selection(columns=features, limits=limits), None)
+    name, named = dataset.find(target), layout.resolve(dataset, features)
+    if name in named:
+        raise AskewError(f'"{name}" is the target, so it cannot be a feature too. Leave it out of features.')
+    found = layout.choose(layout.Columns(dataset), Selection(named or None, name, limits=limits), True)
+    used = tuple(column for column in named or dataset.kinds if column in (*found.numbers, *found.categories))
+    study = Study(dataset, name, Encoder(used, found.limits), chosen, model)
+    judged = [*found.numbers, *([name] if study.labels is None else [])]
+    judged += [column for column in found.categories if chosen.uses_categories and dataset.kinds[column] == "text"]
+    return Impact(dataset, chosen, Selection(judged or used, limits=limits), study)

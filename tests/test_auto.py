@@ -161,3 +161,24 @@ def test_any_small_table_gives_a_result_or_a_clear_error(method, rows, copies):
     assert not np.isinf(result.score).any()
     assert str(result)
     assert result.explain(0)
+
+
+def test_the_top_level_of_a_design_is_no_group(rng):
+    dose = np.repeat([0.05, 0.2, 0.4, 0.8, 1.6, 3.1, 6.2, 25], 22)
+    assert askew.scan({"dose": dose, "response": np.sqrt(dose) + rng.normal(0, 0.02, len(dose))}).count <= 1
+
+
+def test_minus_one_among_zeros_and_ones_is_a_value():
+    assert placeholders.find(np.repeat([-1.0, 0, 1], [20, 400, 60])) == []
+
+
+def test_an_ordinary_misfit_is_not_given_a_unit(people):
+    people.loc[5, ["height", "weight"]] = [190, 56]
+    assert first_findings(askew.scan(people))[5]["suggestion"] is None
+
+
+def test_zeros_that_follow_a_category_are_real(people):
+    single = np.arange(800) % 3 > 0
+    assert (
+        askew.scan(people.assign(single=single, spouse_height=np.where(single, 0, people["height"][::-1]))).count <= 2
+    )

@@ -175,6 +175,11 @@ def test_odd_rows_at_the_ends_are_still_data(saved, row, place):
     assert askew.read(saved("\n".join(["name,x,y", *rows, ""]))).shape == (10, 3)
 
 
+def test_a_sparse_last_row_with_a_long_name_is_data(saved):
+    rows = "".join(f"r{n},a,b,c,d,{n}.5,{n}\n" for n in range(9))
+    assert len(askew.read(saved(f"name,p,q,r,s,x,y\n{rows}Trust Territory of the Pacific,a,b,,,,\n"))) == 10
+
+
 @pytest.mark.usefixtures("both_parsers")
 def test_a_stray_word_is_a_finding_with_its_line(saved):
     path = saved('Title\n\nnote,x\n"two\nlines",1.5\n\n' + "".join(f"a,{n}.5\n" for n in range(9)) + "a,oops\na,2.5\n")

@@ -1,5 +1,6 @@
 """The face over what a scan found."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from askew import wording
 from askew.arrays import Flags, Floats
 from askew.errors import AskewWarning, require_count
 from askew.handling import cleaning
@@ -14,6 +16,7 @@ from askew.handling.plan import Action, Plan, make_plan
 from askew.methods.outcome import Outcome
 from askew.report import records, text
 from askew.report.summary import Summary, summarise
+from askew.table.layout import Names
 
 
 class Result:
@@ -85,6 +88,43 @@ class Result:
         for note in plan.notes:
             warnings.warn(note, AskewWarning, stacklevel=3)
         return plan
+
+    def plot(self, kind: str | None = None, *, columns: Names = None, ax: Any = None, action: Action = "drop") -> Any:
+        """A Matplotlib figure.
+
+        Args:
+            kind: "box", "histogram", "scatter", "expected", "scores", "distances" or "series". Unset: a fitting one.
+            columns: Unset: those most often blamed.
+            ax: Axes to draw on.
+            action: The cleaning that a box plot or histogram shows as "after".
+        """
+        from askew.report.plots import table
+
+        return table.plot(self._outcome, kind, columns, ax, action)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that works offline. It holds the flagged rows."""
+        from askew.report import page
+
+        series = "The series, with the range expected at each time. Events are shaded."
+        figures = {
+            series
+            if self._outcome.layout.time
+            else "The columns that show the findings best."
+            if self.count
+            else "The data. Nothing is flagged.": self.plot()
+        }
+        page.write("scan.html", path, self._outcome.dataset, figures, **page.scan_facts(self._outcome, self._summary))
+
+    def _repr_html_(self) -> str:
+        from askew.report import page
+
+        summary = self._summary
+        lines = [(f"{wording.counted(group.rows, 'row')}: {group.pattern}", group.example) for group in summary.groups]
+        lines += [(event.shape, event.reason) for event in summary.events]
+        return page.compact(
+            summary.verdict, lines[:10], [f"And {len(lines) - 10:,} more."] * (len(lines) > 10) + summary.notes
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""

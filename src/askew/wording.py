@@ -21,11 +21,12 @@ def number(value: float, digits: int = 6) -> str:
 
 
 def _rounded(value: float, power: int) -> float:
-    return round(value, -power) if math.isfinite(value) and abs(value) < 1e307 else value
+    return round(float(value), -power) if math.isfinite(value) and abs(value) < 1e307 else value
 
 
 def against(value: float, low: float, high: float) -> tuple[str, str]:
     """A value and its expected range, with just the digits that it takes to see how they compare."""
+    value, low, high = float(value), float(low), float(high)
     if math.isnan(low) or math.isnan(high):
         return number(value, 12), ""
     width = high - low

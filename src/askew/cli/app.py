@@ -12,7 +12,7 @@ from typer import Argument, Option
 import askew
 from askew import wording
 from askew.cli.display import showing_progress
-from askew.cli.options import Choice, Names, Reading, Settings, read_limits, split, with_groups
+from askew.cli.options import Choice, Names, Pictures, Reading, Settings, read_limits, split, with_groups
 from askew.errors import AskewError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -55,6 +55,7 @@ def scan(
     choice: Choice,
     settings: Settings,
     reading: Reading,
+    pictures: Pictures,
     as_json: Json = False,
     output: Output = None,
     fail: Fail = False,
@@ -67,6 +68,7 @@ def scan(
         (chosen,) = settings.methods([method])
         if output:
             writing.check_table_suffix(writing.check_output(output, file))
+        pictures.check(file)
         dataset = load(file, **vars(reading))
         result = askew.scan(dataset, chosen, **choice.keywords(dataset.kinds))
         if output:
@@ -74,14 +76,12 @@ def scan(
 
             version = None if file == "-" else writing.fingerprint(file)
             writing.write_table(result.findings.with_columns(version=lit(version, String)), output)
+        pictures.write(result)
         shown = _render(result, as_json)
     print(shown)
-    if result.count and not as_json:
-        print(
-            f"\nWrote the findings to {wording.inert(str(output))}."
-            if output
-            else "\nNothing was changed. For every finding: -o findings.csv"
-        )
+    written = [wording.inert(str(path)) for path in (output, pictures.report, pictures.plot) if path]
+    if not as_json and (written or result.count):
+        print(f"\nWrote {wording.listed(written)}." if written else "\nNothing was changed. Next: --report report.html")
     if fail and result.count:
         raise typer.Exit(1)
 
@@ -96,6 +96,7 @@ def compare(
     choice: Choice,
     settings: Settings,
     reading: Reading,
+    pictures: Pictures,
     as_json: Json = False,
 ) -> None:
     """Run several methods on a file, and see where they agree and which suits it."""
@@ -103,9 +104,12 @@ def compare(
         from askew.table.dataset import load
         from askew.verbs.compare import default_methods
 
+        pictures.check(file)
         dataset = load(file, **vars(reading))
         chosen = settings.methods(split(methods) or default_methods(dataset))
-        shown = _render(askew.compare(dataset, chosen, labels=labels, **choice.keywords(dataset.kinds)), as_json)
+        found = askew.compare(dataset, chosen, labels=labels, **choice.keywords(dataset.kinds))
+        pictures.write(found)
+        shown = _render(found, as_json)
     print(shown)
 
 
@@ -162,6 +166,7 @@ def impact(
     limits: Annotated[Names, Option(metavar="NAME=LOW:HIGH", help="A column's possible values.")] = None,
     settings: Settings,
     reading: Reading,
+    pictures: Pictures,
     as_json: Json = False,
 ) -> None:
     """See how much the outliers change the statistics or a model, and what to do about them."""
@@ -169,10 +174,12 @@ def impact(
         from askew.table.dataset import load
 
         (chosen,) = settings.methods([method])
+        pictures.check(file)
         dataset = load(file, **vars(reading))
         found = askew.impact(
             dataset, target=target, features=split(features, dataset.kinds), method=chosen, limits=read_limits(limits)
         )
+        pictures.write(found)
         shown = _render(found, as_json)
     print(shown)
 

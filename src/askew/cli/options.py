@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -104,6 +105,33 @@ class Reading:
     day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None
     encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None
     header_row: Annotated[int | None, Option(help="The line that holds the names; 0 for none.")] = None
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """What to write beside the printed summary."""
+
+    report: Annotated[Path | None, Option(help="Write an HTML report that works offline.")] = None
+    plot: Annotated[Path | None, Option(help="Write a plot: .png, .svg, .pdf or .jpg.")] = None
+    plot_kind: Annotated[str | None, Option(help="Which plot. Default: a fitting one.")] = None
+
+    def check(self, file: str) -> None:
+        from askew.files.writing import check_output
+
+        if self.report:
+            check_output(self.report, file)
+        if self.plot:
+            from askew.report.plots import canvas
+
+            canvas.check_suffix(check_output(self.plot, file))
+
+    def write(self, result: Any) -> None:
+        if self.plot:
+            from askew.report.plots import canvas
+
+            canvas.save(result.plot(self.plot_kind), self.plot)
+        if self.report:
+            result.report(self.report)
 
 
 @dataclass(frozen=True)

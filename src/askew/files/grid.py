@@ -16,7 +16,7 @@ from askew.files.spellings import SPACES, is_missing, is_value
 MOST_FOOTNOTES = 60
 _PROSE = re.compile(
     r"^([*#\u2020\xa9]|\(?\d\) |\[\d\]|(source|note|quelle|fuente|end of|generated|exported|printed)\b)|:( |$)|"
-    r"(\S+ ){4}|^\(\d+ rows?",
+    r"^\(\d+ rows?",
     re.I,
 )
 
@@ -123,12 +123,16 @@ def _footnotes(cells: pl.DataFrame, rows: Ints, filled: Ints, usual: float, grid
         texts = {place: str(cell) for place, cell in enumerate(cells.row(row)) if cell is not None}
         typed = [text for place, text in texts.items() if place in grid.start.typed and not is_missing(text)]
         values, label = sum(map(is_value, typed)), next(iter(texts.values()))
-        is_prose = bool(_PROSE.search(label)) and not is_missing(label)
+        is_prose = (bool(_PROSE.search(label)) or (label.count(" ") >= 4 and filled[row] <= 2)) and not is_missing(
+            label
+        )
         is_sparse = filled[row] * 2 <= usual or (filled[row] < usual and not values and is_prose)
         apart = row > rows[at - 1] + 1
         if not (is_sparse or (usual <= 2 and grid.start.typed and not values and is_prose)):
             break
-        if values and not (is_prose or (apart and not is_value(label) and not totals.is_label(label))):
+        if (filled[row] > 2 and not is_prose and len(typed) == values) or (
+            values and not (is_prose or (apart and not is_value(label) and not totals.is_label(label)))
+        ):
             break
         tail.append((row, is_prose or (len(typed) > values and usual > 1) or (apart and not is_value(label))))
     if not any(is_note for _, is_note in tail):

@@ -82,7 +82,11 @@ class Treatment:
         }
         low, high = self.outcome.layout.limits.get(name, (-np.inf, np.inf))
         possible = ordered[(ordered >= low) & (ordered <= high) & ~np.isin(ordered, list(codes))]
-        return codes, self.outcome.dataset.is_integer(name), float(np.median(possible)) if len(possible) else math.nan
+        return (
+            codes,
+            self.outcome.dataset.is_integer(name),
+            2 * float(np.median(possible / 2)) if len(possible) else math.nan,
+        )
 
     def cause(self, at: int) -> str:
         return "processing" if self._is_placeholder(at) else str(self.findings.cause[at])

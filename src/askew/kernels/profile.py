@@ -62,7 +62,7 @@ def matrix_profile(values: Floats, window: int, floor: float, reach: int | None 
 
 def _prepare(values: Floats, window: int, floor: float) -> Windows:
     gaps, count = np.isnan(values), len(values) - window + 1
-    x = np.where(gaps, 0.0, values - np.median(values[~gaps][:: len(values) // 999 + 1]))
+    x = np.where(gaps, 0.0, values / 2 - np.median(values[~gaps][:: len(values) // 999 + 1] / 2))
     x = np.append(x / (np.abs(x).max() or 1.0), np.zeros(BAND))
     mean, deviation = np.zeros((2, count + BAND))
     _moments(x, window, mean[:count], deviation[:count])

@@ -103,6 +103,10 @@ class Fences(Model):
             )
         return Findings.join(parts)
 
+    def expected(self, table: Table, name: str, rows: Ints) -> Floats:
+        group = self._group_of(table)
+        return self.fences[self.names.index(name)].expected[np.zeros(len(rows), int) if group is None else group[rows]]
+
     def details(self, scores: Scores) -> dict[str, Any]:
         tables = {
             name: {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from askew import wording
-from askew.arrays import Array, Ints
+from askew.arrays import Array, Floats, Ints
 from askew.findings import Event, Findings
 from askew.kernels import threads
 from askew.kernels.runs import group_order
@@ -55,6 +55,12 @@ class Grouped(Model):
             context = found.context + f" for {self.labels[at]}"
             parts.append(replace(found, row=members[at][found.row], kind=kind, context=context))
         return Findings.join(parts)
+
+    def expected(self, table: Table, name: str, rows: Ints) -> Floats:
+        found, members = np.full(table.rows, np.nan), dict(self._parts(table))
+        for at, some in self._parts(table, rows):
+            found[some] = self.models[at].expected(_only(table, members[at]), name, np.searchsorted(members[at], some))
+        return found[rows]
 
     def events(self) -> list[Event]:
         return [

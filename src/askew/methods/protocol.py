@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.findings import Event, Findings
+from askew.kernels.quantiles import quantiles
 from askew.table.table import Table
 
 
@@ -45,6 +48,10 @@ class Model(ABC):
     def details(self, scores: Scores) -> dict[str, Any]:
         """What was learnt, in the user's units."""
         return {"cut": self.cut}
+
+    def expected(self, table: Table, name: str, rows: Ints) -> Floats:
+        """What some cells of a column should have been. With nothing better, its median."""
+        return np.full(len(rows), quantiles(table.numbers[table.names.index(name)], [0.5])[0])
 
     def events(self) -> list[Event]:
         return []

@@ -27,6 +27,12 @@ class Contrast:
     advice: list[str]
     notes: list[str]
 
+    @property
+    def verdict(self) -> str:
+        return (
+            f"{self.file + ': ' if self.file else ''}{self.agreed:,} of {self.rows:,} rows are flagged by every method."
+        )
+
 
 def summarise(outcomes: Mapping[str, Outcome], truth: Flags | None) -> Contrast:
     dataset = next(iter(outcomes.values())).dataset
@@ -112,7 +118,7 @@ def _for_auto(outcome: Outcome) -> str:
 
 
 def render(contrast: Contrast) -> str:
-    names, head = list(contrast.counts), f"{contrast.file}: " if contrast.file else ""
+    names = list(contrast.counts)
     measures = ["precision", "recall", "avg precision"] if contrast.metrics else []
     counts = [["method", "flagged", "share", "alone", *measures]]
     for name, count in contrast.counts.items():
@@ -123,7 +129,7 @@ def render(contrast: Contrast) -> str:
         *([a, *(f"{n:,}" for n in row.values())] for a, row in contrast.overlap.items()),
     ]
     sections = [
-        [f"{head}{contrast.agreed:,} of {contrast.rows:,} rows are flagged by every method."],
+        [contrast.verdict],
         aligned(counts),
         aligned(both),
         [f"Only {name}, {example}" for name, example in contrast.examples.items()],

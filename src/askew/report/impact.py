@@ -22,10 +22,14 @@ def _relative(line: Mapping[str, Any]) -> float:
     )
 
 
+def verdict(impact: Mapping[str, Any]) -> str:
+    head = f"{impact['file']}: " if impact["file"] else ""
+    return f"{head}{wording.counted(len(impact['outlier_rows']), 'outlier')} in {impact['rows']:,} rows."
+
+
 def render(impact: Mapping[str, Any]) -> str:
     """From the plain data of `Impact.to_dict`."""
-    head = f"{impact['file']}: " if impact["file"] else ""
-    sections = [[f"{head}{wording.counted(len(impact['outlier_rows']), 'outlier')} in {impact['rows']:,} rows."]]
+    sections = [[verdict(impact)]]
     if impact["target"] is None:
         lines = sorted(
             (line for line in impact["statistics"] if _relative(line)),

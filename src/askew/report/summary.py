@@ -67,6 +67,28 @@ def summarise(outcome: Outcome) -> Summary:
     return Summary(_verdict(outcome, groups), groups, outcome.notes, outcome.events)
 
 
+def effect_on_means(outcome: Outcome) -> str:
+    """Whether leaving out the flagged rows would move any mean by 1% of itself and of its column's spread."""
+    moved = []
+    with np.errstate(all="ignore"):
+        for name in (name for name in outcome.layout.numbers if name not in outcome.dates):
+            values = outcome.dataset.numbers(name)
+            present = np.isfinite(values)
+            if len(rest := values[present & ~outcome.flags]):
+                whole, without = float(values[present].mean()), float(rest.mean())
+                if (change := abs(whole - without)) > 0.01 * max(abs(without), rest.std()):
+                    moved.append(
+                        (
+                            -change / (rest.std() or 1.0),
+                            f"{name} from {wording.number(whole, 4)} to {wording.number(without, 4)}",
+                        )
+                    )
+    if not moved:
+        return "These rows hardly change the means: leaving them out moves none by more than 1%."
+    moves = wording.listed((text for _, text in sorted(moved)), most=4)
+    return f"These rows change the means. Leaving them out moves {moves}."
+
+
 def _verdict(outcome: Outcome, groups: list[Group]) -> str:
     rows, count = wording.counted(outcome.table.rows, "row"), outcome.count
     by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"

@@ -1,5 +1,6 @@
 """Run several methods on one table."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, Unpack
@@ -26,7 +27,7 @@ class Comparison:
 
     def __init__(self, outcomes: Mapping[str, Outcome], truth: Flags | None) -> None:
         self._summary = comparison.summarise(outcomes, truth)
-        self._is_pandas = next(iter(outcomes.values())).dataset.is_pandas
+        self._outcomes, self._dataset = outcomes, next(iter(outcomes.values())).dataset
         self.results = {name: Result(outcome) for name, outcome in outcomes.items()}
         """Each method's result."""
 
@@ -57,7 +58,29 @@ class Comparison:
 
     def _table(self, rows: Mapping[str, Mapping[str, float]]) -> Any:
         columns = {key: np.array([row[key] for row in rows.values()]) for key in next(iter(rows.values()))}
-        return records.frame({"method": np.array(list(rows), object), **columns}, self._is_pandas)
+        return records.frame({"method": np.array(list(rows), object), **columns}, self._dataset.is_pandas)
+
+    def plot(self, kind: str | None = None, *, columns: Names = None, ax: Any = None) -> Any:
+        """A Matplotlib figure: "scatter", a panel for each method; or "counts", which can take `ax`."""
+        from askew.report.plots import contrast
+
+        return contrast.plot(self._outcomes, kind, columns, ax)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that works offline."""
+        from askew.report import page
+
+        figures = {"What each method finds, and what it misses.": self.plot()}
+        page.write("compare.html", path, self._dataset, figures, contrast=self._summary, verdict=self._summary.verdict)
+
+    def _repr_html_(self) -> str:
+        from askew.report import page
+
+        lines = [
+            (name, f"{count:,} flagged, {len(self._summary.only[name]):,} by it alone")
+            for name, count in self.counts.items()
+        ]
+        return page.compact(self._summary.verdict, lines, self._summary.advice)
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain data, ready for JSON."""

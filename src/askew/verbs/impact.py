@@ -1,5 +1,6 @@
 """How much the outliers matter, and what to do about them."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
-from askew.errors import AskewError
+from askew.errors import AskewError, require_choice
 from askew.handling import influence, statistics, strategies
 from askew.handling.design import Encoder
 from askew.handling.study import Study
@@ -18,7 +19,7 @@ from askew.methods.judging import judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.report import records
-from askew.report.impact import render
+from askew.report.impact import render, verdict
 from askew.table import layout
 from askew.table.dataset import Dataset, Reading, load
 from askew.table.layout import Limits, Names, Selection
@@ -161,6 +162,45 @@ class Impact:
             "The outliers move the coefficients, but no treatment predicts better by more than noise. "
             "Keep the data unless they prove to be errors, and report both fits."
         )
+
+    def plot(self, kind: str | None = None, *, ax: Any = None) -> Any:
+        """A Matplotlib figure: "fit", "influence" or "strategies". With no target, "box" or "histogram"."""
+        from askew.report.plots import canvas, effects, table
+
+        if self._study is None:
+            return table.plot(self._outcome, kind or ("box" if self._numbers else None), ax=ax)
+        require_choice("plot", kind or "fit", effects.KINDS)
+        (one,) = canvas.axes(ax)
+        if kind == "strategies":
+            return effects.strategies(self._strategies() or {}, self.recommendation.strategy, one)
+        return (
+            effects.influence(self._study, one)
+            if kind == "influence"
+            else effects.fit(self._study, self._outliers, one)
+        )
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that works offline."""
+        from askew.report import page
+
+        facts = self.to_dict()
+        figures = {"The fit with and without the outliers." if self._study else "Before and after.": self.plot()}
+        if self._study:
+            figures["How far each row moves the fit by itself. Rows can hide each other."] = self.plot("influence")
+            figures["How much better each strategy predicts unseen rows than keeping the data does."] = self.plot(
+                "strategies"
+            )
+        page.write("impact.html", path, self._dataset, figures, impact=facts, verdict=verdict(facts))
+
+    def _repr_html_(self) -> str:
+        from askew.report import page
+
+        facts = self.to_dict()
+        lines = [(f"Recommended: {self.recommendation.strategy}", self.recommendation.reason)]
+        for line in facts["coefficients"][:8]:
+            shown = ["-" if line[side] is None else wording.number(line[side], 4) for side in ("with", "without")]
+            lines.append((line["term"], "{} with the outliers, {} without".format(*shown)))
+        return page.compact(verdict(facts), lines, facts["notes"])
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data, ready for JSON, but for the table of influence."""

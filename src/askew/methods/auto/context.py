@@ -122,7 +122,10 @@ class Context:
             # How far each moves the prediction, in standard deviations of the error.
             partial = np.abs(pull) / np.sqrt(own * np.diag(linear.precision))
             numbers = np.abs(pull) * linear.deviations / own**0.5 * (partial > 0.12) * (np.arange(count) != column)
-            weight = np.append(numbers, [(pull @ effect[:, :-2]).std() / own**0.5 for effect in linear.effects])
+            weight = np.append(
+                numbers,
+                [(pull @ effect[:, : max(effect.shape[1] - 2, 1)]).std() / own**0.5 for effect in linear.effects],
+            )
             trees = self.means[column]
             for feature, leaves in zip(trees.splits[:3, 1, 0].tolist(), trees.leaves, strict=False):
                 if feature != count:

@@ -89,12 +89,22 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
         views, values, codes, column[first], Range(*(part[first] for part in ranges)), evidence.surprise
     )
     found = _mark_repairs(views, cells, found, values, evidence, codes, column, proposed)
-    for at in np.flatnonzero((found.cause == "unknown") & ((found.kind == "point") | (found.value == -1))):
-        if placeholders.looks_like_one(found.value[at]) and (
-            abs(found.value[at]) > 900 or found.value[at] < 0 <= found.low[at]
-        ):
-            found.cause[at], found.pattern[at], found.remark[at] = "processing", "placeholder", "Probably missing."
+    _mark_placeholders(views, cells, found)
     return replace(found, row=rows[found.row])
+
+
+def _mark_placeholders(views: Views, cells: CellView, found: Findings) -> None:
+    """A code too rare to be in the fitted sample is known by its look, and by lying far outside the usual range."""
+    _, low, high = cells.usual(np.array([views.names.index(name) for name in found.column], np.int64))
+    with np.errstate(all="ignore"):
+        beyond = np.maximum(low - found.value, found.value - high) / (high - low)
+    for at in np.flatnonzero((found.cause == "unknown") & (beyond > 0)):
+        value = float(found.value[at])
+        if (value == 0 and beyond[at] > 0.5) or (
+            placeholders.looks_like_one(value) and (beyond[at] > 2 or value < 0 <= low[at])
+        ):
+            found.cause[at], found.remark[at] = "processing", "Probably missing."
+            found.pattern[at] = f"placeholder {wording.number(value)}"
 
 
 def _culprits(views: Views, cells: CellView, values: Floats, codes: Codes, seen: Evidence, surprise: Floats) -> Ints:
@@ -151,6 +161,13 @@ def _mark_repairs(
             found.remark[at] = f"Swapping it with {views.names[proposed.partner[at]]} would fit."
     row = fixed[proposed.mistake[fixed] == -2]
     other = proposed.partner[row]
+    if len(row):
+        # Each of two swapped cells misleads the other's expectation, so both come from the row as it should be.
+        mended = values.copy()
+        mended[column[row], row], mended[other, row] = values[other, row], values[column[row], row]
+        evidence = cells.weigh(mended, codes)
+        own, found.context[row] = expected_ranges(views, cells, evidence, codes, row, column[row], found.value[row])
+        found.expected[row], found.low[row], found.high[row] = own
     ranges, context = expected_ranges(views, cells, evidence, codes, row, other, values[other, row])
     partners = cell_findings(
         views,

@@ -41,7 +41,7 @@ def _project(weights: Floats, plain: Floats) -> Floats:
 def find(plain: Floats, codes: Codes) -> tuple[list[Island], set[int]]:
     """Look for a gap along each column, and along the directions in which the farthest rows lie.
 
-    Also returns the columns of the groups that a category names, which are known kinds of row and no surprise.
+    Also returns the columns of the groups that a category or a set value names, which are no surprise.
     """
     count, rows = plain.shape
     if rows < FEWEST / LARGEST:
@@ -60,7 +60,7 @@ def find(plain: Floats, codes: Codes) -> tuple[list[Island], set[int]]:
         if np.count_nonzero(inside & ~taken) < max(FEWEST, inside.sum() / 4) or (taken | inside).mean() > LARGEST:
             continue
         columns = _differing(filled, inside)
-        if any(_explains(labels, inside) for labels in codes):
+        if any(_explains(labels, inside) for labels in codes) or (columns and _is_a_level(ordered[columns[0]], inside)):
             named.update(columns)
         elif len(columns) > 1 or (width > FAR_ALONE and columns):
             low, high = np.quantile(filled[columns][:, inside], [0.1, 0.9], axis=1)
@@ -106,6 +106,12 @@ def _differing(filled: Floats, inside: Flags) -> list[int]:
     low, high = np.quantile(filled[:, inside], [0.2, 0.8], axis=1)
     beyond = np.maximum(low - rest[:, -1 - edge], rest[:, edge] - high)
     return [int(at) for at in np.argsort(-beyond, kind="stable") if beyond[at] > 0]
+
+
+def _is_a_level(ordered: Floats, inside: Flags) -> bool:
+    """Whether the column has a few set values, such as doses, and the group is no rarer than they usually are."""
+    levels = 1 + np.count_nonzero(np.diff(ordered))
+    return bool(2 < levels <= min(30, len(ordered) / 8) and inside.mean() * levels > 0.25)
 
 
 def _explains(labels: Codes, inside: Flags) -> bool:

@@ -123,7 +123,9 @@ def _scale(ordered: Floats) -> tuple[float, float]:
     """The median, and the median distance of the other values from it, scaled to match a standard deviation."""
     centre = float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
     away = np.sort(np.abs(ordered[ordered != centre] / 2 - centre / 2))
-    return centre, min(float(away[(len(away) - 1) // 2]), 1e307) * 2.96 if len(away) else max(abs(centre), 1.0) * 1e-9
+    return centre, float(away[(len(away) - 1) // 2].clip(1e-300, 1e307)) * 2.96 if len(away) else max(
+        abs(centre), 1.0
+    ) * 1e-9
 
 
 def _shape(plain: Floats, gap: float) -> tuple[list[float], Floats]:
@@ -164,7 +166,7 @@ def _skew(plain: Floats, step: float) -> tuple[float, float]:
     if long <= (short + step) * (SKEWED + 2 / len(plain) ** 0.5):
         return 0.0, 0.0
     back = max(short * long / (long - short), end)
-    return middle - sign * back, max(back - short, 0.1 * (short or 1.0), step)
+    return middle - sign * back, max(back - short, 0.1 * (short or 1.0), step, 1e-9)
 
 
 def _untie(ordered: Floats) -> Floats:

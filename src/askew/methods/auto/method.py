@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from askew.arrays import Ints
+import numpy as np
+
+from askew.arrays import Floats, Ints, stack
 from askew.errors import require_number
 from askew.findings import Findings
 from askew.methods.auto import reasons
@@ -23,6 +25,12 @@ class AutoModel(Model):
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         return reasons.explain(self.views, table, rows)
+
+    def expected(self, table: Table, name: str, rows: Ints) -> Floats:
+        assert self.views.cells is not None
+        columns, codes, _ = self.views.read(table.take(rows))
+        seen, column = self.views.cells.weigh(stack(columns), codes), np.full(len(rows), self.views.names.index(name))
+        return np.asarray(self.views.cells.expected(seen.expectation, np.arange(len(rows)), column)[0])
 
     def details(self, scores: Scores) -> dict[str, Any]:
         return reasons.describe(self.views)

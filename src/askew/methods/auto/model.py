@@ -12,6 +12,7 @@ from askew.methods.auto import islands
 from askew.methods.auto.cells import CellView, Evidence
 from askew.methods.auto.islands import Island
 from askew.methods.auto.margins import Margins
+from askew.methods.auto.placeholders import follows_a_category
 from askew.methods.auto.rows import FAR, RowView
 from askew.methods.auto.spelling import Vocabulary
 from askew.table.table import Table
@@ -102,9 +103,7 @@ class Views:
         def chunk(start: int, stop: int) -> None:
             values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
             part = self.total(self.weigh(values, codes[:, start:stop]))
-            blank = np.isnan(values[self.judged]).all(axis=0) & (codes[list(self.spell_checked), start:stop] == -1).all(
-                axis=0
-            )
+            blank = np.isnan(values[self.judged]).all(axis=0) & bool(self.names or not self.rows)
             score[start:stop] = np.where(blank, np.nan, part)
 
         threads.spans(chunk, table.rows, min(max(CHUNK_CELLS // max(len(columns), 1), 512), 16_384))
@@ -121,14 +120,20 @@ class Views:
         if names:
             values = stack([table.numbers[at] for at in order], chosen)
             margins = Margins.fit(values)
+            real = [
+                at
+                for at in np.flatnonzero((margins.codes == 0).any(axis=1)).tolist()
+                if follows_a_category(values[at] == 0, codes)
+            ]
+            margins.codes[real] = np.where(margins.codes[real] == 0, np.nan, margins.codes[real])
             plain = np.where(margins.is_code(values), np.nan, margins.plain(values))
             groups, named = islands.find(plain, codes)
             groups = [] if table.given else groups
             if groups:
                 mainland = ~np.any([group.holds(plain) for group in groups], axis=0)
                 values, codes = values[:, mainland], codes[:, mainland]
-            if groups or named:
-                margins = Margins.fit(values, margins, named)
+            if groups or named or real:
+                margins = Margins.fit(values, margins, {*named, *real})
             cells = CellView.fit(
                 values, codes, [len(words.labels) for words in vocabularies], margins, ~judged, bool(table.given)
             )

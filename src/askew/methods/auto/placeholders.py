@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from askew.arrays import Floats
+from askew.arrays import Codes, Flags, Floats
 
 _NINES = re.compile(r"-?9+[78]?(\.9+)?|-(7{2,}|8{2,}|1)|7{4,}|8{4,}")
 MOST = 4  # Codes in one column.
@@ -48,7 +48,7 @@ def _stands_apart(distinct: Floats, counts: Floats, at: int, high: bool) -> bool
     body, share = max(q3 - q1, step), count / (count + int(seen[-1]))
     if value < 0 <= rest[0] and not high and (coded or len(rest) >= 20):
         # The one negative value of a column that starts at zero or above, unless it is the column's own thin end.
-        floor = weights[0] > 10 * count and weights[0] >= weights[1] / 2
+        floor = len(rest) > 3 and weights[0] > 10 * count and weights[0] >= weights[1] / 2
         return seen[-1] >= 20 and (
             (gap > 3 * step and (count >= 5 or seen[-1] >= 100 or gap > body)) or (floor and step >= 1)
         )
@@ -59,3 +59,12 @@ def _stands_apart(distinct: Floats, counts: Floats, at: int, high: bool) -> bool
     if coded:
         return gap > max(top - low, 3 * body if count < 3 else 0) and (abs(value) > 10 or len(rest) <= 7)
     return len(rest) >= 20 and gap > 5 * (top - low) and value % 100 == 0
+
+
+def follows_a_category(zeros: Flags, codes: Codes) -> bool:
+    """Whether some labels always go with 0, and 0 with them, as a spouse's income does with being single."""
+    for labels in codes if zeros.sum() >= 10 else ():
+        within, overall = np.bincount(labels[zeros] + 2, minlength=labels.max() + 3), np.bincount(labels + 2)
+        if within[(within >= 0.97 * overall) & (overall >= 5)].sum() >= 0.97 * zeros.sum():
+            return True
+    return False

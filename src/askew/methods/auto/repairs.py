@@ -67,6 +67,7 @@ class Repairs(NamedTuple):
     """The column swapped with."""
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Range, surprise: Floats) -> Repairs:
     """For one cell of each row, a repair after which the whole row passes.
 
@@ -106,6 +107,20 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
         )
         z = np.abs(repaired - ranges.expected) / deviation
         strength = np.nan_to_num(np.abs(repaired) / deviation * 0.4 * (1 + z * z / 6) ** -3.5 * (z < 3.5) / needs)
+    # Some familiar factor fits many an ordinary misfit, so a change of unit must also show in the column itself.
+    spread = high[column] - low[column]
+    shows = (
+        (value < low[column] + spread / 6)
+        | (value > high[column] - spread / 6)
+        | views.cells.habits.broken(value, column)
+    )
+    strength *= (needs < 1) | shows
+    # Moving the point must not turn a count into a fraction.
+    strength *= (
+        (needs > 0.35)
+        | (views.cells.habits.grid[column, 0] != 1)
+        | ~views.cells.habits.broken(np.abs(repaired), column)
+    )
     best = strength.argmax(axis=0)
     if len(at := np.flatnonzero((strength.max(axis=0) > 1) & (repairs.mistake == -1))):
         digits = [8 if MISTAKES[m].cause == "entry" or MISTAKES[m].needs < 1 else 4 for m in best[at]]

@@ -79,6 +79,11 @@ class SeriesModel(Model):
             )
         return Findings.join(parts)
 
+    def expected(self, table: Table, name: str, rows: Ints) -> Floats:
+        return next(
+            (column.band[0, rows] for column in self.columns if column.name == name), np.full(len(rows), np.nan)
+        )
+
     def events(self) -> list[Event]:
         return [event for column in self.columns for event in column.events]
 

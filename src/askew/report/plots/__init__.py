@@ -1,0 +1,1 @@
+"""Matplotlib figures. None needs pyplot or a display."""

@@ -1,0 +1,61 @@
+"""Several methods side by side."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from askew.errors import require_choice
+from askew.methods.outcome import Outcome
+from askew.report.plots import canvas, table
+from askew.report.plots.canvas import BLUE, INK, VERMILION
+from askew.table.layout import Names, resolve
+
+KINDS = ("scatter", "counts")
+
+
+def plot(outcomes: Mapping[str, Outcome], kind: str | None = None, columns: Names = None, ax: Any = None) -> Any:
+    first = next(iter(outcomes.values()))
+    names = list(resolve(first.dataset, columns)) or table.telling(first)
+    kind = kind or ("scatter" if names and ax is None else "counts")
+    require_choice("plot", kind, KINDS if names and ax is None else KINDS[1:])
+    votes = np.sum([outcome.flags for outcome in outcomes.values()], axis=0)
+    if kind == "counts":
+        (one,) = canvas.axes(ax)
+        shared, alone = (
+            [int((outcome.flags & test).sum()) for outcome in outcomes.values()] for test in (votes > 1, votes == 1)
+        )
+        one.barh(range(len(outcomes)), shared, 0.6, color=BLUE, label="others agree")
+        one.barh(range(len(outcomes)), alone, 0.6, shared, color=VERMILION, label="this method alone")
+        one.set_yticks(range(len(outcomes)), map(canvas.literal, outcomes))
+        one.invert_yaxis()
+        return canvas.finish(one, "rows flagged")
+    y = first.dataset.numbers(names[min(1, len(names) - 1)])
+    x = first.dataset.numbers(names[0]) if len(names) > 1 else np.arange(len(y), dtype=np.float64)
+    ordinary, panels = (
+        canvas.thinned(np.flatnonzero(votes == 0)),
+        canvas.axes(None, len(outcomes), 2 if len(outcomes) < 5 else 3),
+    )
+    for (name, outcome), one in zip(outcomes.items(), panels, strict=True):
+        table.set_frame(one, x, y, ordinary, np.flatnonzero(votes > 0))
+        canvas.dots(one, x[ordinary], y[ordinary], None)
+        missed = canvas.thinned(np.flatnonzero(~outcome.flags & (votes > 0)))
+        one.plot(
+            x[missed],
+            y[missed],
+            "x",
+            color=INK,
+            markersize=3.5,
+            markeredgewidth=0.6,
+            alpha=0.6,
+            label="missed: only others flag it",
+        )
+        for test, label, colour in ((votes > 1, "others agree", BLUE), (votes == 1, "this method alone", VERMILION)):
+            canvas.mark(one, x[outcome.flags & test], y[outcome.flags & test], label, colour)
+        one.locator_params(nbins=3)
+        canvas.finish(
+            one, names[0] if len(names) > 1 else "row", names[min(1, len(names) - 1)], f"{name}: {outcome.count:,}"
+        )
+    keys = {label: handle for one in panels for handle, label in zip(*one.get_legend_handles_labels(), strict=True)}
+    panels[0].figure.legend(keys.values(), keys, loc="outside upper left", ncols=4, frameon=False, fontsize=9)
+    return panels[0].figure

@@ -1,5 +1,7 @@
 """How well the default method finds what it should, and nothing else. Usage: python benchmarks/quality.py [JOB ...]"""
 
+import warnings
+
 import numpy as np
 import polars as pl
 import suites
@@ -9,6 +11,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from timing import run
 
 import askew
+
+warnings.filterwarnings("ignore", "Duplicate values")
 
 
 def standardised(data):

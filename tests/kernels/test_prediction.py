@@ -17,9 +17,9 @@ from askew.kernels.surprise import reach, surprise
 def test_conditionals_equal_the_textbook_formula(count, missing, seed):
     rng = np.random.default_rng(seed)
     covariance = np.atleast_2d(np.cov(rng.normal(size=(count, count + 5))))
-    values = np.where(rng.random((count, 12)) < missing, np.nan, rng.normal(size=(count, 12)))
+    values = np.where(rng.random((count, 40)) < missing, np.nan, rng.normal(size=(count, 40)))
     found = gaussian.condition(np.linalg.inv(covariance), values)
-    spread = gaussian.student_spread(found, values, np.full(12, count), 4.0)
+    spread = gaussian.student_spread(found, values, np.full(40, count), 4.0)
     for column, row in np.ndindex(values.shape):
         known = ~np.isnan(values[:, row]) & (np.arange(count) != column)
         inverse, z = np.linalg.inv(covariance[np.ix_(known, known)]), values[known, row]
@@ -29,9 +29,10 @@ def test_conditionals_equal_the_textbook_formula(count, missing, seed):
         assert spread[column, row] ** 2 == pytest.approx(variance * max((4 + z @ inverse @ z) / (4 + count), 1) ** 0.5)
 
 
-def test_squared_norms(rng):
+def test_products(rng):
     lower, values = np.tril(rng.normal(size=(5, 5))), rng.normal(size=(5, 700))
     np.testing.assert_allclose(gaussian.squared_norms(lower, values), ((lower @ values) ** 2).sum(axis=0))
+    np.testing.assert_allclose(gaussian.gram(values), values @ values.T)
 
 
 def test_remoteness(rng):

@@ -6,8 +6,9 @@ import numpy as np
 
 from askew.arrays import Flags, Floats, Ints
 from askew.kernels.jit import kernel
+from askew.kernels.lanes import add, lane, load, multiply, multiply_add, splat, store
 
-BLOCK = 256  # Rows that stay in cache while every pair of columns is visited.
+LANES = 32  # Rows summed in registers. No step is fused, so the rows left over round the same way.
 
 
 class Conditionals(NamedTuple):
@@ -58,13 +59,19 @@ def _condition(
     """
     count, rows = values.shape
     mean, variance = found.mean, found.variance
-    for start in range(0, rows, BLOCK):
+    whole_lanes = rows - rows % LANES
+    for start in range(0, whole_lanes, LANES):
         for column in range(count):
-            pull = mean[column, start : start + BLOCK]
+            pull = splat(0.0, LANES)
             for other in range(count):
-                weight, source = precision[column, other], values[other, start : start + BLOCK]
-                for row in range(len(pull) if weight else 0):
-                    pull[row] += weight * source[row]
+                pull = add(
+                    pull, multiply(load(values, other * rows + start, LANES), splat(precision[column, other], LANES))
+                )
+            store(mean, column * rows + start, pull)
+    for row in range(whole_lanes, rows):
+        for column in range(count):
+            for other in range(count):
+                mean[column, row] += values[other, row] * precision[column, other]
     for row in gapped:
         lost = 0
         for column in range(count):
@@ -132,20 +139,50 @@ def _student_spread(found: Conditionals, values: Floats, per_cell: Floats, freed
 def squared_norms(lower: Floats, values: Floats) -> Floats:
     """|L z|^2 for each row z of `values` (columns, rows). Unlike BLAS, it rounds a row the same in any batch."""
     norms = np.zeros(values.shape[1])
-    _squared_norms(lower, np.ascontiguousarray(values), np.empty(BLOCK), norms)
+    _squared_norms(lower, np.ascontiguousarray(values), norms)
     return norms
 
 
 @kernel
-def _squared_norms(lower: Floats, values: Floats, work: Floats, norms: Floats) -> None:
-    for start in range(0, len(norms), BLOCK):
-        total = norms[start : start + BLOCK]
+def _squared_norms(lower: Floats, values: Floats, norms: Floats) -> None:
+    rows = len(norms)
+    whole_lanes = rows - rows % LANES
+    for start in range(0, whole_lanes, LANES):
         for column in range(len(lower)):
-            for row in range(BLOCK):
-                work[row] = 0.0
+            part = splat(0.0, LANES)
             for other in range(column + 1):
-                weight, source = lower[column, other], values[other, start : start + BLOCK]
-                for row in range(len(source)):
-                    work[row] += weight * source[row]
-            for row in range(len(total)):
-                total[row] += work[row] * work[row]
+                part = add(
+                    part, multiply(load(values, other * rows + start, LANES), splat(lower[column, other], LANES))
+                )
+            store(norms, start, add(load(norms, start, LANES), multiply(part, part)))
+    for row in range(whole_lanes, rows):
+        for column in range(len(lower)):
+            total = 0.0
+            for other in range(column + 1):
+                total += values[other, row] * lower[column, other]
+            norms[row] += total * total
+
+
+def gram(values: Floats) -> Floats:
+    """`values @ values.T`. BLAS would leave its threads spinning on the cores that the next kernels need."""
+    if len(values) > 64:
+        return values @ values.T
+    products = np.empty((len(values), len(values)))
+    _gram(np.ascontiguousarray(values), products)
+    return products
+
+
+@kernel
+def _gram(values: Floats, products: Floats) -> None:
+    count, rows = values.shape
+    whole_lanes = rows - rows % LANES
+    for a in range(count):
+        for b in range(a + 1):
+            sums, total = splat(0.0, LANES), 0.0
+            for start in range(0, whole_lanes, LANES):
+                sums = multiply_add(load(values, a * rows + start, LANES), load(values, b * rows + start, LANES), sums)
+            for at in range(LANES):
+                total += lane(sums, at)
+            for row in range(whole_lanes, rows):
+                total += values[a, row] * values[b, row]
+            products[a, b] = products[b, a] = total

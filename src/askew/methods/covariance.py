@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew.arrays import Floats
-from askew.kernels.gaussian import squared_norms
+from askew.kernels.gaussian import gram, squared_norms
 
 MOST_COLUMNS = 256  # Columns are taken as independent across blocks of this many, so that time stays linear in them.
 
@@ -35,7 +35,7 @@ class Ellipsoid:
         whiteners = []
         for start in range(0, len(values), MOST_COLUMNS):
             block = (values - centre)[start : start + MOST_COLUMNS]
-            covariance = block @ block.T / values.shape[1]
+            covariance = gram(block) / values.shape[1]
             # Few rows for the columns would make the kept rows look much nearer than the others.
             scarce = min((len(block) / values.shape[1]) ** 2 * 4, 1.0)
             covariance = covariance * (1 - scarce) + np.diag(np.diag(covariance) * (scarce + 1e-10) + ridge)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from askew.arrays import Codes, Floats
-from askew.kernels.gaussian import Conditionals, condition
+from askew.kernels.gaussian import Conditionals, condition, gram
 
 ROUNDS = 5
 REJECT = 16.0  # A row with a squared standardised error above this is left out, up to a tenth of the rows.
@@ -27,7 +27,8 @@ class Linear:
     def offset(self, codes: Codes) -> Floats:
         total = self.base
         for effect, labels in zip(self.effects, codes, strict=True):
-            total = total + effect.take(labels, axis=1)
+            part = effect.take(labels, axis=1, mode="wrap")
+            total = np.add(part, total, out=part)
         return total
 
     def predict(self, values: Floats, codes: Codes) -> Conditionals:
@@ -59,7 +60,7 @@ class Linear:
                 effect[:, :-2] = _effects(left, labels, effect.shape[1] - 2, weights)
                 left -= effect.take(labels, axis=1)
             offset, scaled = filled - left, left * np.sqrt(weights)
-            covariance = (scaled @ scaled.T + unseen * weights.mean()) / weights.sum()
+            covariance = (gram(scaled) + unseen * weights.mean()) / weights.sum()
             precision = _invert(covariance + np.diag(noise + 1e-9), rows)
             if turn == ROUNDS - 1:
                 break

@@ -106,7 +106,8 @@ class Views:
             blank = np.isnan(values[self.judged]).all(axis=0) & bool(self.names or not self.rows)
             score[start:stop] = np.where(blank, np.nan, part)
 
-        threads.spans(chunk, table.rows, min(max(CHUNK_CELLS // max(len(columns), 1), 512), 16_384))
+        # Columns whose length is a power of two would all compete for the same lines of cache.
+        threads.spans(chunk, table.rows, min(max(CHUNK_CELLS // max(len(columns), 1), 512), 16_000) // 64 * 64 + 32)
         return thresholds.capped(np.where(slipped.any(axis=0), np.fmax(score, self.cut + MISSPELLING), score))
 
     @classmethod

@@ -195,3 +195,8 @@ def test_pipelines_and_grid_searches(rng, wrapper):
     )
     assert search.fit(X, y).best_params_[f"{name}__estimator__alpha"] == 0.1
     assert clone(wrapper(LogisticRegression())).fit(X, y > 0).predict_proba(X).shape == (1_000, 2)
+
+
+def test_years_in_a_row_are_the_feature_and_the_row_names_are_not(rng):
+    frame = pd.DataFrame({"rownames": range(1, 25), "year": range(50, 74), "calls": rng.normal(size=24)})
+    assert askew.impact(frame, target="calls").coefficients["term"].tolist() == ["intercept", "year"]

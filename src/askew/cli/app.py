@@ -63,7 +63,7 @@ def scan(
     """Find the odd rows of a file, and say why each is odd."""
     with showing_progress():
         from askew.files import writing
-        from askew.table.dataset import load
+        from askew.table.loading import load
 
         (chosen,) = settings.methods([method])
         if output:
@@ -101,7 +101,7 @@ def compare(
 ) -> None:
     """Run several methods on a file, and see where they agree and which suits it."""
     with showing_progress():
-        from askew.table.dataset import load
+        from askew.table.loading import load
         from askew.verbs.compare import default_methods
 
         pictures.check(file)
@@ -171,7 +171,7 @@ def impact(
 ) -> None:
     """See how much the outliers change the statistics or a model, and what to do about them."""
     with showing_progress():
-        from askew.table.dataset import load
+        from askew.table.loading import load
 
         (chosen,) = settings.methods([method])
         pictures.check(file)

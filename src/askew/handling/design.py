@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from askew.arrays import Floats
-from askew.table.dataset import Dataset, load
+from askew.table.dataset import Dataset
+from askew.table.loading import load
 
 MOST_LABELS = 50  # Rarer labels of one column count as its first.
 

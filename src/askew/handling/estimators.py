@@ -18,8 +18,9 @@ from askew.methods import registry
 from askew.methods.judging import Fitted, judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
-from askew.table.dataset import Dataset, load
+from askew.table.dataset import Dataset
 from askew.table.layout import Selection
+from askew.table.loading import load
 
 FEWEST_FOR_A_MODEL = 20
 

@@ -1,11 +1,10 @@
 """The user's data behind one face, whatever it came as."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -19,17 +18,6 @@ if TYPE_CHECKING:
     from askew.files.source import Source
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
-
-
-class Reading(TypedDict, total=False):
-    """The options of `askew.read`."""
-
-    sheet: str | int | None
-    separator: str | None
-    decimal: str | None
-    day_first: bool | None
-    encoding: str | None
-    header_row: int | None
 
 
 class Dataset(ABC):
@@ -150,44 +138,3 @@ class ArrayDataset(Dataset):
         else:
             part = self._columns[0, rows] if self._flat else self._columns[:, rows].T.copy()
         return part.tolist() if self._as_list else part
-
-
-def load(data: Any, **reading: Any) -> Dataset:
-    """Wrap a path, dataframe, series, array or list. `reading` holds the options of `askew.read`."""
-    if isinstance(data, Dataset):
-        return data
-    if unknown := reading.keys() - Reading.__annotations__.keys():
-        raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
-    reading = {name: value for name, value in reading.items() if value is not None}
-    if reading and not isinstance(data, str | os.PathLike):
-        raise AskewError(f"{next(iter(reading))} is an option for reading a file, and this data is already read.")
-    dataset = _as_array(data) or _as_frame(data, reading)
-    if not dataset.rows or not dataset.kinds:
-        lacking = "rows" if dataset.kinds else "columns"
-        raise AskewError(f"{dataset.name or 'The data'} has no {lacking}. Give a table that holds some data.")
-    return dataset
-
-
-def _as_array(data: Any) -> Dataset | None:
-    is_list = isinstance(data, Sequence) and not isinstance(data, str | bytes)
-    if not (is_list or isinstance(data, np.ndarray)) or (is_list and data and isinstance(data[0], Mapping)):
-        return None
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise AskewError("The rows of the list differ in length. Fill the short ones with None.") from None
-    if not 0 < array.ndim < 3:
-        raise AskewError(f"The array has {array.ndim} dimensions. Give rows by columns, or one flat column.")
-    if not array.size:
-        raise AskewError("The data is empty. Give a table that holds some data.")
-    if array.dtype.kind not in "biuf":
-        return None
-    return ArrayDataset(
-        np.ma.filled(np.ma.array(data, np.float64), np.nan) if np.ma.isMaskedArray(data) else array, is_list
-    )
-
-
-def _as_frame(data: Any, reading: dict[str, Any]) -> Dataset:
-    from askew.table.frames import wrap  # Arrays are spared the import of Narwhals and Polars.
-
-    return wrap(data, reading)

@@ -108,7 +108,9 @@ def choose(source: Columns, selection: Selection, with_categories: bool) -> Layo
     judged = {name: role for name, role in found.items() if name not in given}
     if "number" not in judged.values():
         spare = ("a row counter", "an identifier", "a timestamp")
-        found |= {name: "number" for name, role in judged.items() if role in spare and dataset.kinds[name] != "text"}
+        spares = [name for name, role in judged.items() if role in spare and dataset.kinds[name] != "text"]
+        # Years in a row look like a counter too, and say more than one that is named as such.
+        found |= dict.fromkeys([name for name in spares if not roles.is_named_as_a_key(name)] or spares, "number")
     numbers = tuple(name for name, role in found.items() if role in ("number", "constant"))
     usable = ("category", "two values") if with_categories else ()
     categories = tuple(name for name, role in found.items() if role in usable)

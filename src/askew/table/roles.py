@@ -81,6 +81,10 @@ def _is_timestamp(named: list[str], values: Floats, low: float, high: float) -> 
     return bool((unit or telling) and len(values) >= 50 and (values[1:] >= values[:-1]).all())
 
 
+def is_named_as_a_key(name: str) -> bool:
+    return not (named := words(name)) or named[-1] in _COUNTER | _IDENTIFIER
+
+
 def is_part_of_date(name: str) -> bool:
     return bool(named := words(name)) and set(named) <= _CALENDAR
 

@@ -14,7 +14,8 @@ from askew.handling import copies
 from askew.handling.decisions import reviewed
 from askew.handling.plan import Action, by_cause, make_plan
 from askew.methods.protocol import Method
-from askew.table.dataset import Dataset, Reading, load
+from askew.table.dataset import Dataset
+from askew.table.loading import Reading, load
 from askew.verbs.scan import scan
 
 Location = str | os.PathLike[str]

@@ -15,8 +15,9 @@ from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.report import comparison, records
 from askew.result import Result
-from askew.table.dataset import Dataset, Reading, load
+from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection, resolve
+from askew.table.loading import Reading, load
 from askew.verbs.scan import seed_of, using
 
 SLOW_CELLS = 1_000_000  # Past this, the exact neighbour methods run only when asked for.

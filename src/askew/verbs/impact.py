@@ -21,8 +21,9 @@ from askew.methods.protocol import Method
 from askew.report import records
 from askew.report.impact import render, verdict
 from askew.table import layout
-from askew.table.dataset import Dataset, Reading, load
+from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection
+from askew.table.loading import Reading, load
 
 HARMLESS = 0.1  # Standard deviations by which outliers may move a mean or a spread and not matter.
 _DOES = {

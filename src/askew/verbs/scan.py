@@ -11,8 +11,8 @@ from askew.methods.judging import judge
 from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
 from askew.result import Result
-from askew.table.dataset import Reading, load
 from askew.table.layout import Limits, Names, Selection
+from askew.table.loading import Reading, load
 
 
 def scan(

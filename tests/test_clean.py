@@ -249,3 +249,11 @@ def test_being_killed_leaves_nothing(orders, tmp_path):
     )
     run = subprocess.run([sys.executable, "-c", code, orders, tmp_path / "out.csv"], check=False)
     assert (run.returncode, list(tmp_path.iterdir())) == (-signal.SIGKILL, [])
+
+
+def test_a_value_added_to_a_short_row_takes_the_files_decimal_mark(tmp_path):
+    rows = "".join(f"r{n};{n},5\n" for n in range(9))
+    (tmp_path / "in.csv").write_text(f"name;kg\n{rows}short\n{rows}")
+    (tmp_path / "review.csv").write_text("row,column,action,value\n9,kg,fix,2.25\n")
+    askew.clean(tmp_path / "in.csv", output=tmp_path / "out.csv", decisions=tmp_path / "review.csv")
+    assert (tmp_path / "out.csv").read_text() == f"name;kg\n{rows}short;2,25\n{rows}"

@@ -101,13 +101,16 @@ class Records:
                 raise self.log.error(f"line {line} has no {column} to change. Edit that line by hand.")
             return Patch(*found.span(1), json.dumps(_whole(value)).encode())
         cells, place = list(self.cells(line)), self.log.places[column]
+        decimal = self.log.decimals.get(column, ".")
         start, stop = cells[min(place, len(cells) - 1)]
         if place >= len(cells):
-            return Patch(stop, stop, (self.separator * (place + 1 - len(cells)) + self._spelt(value, ".", "")).encode())
+            return Patch(
+                stop, stop, (self.separator * (place + 1 - len(cells)) + self._spelt(value, decimal, "")).encode()
+            )
         # A lone empty cell would make an empty line, and between spaces it would vanish.
         blank = "NA" if self.log.separator in (" ", NO_SEPARATOR) else ""
         old = self.data[start:stop].decode()
-        return Patch(start, stop, (self._spelt(value, self.log.decimals.get(column, "."), old) or blank).encode())
+        return Patch(start, stop, (self._spelt(value, decimal, old) or blank).encode())
 
     def appended(self, lines: Ints, values: pl.DataFrame) -> tuple[list[int], pl.Series]:
         """Where each of some records ends, and the text that adds a row of `values` to it."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Array, Codes, Floats, Ints, frozen
+from askew.errors import require_number
 from askew.findings import Findings
 from askew.kernels import threads
 from askew.kernels.columns import mark_outside
@@ -159,6 +160,24 @@ class FenceMethod(Method):
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         model = self.fit(table, seed)
         return model, model.score(table)
+
+
+@dataclass(frozen=True)
+class Deviations(FenceMethod):
+    """Fences that lie `threshold` spreads on either side of a centre."""
+
+    threshold: float
+
+    def __post_init__(self) -> None:
+        require_number("threshold", self.threshold)
+
+    @property
+    def cut(self) -> float:
+        return float(self.threshold)
+
+    def around(self, centre: Floats, spread: Floats, statistics: Mapping[str, Array]) -> Fence:
+        reach, unit = self.threshold * spread, np.where(spread > 0, spread, 1.0)
+        return Fence(centre, centre, centre, unit, centre - reach, centre + reach, statistics)
 
 
 def unit_of(spread: Floats, runs: Runs, centre: Floats) -> Floats:

@@ -36,7 +36,7 @@ def _over_time(method: Method, table: Table) -> Method:
 
 @dataclass(frozen=True)
 class Fitted:
-    """What it takes to judge more rows, and none of the fitted ones."""
+    """What it takes to judge more rows, without the dataset that was fitted."""
 
     method: Method
     model: Model
@@ -49,14 +49,7 @@ class Fitted:
 
     def judge(self, dataset: Dataset) -> Outcome:
         """Columns are matched by position, as scikit-learn matches them."""
-        table, impossible = layout.draw(layout.Columns(dataset.renamed(self.names)), self.layout)
-        return Outcome(
-            dataset.renamed(self.names),
-            self.layout,
-            table,
-            impossible,
-            self.method,
-            self.model,
-            self.model.score(table),
-            Quota(),
-        )
+        dataset = dataset.renamed(self.names)
+        table, impossible = layout.draw(layout.Columns(dataset), self.layout)
+        scores = self.model.score(table)
+        return Outcome(dataset, self.layout, table, impossible, self.method, self.model, scores, Quota())

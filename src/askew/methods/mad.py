@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askew.errors import require_number
 from askew.kernels.runs import Runs
-from askew.methods.fences import Fence, FenceMethod
+from askew.methods.fences import Deviations, Fence
 
 # What turns each mean or median absolute deviation of a normal distribution into its standard deviation.
 FROM_MEDIAN, FROM_MEAN = 1.482602218505602, 1.2533141373155
 
 
 @dataclass(frozen=True)
-class MAD(FenceMethod):
+class MAD(Deviations):
     """Flag values more than `threshold` robust standard deviations from the median (Iglewicz and Hoaglin 1993).
 
     Where over half the values are equal, the mean absolute deviation stands in for the median one.
@@ -23,18 +22,10 @@ class MAD(FenceMethod):
 
     name = "mad"
 
-    def __post_init__(self) -> None:
-        require_number("threshold", self.threshold)
-
-    @property
-    def cut(self) -> float:
-        return float(self.threshold)
-
     def fence(self, runs: Runs) -> Fence:
         (median,) = runs.quantiles([0.5])
         (mad,) = runs.distances(median).quantiles([0.5])
         spread = mad * FROM_MEDIAN
         if not (mad > 0).all():
             spread = np.where(mad > 0, spread, runs.mean_distance(median) * FROM_MEAN)
-        reach, unit = self.threshold * spread, np.where(spread > 0, spread, 1.0)
-        return Fence(median, median, median, unit, median - reach, median + reach, {"median": median, "mad": mad})
+        return self.around(median, spread, {"median": median, "mad": mad})

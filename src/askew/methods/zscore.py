@@ -3,41 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from askew import wording
-from askew.errors import require_number
 from askew.kernels.runs import Runs
-from askew.methods.fences import Fence, FenceMethod
+from askew.methods.fences import Deviations, Fence
 
 
 @dataclass(frozen=True)
-class ZScore(FenceMethod):
+class ZScore(Deviations):
     """Flag values more than `threshold` sample standard deviations from the mean."""
 
     threshold: float = 3.0
 
     name = "zscore"
 
-    def __post_init__(self) -> None:
-        require_number("threshold", self.threshold)
-
-    @property
-    def cut(self) -> float:
-        return float(self.threshold)
-
     def fence(self, runs: Runs) -> Fence:
         count, mean, deviation = runs.moments()
-        reach, unit = self.threshold * deviation, np.where(deviation > 0, deviation, 1.0)
-        return Fence(
-            mean,
-            mean,
-            mean,
-            unit,
-            mean - reach,
-            mean + reach,
-            {"count": count, "mean": mean, "std": deviation},
-        )
+        return self.around(mean, deviation, {"count": count, "mean": mean, "std": deviation})
 
     def warnings(self, fences: Mapping[str, Fence]) -> list[str]:
         # Among n values no z-score exceeds (n - 1) / sqrt(n).

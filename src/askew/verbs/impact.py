@@ -13,6 +13,7 @@ from askew.arrays import Array, Flags, Floats, Ints
 from askew.errors import AskewError, require_choice
 from askew.handling import influence, statistics, strategies
 from askew.handling.design import Encoder
+from askew.handling.regression import Fit
 from askew.handling.study import Study
 from askew.methods import registry
 from askew.methods.judging import judge
@@ -66,6 +67,11 @@ class Impact:
     def _numbers(self) -> dict[str, Floats]:
         return {name: self._dataset.numbers(name) for name in self._outcome.layout.numbers}
 
+    @cached_property
+    def _without(self) -> Fit:
+        assert self._study is not None
+        return self._study.fit_without(self._outliers)
+
     def _table(self, columns: dict[str, Array] | None) -> Any:
         return None if columns is None else records.frame(columns, self._dataset.is_pandas)
 
@@ -114,7 +120,7 @@ class Impact:
         if not (study := self._study):
             return None
         columns = {"term": study.terms}
-        for side, fit in (("with", study.fit), ("without", study.fit_without(self._outliers))):
+        for side, fit in (("with", study.fit), ("without", self._without)):
             value, reach = fit.coefficients, fit.critical * fit.errors
             columns |= {side: value, f"{side}_low": value - reach, f"{side}_high": value + reach}
         return columns
@@ -157,7 +163,7 @@ class Impact:
                 chosen.name,
                 f"{_DOES[chosen.name]} cuts the error on unseen rows by {share:.0%}, which is more than noise.",
             )
-        if influence.moves(study.fit, study.fit_without(self._outliers)) < 1 and not len(study.influential):
+        if influence.moves(study.fit, self._without) < 1 and not len(study.influential):
             return "keep", harmless
         return "keep", (
             "The outliers move the coefficients, but no treatment predicts better by more than noise. "
@@ -177,7 +183,7 @@ class Impact:
         return (
             effects.influence(self._study, one)
             if kind == "influence"
-            else effects.fit(self._study, self._outliers, one)
+            else effects.fit(self._study, self._without, self._outliers, one)
         )
 
     def report(self, path: str | os.PathLike[str]) -> None:

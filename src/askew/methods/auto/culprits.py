@@ -30,9 +30,8 @@ def expected_ranges(
     usual, given = Range(*cells.usual(column)), Range(*cells.expected(evidence.expectation, row, column))
     narrower = given.high - given.low < 0.8 * (usual.high - usual.low)
     sources = [cells.sources[at] for at in column]
-    use = (narrower | ((value >= usual.low) & (value <= usual.high))) & (
-        (value < given.low) | (value > given.high) | ((value >= usual.low) & (value <= usual.high))
-    )
+    is_usual = (value >= usual.low) & (value <= usual.high)
+    use = is_usual | (narrower & ((value < given.low) | (value > given.high)))
     use &= np.array([bool(numbers or categories) for numbers, categories in sources], bool)
     words = np.full(len(row), "", object)
     for at in np.flatnonzero(use):

@@ -99,7 +99,7 @@ def rate(signal: Signal, blind: Flags | None = None, restless: bool = False) -> 
     floor = 0.45 if is_point else max(0.08 * abs(tail.start - middle), signal.floor)
     tail = tail._replace(share=tail.share * len(falling), scale=max(tail.scale, floor))
     score = tail.surprise(height) + LEEWAY.get(signal.name, 0)
-    leaders = _leaders(falling, signal.window, count) if restless and signal.name in ("level", "size") else 0
+    leaders = _leaders(falling, signal.window) if restless and signal.name in ("level", "size") else 0
     if leaders and (lift := CUT + 0.1 - score[peaks[leaders - 1]]) > 0:
         score = np.where(
             height >= falling[leaders - 1], np.maximum(score, CUT + 0.1 + 0.01 * (score + lift - CUT)), score
@@ -107,7 +107,7 @@ def rate(signal: Signal, blind: Flags | None = None, restless: bool = False) -> 
     return Rating(score, peaks[score[peaks] > CUT])
 
 
-def _leaders(falling: Floats, window: int, count: int) -> int:
+def _leaders(falling: Floats, window: int) -> int:
     """In a bursty series the tail is so heavy that nothing is a surprise. Then the few peaks that lead are events,
     if they lie further from the typical peak than noise ever does."""
     if len(falling) < 12:

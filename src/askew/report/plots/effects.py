@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Array, Flags
+from askew.handling.regression import Fit
 from askew.handling.study import Study
 from askew.report.plots import canvas
 from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, VERMILION
@@ -13,9 +14,9 @@ from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, VERMILION
 KINDS = ("fit", "influence", "strategies")
 
 
-def fit(study: Study, outliers: Flags, ax: Any) -> Any:
+def fit(study: Study, without: Fit, outliers: Flags, ax: Any) -> Any:
     """Against the term that explains most, with the others held at their means."""
-    whole, without, odd = study.fit, study.fit_without(outliers), outliers[study.rows]
+    whole, odd = study.fit, outliers[study.rows]
     some = study.design[:: len(study.design) // 20_000 + 1]
     term = 1 + int(np.argmax(np.maximum(np.abs(whole.beta), np.abs(without.beta))[1:] * some[:, 1:].std(axis=0)))
     x, y = study.X[study.rows, study.encoder.terms_.index(study.terms[term])], study.response

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from askew.verbs.clean import restore as restore
     from askew.verbs.compare import Comparison as Comparison
     from askew.verbs.compare import compare as compare
+    from askew.verbs.fit import Baseline as Baseline
+    from askew.verbs.fit import fit as fit
+    from askew.verbs.fit import load as load
     from askew.verbs.impact import Impact as Impact
     from askew.verbs.impact import impact as impact
     from askew.verbs.read import read as read
@@ -52,6 +55,9 @@ _HOMES = {
     "impact": "verbs.impact",
     "Impact": "verbs.impact",
     "read": "verbs.read",
+    "Baseline": "verbs.fit",
+    "fit": "verbs.fit",
+    "load": "verbs.fit",
     "scan": "verbs.scan",
 }
 __all__ = list(_HOMES)

@@ -45,3 +45,24 @@ def aligned(shape: tuple[int, ...], dtype: type) -> Array:
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def ensure(holds: object) -> None:
+    """For audits of stored models. Unlike `assert`, it is never switched off."""
+    if not holds:
+        raise ValueError("its parts do not fit together")
+
+
+def expect(
+    array: Array,
+    *shape: int,
+    dtype: type | None = None,
+    below: int | None = None,
+    finite: bool = True,
+    positive: bool = False,
+) -> None:
+    """Audit an array. With `below`, it holds positions."""
+    ensure(array.shape == shape and array.dtype == (dtype or array.dtype))
+    ensure(not finite or np.isfinite(array).all())
+    ensure(not positive or (array > 0).all())
+    ensure(below is None or ((array >= 0) & (array < below)).all())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,15 @@ class Event:
     remark: str = ""
     """What the finding of each of its rows adds."""
     group: str | None = None
+
+
+class Change(NamedTuple):
+    """A column that differs from a baseline as a whole, or in some of its groups or labels."""
+
+    column: str
+    note: str
+    groups: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

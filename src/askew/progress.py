@@ -18,6 +18,13 @@ class Listener:
         """A kernel is being compiled. Called from any thread."""
 
 
+class Inner(Listener):
+    """For work inside one share of a longer step, whose progress it must not disturb."""
+
+    def __init__(self, outer: Listener) -> None:
+        self.compiling = outer.compiling  # type: ignore[method-assign]
+
+
 _SILENT = Listener()
 _listener: ContextVar[Listener] = ContextVar("listener", default=_SILENT)
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,15 +12,15 @@ from askew import wording
 from askew.arrays import Flags, Floats
 from askew.errors import AskewWarning, require_count
 from askew.handling import cleaning
-from askew.handling.plan import Action, Plan, make_plan
+from askew.handling.plan import Action, Facts, Plan, make_plan
 from askew.methods.outcome import Outcome
 from askew.report import records, text
-from askew.report.summary import Summary, summarise
+from askew.report.summary import Summary, notes_on, summarise
 from askew.table.layout import Names
 
 
 class Result:
-    """What `scan` found. Print it for a summary. Rows are counted by position, from 0."""
+    """What `scan` or `check` found. Print it for a summary. Rows are counted by position, from 0."""
 
     def __init__(self, outcome: Outcome) -> None:
         self._outcome = outcome
@@ -63,11 +63,21 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """Columns skipped, decisions made in reading, and warnings."""
-        return list(self._outcome.notes)
+        return notes_on(self._outcome, self._rows, self.count)
+
+    @property
+    def changed_columns(self) -> list[str]:
+        """After a check: the columns that differ from the baseline as a whole. `notes` says how."""
+        return list(dict.fromkeys(change.column for change in self._outcome.changes))
+
+    @property
+    def passed(self) -> bool:
+        """Whether there is no flagged row, no changed column, and no event other than a gap."""
+        return not (self.count or self.changed_columns or any(e.shape != "gap" for e in self._outcome.events))
 
     def explain(self, row: int) -> str:
         """Why the row at this position was, or was not, flagged."""
-        require_count("row", row, least=0, most=self._outcome.table.rows - 1)
+        require_count("row", row, least=0, most=self._rows - 1)
         return text.explain(self._outcome, int(row))
 
     def clean(self, action: Action) -> Any:
@@ -84,7 +94,7 @@ class Result:
         return records.frame(cleaning.log_columns(self._outcome, self._plan(action)), self._outcome.dataset.is_pandas)
 
     def _plan(self, action: Action) -> Plan:
-        plan = make_plan(self._outcome, action)
+        plan = make_plan(self._outcome, action, facts=self._facts)
         for note in plan.notes:
             warnings.warn(note, AskewWarning, stacklevel=3)
         return plan
@@ -129,6 +139,17 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""
         return records.to_dict(self._outcome, self._summary, self.details)
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return Facts(self._outcome.dataset, self._outcome.layout)
+
+    def _pieces(self) -> Iterator[Outcome]:
+        yield self._outcome
+
+    @property
+    def _rows(self) -> int:
+        return self._outcome.table.rows
 
     @cached_property
     def _summary(self) -> Summary:

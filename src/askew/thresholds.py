@@ -87,7 +87,7 @@ def robust_tail(
     the lowest of them. The gap must also be at least `gap` wide.
     """
     tail = fit_tail(falling, shape, to, since)
-    sizes = np.arange(int(to * len(falling)) + 2, int(LARGEST_GROUP * len(falling)) + 1)
+    sizes = np.arange(max(int(to * len(falling)) + 1, 2), int(LARGEST_GROUP * len(falling)) + 1)
     gaps = (falling[sizes - 1] - falling[sizes]) * sizes
     for size in sizes[np.argpartition(gaps, -2)[-2:]] if len(sizes) > 2 else sizes:
         if (falling[size - 1] - falling[size]) * size < 4 * tail.scale:

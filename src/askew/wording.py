@@ -2,10 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import datetime, timedelta
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Typed(str):
+    """What a person typed for one name, or for several joined by commas."""
+
+    def split_for(self, known: Container[str] = ()) -> list[str]:
+        """A known name keeps its commas."""
+        return [str(self)] if self in known else [name.strip() for name in self.split(",") if name.strip()]
 
 
 def number(value: float, digits: int = 6) -> str:

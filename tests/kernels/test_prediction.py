@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from askew import thresholds
 from askew.kernels import boosting, gaussian, remoteness
 from askew.kernels.peeling import peel
-from askew.kernels.surprise import reach, surprise
+from askew.kernels.surprise import blend, reach, surprise
 
 
 @given(st.integers(1, 7), st.sampled_from([0, 0.3, 0.9]), st.integers(0, 99))
@@ -18,15 +18,21 @@ def test_conditionals_equal_the_textbook_formula(count, missing, seed):
     rng = np.random.default_rng(seed)
     covariance = np.atleast_2d(np.cov(rng.normal(size=(count, count + 5))))
     values = np.where(rng.random((count, 40)) < missing, np.nan, rng.normal(size=(count, 40)))
-    found = gaussian.condition(np.linalg.inv(covariance), values)
-    spread = gaussian.student_spread(found, values, np.full(40, count), 4.0)
+    normal, entries = (
+        gaussian.Normal(np.linalg.inv(covariance), rng.normal(size=(3, count))),
+        rng.integers(1, 3, (2, 40)),
+    )
+    centre = (normal.centres[0] + normal.centres[entries].sum(axis=0)).T
+    found, widened = (gaussian.condition(normal, values + centre, np.isnan(values), entries, f) for f in (1e30, 4.0))
     for column, row in np.ndindex(values.shape):
         known = ~np.isnan(values[:, row]) & (np.arange(count) != column)
         inverse, z = np.linalg.inv(covariance[np.ix_(known, known)]), values[known, row]
         variance = covariance[column, column] - covariance[column, known] @ inverse @ covariance[column, known]
-        assert found.mean[column, row] == pytest.approx(covariance[column, known] @ inverse @ z, abs=1e-8)
-        assert found.variance[column, row] == pytest.approx(variance)
-        assert spread[column, row] ** 2 == pytest.approx(variance * max((4 + z @ inverse @ z) / (4 + count), 1) ** 0.5)
+        mean, present = covariance[column, known] @ inverse @ z, np.count_nonzero(~np.isnan(values[:, row]))
+        assert found.mean[column, row] == pytest.approx(mean + centre[column, row], abs=1e-8)
+        assert found.spread[column, row] ** 2 == pytest.approx(variance)
+        widening = max((4 + z @ inverse @ z) / (4 + present), 1) ** 0.5
+        assert widened.spread[column, row] ** 2 == pytest.approx(variance * widening)
 
 
 def test_products(rng):
@@ -48,9 +54,9 @@ def test_trees_learn_a_step_and_not_noise(rng):
     bins = boosting.to_bins(values, np.tile(edges, (12, 1)))
     np.testing.assert_array_equal(bins, np.searchsorted(edges, values.astype(np.float32), side="right"))
     noise, signal, features = rng.normal(size=3_000), 4.0 * ((bins[9] > 30) & (bins[2] > 20)), np.arange(12)
-    assert len(boosting.boost(bins, features, noise, 10, False).leaves) == 0
-    trees = boosting.boost(bins, features, noise + signal, 10, False)
-    assert np.abs(boosting.predict(trees, bins) - signal).mean() < 0.2
+    assert len(boosting.boost(bins, features, noise, 10, False)[0].leaves) == 0
+    trees, left = boosting.boost(bins, features, noise + signal, 10, False)
+    assert np.abs(left - noise).mean() < 0.2
 
     def walk(splits, leaves, row):
         node = 1
@@ -59,7 +65,13 @@ def test_trees_learn_a_step_and_not_noise(rng):
         return leaves[node - boosting.LEAVES]
 
     wanted = [sum(walk(*tree, row) for tree in zip(*trees, strict=True)) for row in bins.T[:200]]
-    np.testing.assert_allclose(boosting.predict(trees, bins)[:200], wanted)
+    np.testing.assert_allclose((noise + signal - left)[:200], wanted)
+    # The same trees for the mean and the spread of 11 columns, the twelfth feature being their prediction.
+    both = boosting.Corrections.of([trees] * 11, [trees] * 11, np.zeros((11, 1), np.uint8))
+    mean, spread, labels = np.zeros((11, 3_000)), np.full((11, 3_000), 2.0), np.empty((0, 3_000), np.int64)
+    boosting.correct(both, bins.copy(), np.tile(bins[11], (11, 1)), labels, 1.5, mean, spread)
+    np.testing.assert_allclose(mean[:, :200], np.tile(wanted, (11, 1)) * 2)
+    np.testing.assert_allclose(spread[4, :200], 2 * np.maximum(np.exp(2 * np.array(wanted)), 1.5))
 
 
 @pytest.mark.parametrize("shape", [0.0, 0.3])
@@ -71,6 +83,12 @@ def test_tails_equal_scipy(rng, shape):
     law = stats.genpareto(shape)
     cut = thresholds.fit_tail(np.sort(law.rvs(200_000, random_state=rng))[::-1]).cut(1e-3)
     assert law.sf(cut) == pytest.approx(1e-3, rel=0.3)
+
+
+def test_blend(rng):
+    alone, other = rng.exponential(10, (2, 3, 50))
+    damped = np.minimum(other, 25) + 3 * np.log1p(np.maximum(other - 25, 0))
+    np.testing.assert_allclose(blend(alone, other, 0.3, 25.0), np.maximum(0.9 * alone, 0.3 * alone + 0.7 * damped))
 
 
 @given(st.lists(st.floats(-1e3, 1e3, width=16), min_size=4, max_size=30, unique=True))

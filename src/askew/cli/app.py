@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,12 +14,25 @@ from typer import Argument, Option
 import askew
 from askew import wording
 from askew.cli.display import showing_progress
-from askew.cli.options import Choice, Names, Pictures, Reading, Settings, read_limits, split, with_groups
-from askew.errors import AskewError
+from askew.cli.options import (
+    Choice,
+    Names,
+    Pictures,
+    Reading,
+    Settings,
+    Threads,
+    read_limits,
+    split,
+    typed,
+    with_groups,
+)
+from askew.errors import AskewError, AskewWarning
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-File = Annotated[str, Argument(metavar="FILE", help="The table to read, or - for standard input.")]
+File = Annotated[
+    str, Argument(metavar="FILE", help="A file, a folder or a quoted pattern of files, or - for standard input.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 MethodName = Annotated[
     str,
@@ -30,7 +45,10 @@ MethodName = Annotated[
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write the findings to a .csv, .tsv, .json or .parquet file.")
 ]
-Fail = Annotated[bool, Option("--fail-on-outliers", help="Exit with status 1 if any row is flagged.")]
+Fail = Annotated[
+    bool, Option("--fail-on-outliers", help="Exit with status 1 if a row is flagged or a column has changed.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster.")]
 
 
 def _version(wanted: bool) -> None:
@@ -59,22 +77,32 @@ def scan(
     as_json: Json = False,
     output: Output = None,
     fail: Fail = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the odd rows of a file, and say why each is odd."""
+
+    def find() -> Any:
+        (chosen,) = settings.methods([method])
+        return askew.scan(file, chosen, scheduler=scheduler, **choice.keywords(), **vars(reading))
+
+    _tell(find, [file], pictures, as_json, output, fail)
+
+
+def _tell(
+    find: Callable[[], Any], inputs: list[str], pictures: Pictures, as_json: bool, output: Path | None, fail: bool
+) -> None:
+    """Print and write a result. The first of `inputs` is the data."""
     with showing_progress():
         from askew.files import writing
-        from askew.table.loading import load
 
-        (chosen,) = settings.methods([method])
         if output:
-            writing.check_table_suffix(writing.check_output(output, file))
-        pictures.check(file)
-        dataset = load(file, **vars(reading))
-        result = askew.scan(dataset, chosen, **choice.keywords(dataset.kinds))
+            writing.check_table_suffix(writing.check_output(output, *inputs))
+        pictures.check(*inputs)
+        result = find()
         if output:
             from polars import String, lit
 
-            version = None if file == "-" else writing.fingerprint(file)
+            version = None if inputs[0] == "-" else writing.fingerprint(inputs[0])
             writing.write_table(result.findings.with_columns(version=lit(version, String)), output)
         pictures.write(result)
         shown = _render(result, as_json)
@@ -82,8 +110,57 @@ def scan(
     written = [wording.inert(str(path)) for path in (output, pictures.report, pictures.plot) if path]
     if not as_json and (written or result.count):
         print(f"\nWrote {wording.listed(written)}." if written else "\nNothing was changed. Next: --report report.html")
-    if fail and result.count:
+    if fail and not result.passed:
         raise typer.Exit(1)
+
+
+@app.command()
+@with_groups
+def fit(
+    file: File,
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the baseline.")],
+    method: MethodName = "auto",
+    choice: Choice,
+    settings: Settings,
+    reading: Reading,
+    as_json: Json = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Learn what is ordinary in a file, and save it as a baseline."""
+    with showing_progress(), warnings.catch_warnings():
+        from askew.files import writing
+
+        (chosen,) = settings.methods([method])
+        writing.check_output(output, file)
+        baseline = askew.fit(file, chosen, scheduler=scheduler, **choice.keywords(), **vars(reading))
+        warnings.simplefilter("ignore", AskewWarning)  # The summary says what the file holds.
+        baseline.save(output)
+    print(_render(baseline, as_json))
+    if not as_json:
+        print(wording.inert(f"Wrote {output}. Next: askew check {output} FILE"))
+
+
+@app.command()
+@with_groups
+def check(
+    model: Annotated[str, Argument(metavar="MODEL", help="A baseline that askew fit has saved.")],
+    file: File,
+    *,
+    reading: Reading,
+    pictures: Pictures,
+    as_json: Json = False,
+    output: Output = None,
+    fail: Fail = False,
+    n_jobs: Threads = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Judge a new file against a baseline."""
+
+    def find() -> Any:
+        return askew.load(model).check(file, n_jobs=n_jobs, scheduler=scheduler, **vars(reading))
+
+    _tell(find, [file, model], pictures, as_json, output, fail)
 
 
 @app.command()
@@ -107,7 +184,7 @@ def compare(
         pictures.check(file)
         dataset = load(file, **vars(reading))
         chosen = settings.methods(split(methods) or default_methods(dataset))
-        found = askew.compare(dataset, chosen, labels=labels, **choice.keywords(dataset.kinds))
+        found = askew.compare(dataset, chosen, labels=labels, **choice.keywords())
         pictures.write(found)
         shown = _render(found, as_json)
     print(shown)
@@ -132,19 +209,14 @@ def clean(
     settings: Settings,
     reading: Reading,
     as_json: Json = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a copy of a file with its outliers treated, and a log of every change."""
     with showing_progress():
-        from askew.verbs.clean import open_input
-
         (chosen,) = settings.methods([method])
-        actions = {
-            cause or "default": word for cause, _, word in (part.rpartition("=") for part in split(action) or ())
-        }
-        dataset = open_input(file, output, decisions, **vars(reading))
-        cleaned = askew.clean(
-            dataset, actions or None, chosen, output=output, decisions=decisions, **choice.keywords(dataset.kinds)
-        )
+        actions = {cause or "default": word for cause, _, word in (part.rpartition("=") for part in split(action))}
+        options = {"scheduler": scheduler, **choice.keywords(), **vars(reading)}
+        cleaned = askew.clean(file, actions or None, chosen, output=output, decisions=decisions, **options)
     print(_render(cleaned, as_json))
 
 
@@ -171,14 +243,10 @@ def impact(
 ) -> None:
     """See how much the outliers change the statistics or a model, and what to do about them."""
     with showing_progress():
-        from askew.table.loading import load
-
         (chosen,) = settings.methods([method])
         pictures.check(file)
-        dataset = load(file, **vars(reading))
-        found = askew.impact(
-            dataset, target=target, features=split(features, dataset.kinds), method=chosen, limits=read_limits(limits)
-        )
+        options = {"features": typed(features), "limits": read_limits(limits), **vars(reading)}
+        found = askew.impact(file, target=target, method=chosen, **options)
         pictures.write(found)
         shown = _render(found, as_json)
     print(shown)

@@ -12,8 +12,10 @@ from typer import Option
 
 from askew import wording
 from askew.errors import AskewError
+from askew.wording import Typed
 
 Names = list[str] | None
+Threads = Annotated[int | None, Option(help="Threads to use. Default: every core.")]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,13 +38,13 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def split(values: Names, whole: Any = ()) -> Names:
-    """Names from repeated and comma-separated options. A name in `whole` keeps its commas."""
-    if not values:
-        return None
-    return [
-        name.strip() for value in values for name in ([value] if value in whole else value.split(",")) if name.strip()
-    ]
+def typed(values: Names) -> list[Typed] | None:
+    """Names that are split at their commas once the columns are known."""
+    return list(map(Typed, values)) if values else None
+
+
+def split(values: Names) -> list[str]:
+    return [name for value in values or () for name in Typed(value).split_for()]
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,11 @@ class Choice:
     top: Annotated[int | None, Option(help="Flag this many of the highest scores.")] = None
     contamination: Annotated[float | None, Option(help="Flag this share of the highest scores.")] = None
     random_state: Annotated[int, Option(help="Seed for methods that draw samples.")] = 0
-    n_jobs: Annotated[int | None, Option(help="Threads to use. Default: every core.")] = None
+    n_jobs: Threads = None
 
-    def keywords(self, known: Any) -> dict[str, Any]:
-        names = {name: split(getattr(self, name), known) for name in ("columns", "ignore", "given", "by")}
-        return (
-            vars(self)
-            | names
-            | {
-                "limits": read_limits(self.limits),
-                "time": self.time if self.time in known or str(self.time).lower() not in ("rows", "true") else True,
-            }
-        )
+    def keywords(self) -> dict[str, Any]:
+        names = {name: typed(getattr(self, name)) for name in ("columns", "ignore", "given", "by")}
+        return vars(self) | names | {"limits": read_limits(self.limits), "time": self.time and Typed(self.time)}
 
 
 def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
@@ -115,15 +110,15 @@ class Pictures:
     plot: Annotated[Path | None, Option(help="Write a plot: .png, .svg, .pdf or .jpg.")] = None
     plot_kind: Annotated[str | None, Option(help="Which plot. Default: a fitting one.")] = None
 
-    def check(self, file: str) -> None:
+    def check(self, *inputs: str) -> None:
         from askew.files.writing import check_output
 
         if self.report:
-            check_output(self.report, file)
+            check_output(self.report, *inputs)
         if self.plot:
             from askew.report.plots import canvas
 
-            canvas.check_suffix(check_output(self.plot, file))
+            canvas.check_suffix(check_output(self.plot, *inputs))
 
     def write(self, result: Any) -> None:
         if self.plot:

@@ -5,12 +5,13 @@ import re
 import polars as pl
 
 from askew import wording
-from askew.arrays import Ints
+from askew.arrays import Flags, Floats, Ints
 from askew.files import dates, numbers
-from askew.files.source import Log, Options, Stray, on_lines
+from askew.files.source import Log, Options, Recipe, Stray, on_lines
 from askew.files.spellings import FILLER, MISSING, MISSING_IN_TEXT, is_date, is_missing, number_parts
 
 PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
+_NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _CODE = r"^[+-]?0[0-9]+$|^[0-9]{19,}$"
 
 
@@ -31,28 +32,63 @@ def type_columns(
     typed, commas, affixes = [], ["," in marks], []
     for column in cells:
         name, values = column.name, None
-        log.decimals[name] = "," if proven == {","} else "."
+        recipe = Recipe("number", "," if proven == {","} else ".")
         if name in styles:
             stored = exact is not None and exact[name].null_count() < len(column)
             decimal = options.decimal or numbers.decimal_mark(styles[name], set() if stored else proven, separator)
             if decimal is None:
                 raise _doubt(column, styles[name].doubtful or "", lines, log)
-            log.decimals[name] = decimal
-            values = _as_numbers(
-                column, decimal, styles[name].affix, exact[name] if exact is not None and stored else None, lines, log
-            )
+            recipe = Recipe("number", decimal, styles[name].affix)
+            values = _as_numbers(column, recipe, exact[name] if exact is not None and stored else None, lines, log)
             commas.append(values is not None and decimal == "," and bool(styles[name].proven or styles[name].doubtful))
             affixes += [f"{name} ({styles[name].affix})"] if values is not None and styles[name].affix else []
-        elif name in orders:
-            values = _as_dates(column, orders[name], cells, orders, options, lines, log)
-        typed.append(
-            (_as_text(column) if name in kinds else numbers.narrowed(column)) if values is None else values.alias(name)
-        )
+        elif name in orders and (order := _day_first(column, cells, orders, options, log)) is not None:
+            recipe, values = recipe._replace(kind="date", day_first=order), _as_dates(column, order, lines, log)
+        if values is None and name in kinds:
+            recipe = _text_recipe(column)._replace(decimal=recipe.decimal)
+        log.recipes[name] = recipe
+        typed.append(follow(column, recipe, lines, log) if values is None else values.alias(name))
     if any(commas):
         log.notes.append("The decimal mark is a comma.")
     if affixes:
         log.notes.append(f"Read as numbers, without their signs or units: {wording.listed(affixes)}.")
     return pl.DataFrame(typed)
+
+
+def follow(column: pl.Series, recipe: Recipe, lines: Ints, log: Log) -> pl.Series:
+    """Read a column as it was read in other rows, whatever these would suggest."""
+    if column.dtype != pl.String:
+        return numbers.narrowed(column)
+    if recipe.kind in ("number", "date"):
+        is_date = recipe.kind == "date"
+        values = (
+            dates.parse(column, recipe.day_first) if is_date else numbers.parse(column, recipe.decimal, recipe.affix)
+        )
+        _report(column.name, "dates" if is_date else "numbers", *_failures(column, values), lines, log)
+        return values.alias(column.name)
+    text = column.set(column.is_in(list(MISSING_IN_TEXT - {"NA" * recipe.keeps_na})).fill_null(False), None)
+    if recipe.kind == "boolean":
+        return text.str.to_lowercase().replace_strict(
+            {"true": True, "false": False}, default=None, return_dtype=pl.Boolean
+        )
+    if recipe.kind == "empty" and (values := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+        return numbers.narrowed(values)
+    return text
+
+
+def numbers_among(text: pl.Series) -> tuple[Floats, Flags]:
+    """The value of each cell that is a number, and which cells are words."""
+    style = numbers.style_of(_telling(text))
+    values = numbers.parse(text, numbers.decimal_mark(style, set(), "") or ".", style.affix)
+    return values.cast(pl.Float64).to_numpy(), (values.is_null() & ~_missing(text)).to_numpy()
+
+
+def _report(name: str, among: str, rows: Ints, words: pl.Series, lines: Ints, log: Log) -> None:
+    if len(rows):
+        log.strays += [Stray(name, rows, words.to_list())] * (among == "numbers")
+        log.warn(
+            f"{name} has text among its {among}, read as missing: {_quoted(words)} on {on_lines(lines[rows].tolist())}."
+        )
 
 
 def _probe(column: pl.Series) -> list[str]:
@@ -91,10 +127,8 @@ def _failures(text: pl.Series, values: pl.Series) -> tuple[Ints, pl.Series]:
     return rows.to_numpy().astype(int), text.gather(rows)
 
 
-def _as_numbers(
-    text: pl.Series, decimal: str, affix: str, exact: pl.Series | None, lines: Ints, log: Log
-) -> pl.Series | None:
-    values = numbers.parse(text, decimal, affix)
+def _as_numbers(text: pl.Series, recipe: Recipe, exact: pl.Series | None, lines: Ints, log: Log) -> pl.Series | None:
+    values = numbers.parse(text, recipe.decimal, recipe.affix)
     if text.str.contains(_CODE).any() and (values.dtype == pl.Int64 or not text.str.contains("[.,]").any()):
         log.notes.append(
             f"{text.name} is kept as text: it holds codes, such as {text.filter(text.str.contains(_CODE))[0]}."
@@ -116,64 +150,45 @@ def _as_numbers(
                 f"{text.name} is kept as text: {len(rows):,} of its cells, such as {_quoted(words)}, are not numbers."
             )
         return None
-    if len(rows):
-        log.strays.append(Stray(text.name, rows, words.to_list()))
-        log.warn(
-            f"{text.name} has text among its numbers, read as missing: "
-            f"{_quoted(words)} on {on_lines(lines[rows].tolist())}."
-        )
+    _report(text.name, "numbers", rows, words, lines, log)
     return values
 
 
-def _as_dates(
-    text: pl.Series,
-    order: bool | None,
-    cells: pl.DataFrame,
-    orders: dict[str, bool | None],
-    options: Options,
-    lines: Ints,
-    log: Log,
-) -> pl.Series | None:
-    """`order` is what the column itself proves. Failing that the option decides, and then the other columns."""
-    numeric = {name for name in orders if cells[name].str.contains(r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]").any()}
-    others = {orders[name] for name in numeric} - {None}
-    order = options.day_first if options.day_first is not None else order
+def _day_first(
+    text: pl.Series, cells: pl.DataFrame, orders: dict[str, bool | None], options: Options, log: Log
+) -> bool | None:
+    """The option decides; failing that the column itself, and then the other columns."""
+    others = {orders[name] for name in orders if cells[name].str.contains(_NUMERIC_DATE).any()} - {None}
+    order = orders[text.name] if options.day_first is None else options.day_first
     order = others.pop() if order is None and len(others) == 1 else order
     if order is None:
         doubt = f"in {text.name}, {_probe(text)[0]} could be day first or month first. Give day_first (--day-first)."
         log.doubts[text.name] = f"{log.name}: {doubt}"
         log.notes.append(f"Kept as text: {doubt}")
-        return None
-    values = dates.parse(text, order)
+    return order
+
+
+def _as_dates(text: pl.Series, day_first: bool, lines: Ints, log: Log) -> pl.Series | None:
+    values = dates.parse(text, day_first)
     rows, words = _failures(text, values)
     if len(rows) > max(len(text) - text.null_count(), 10) / 5:
         return None
-    if text.name in numeric:
-        log.notes.append(f"Dates in {text.name} are read {'day' if order else 'month'} first.")
-    if len(rows):
-        log.warn(
-            f"{text.name} has text among its dates, read as missing: "
-            f"{_quoted(words)} on {on_lines(lines[rows].tolist())}."
-        )
+    if text.str.contains(_NUMERIC_DATE).any():
+        log.notes.append(f"Dates in {text.name} are read {'day' if day_first else 'month'} first.")
+    _report(text.name, "dates", rows, words, lines, log)
     return values
 
 
-def _as_text(text: pl.Series) -> pl.Series:
-    probe = _probe(text)
+def _text_recipe(text: pl.Series) -> Recipe:
+    probe = set(_probe(text))
     # Among two-letter codes, NA is Namibia or North America.
-    are_codes = (
-        len(set(probe)) > 2
-        and all(re.fullmatch("[A-Z]{2,4}", cell) for cell in probe)
-        and sum(len(cell) == 2 for cell in set(probe)) > 1
-    )
-    text = text.set(text.is_in(list(MISSING_IN_TEXT - {"NA"} if are_codes else MISSING_IN_TEXT)).fill_null(False), None)
-    if text.null_count() == len(text):
-        return text.cast(pl.Float64)
-    if {cell.lower() for cell in _probe(text)} <= {"true", "false"} and (lower := text.str.to_lowercase()).is_in(
-        ["true", "false"]
-    ).all():
-        return lower == "true"
-    return text
+    if len(probe) > 2 and all(re.fullmatch("[A-Z]{2,4}", cell) for cell in probe):
+        return Recipe("text", keeps_na=sum(len(cell) == 2 for cell in probe) > 1)
+    if {cell.lower() for cell in probe - MISSING_IN_TEXT} <= {"true", "false"}:
+        present = text.filter(~text.is_in(list(MISSING_IN_TEXT)))
+        if present.str.to_lowercase().is_in(["true", "false"]).all():
+            return Recipe("boolean" if len(present) else "empty")
+    return Recipe("text")
 
 
 def _quoted(words: pl.Series) -> str:

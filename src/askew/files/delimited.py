@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,24 +26,45 @@ _COUNT = re.compile("0|-?[1-9][0-9]{0,8}")
 FEWEST_FOR_POLARS = 200_000  # Bytes. Below this the csv module is as quick, and it takes every irregularity.
 
 
-def split(content: Content, options: Options, log: Log) -> Grid:
-    """`content` is UTF-8."""
-    data = content.data
-    size = HEAD_BYTES
+class Plain(NamedTuple):
+    """The columns that begin as plain decimals, which Polars can parse."""
+
+    mark: str
+    columns: frozenset[int]
+    telling: frozenset[int]
+    """Those that prove the mark."""
+
+
+class Dialect(NamedTuple):
+    separator: str
+    width: int
+    start: Start
+    plain: Plain | None
+    """None where the text must go to the csv module."""
+
+
+def separator_of(content: Content, options: Options, log: Log) -> tuple[str, str, bool]:
+    """Also the start of the text, and whether its first line declares the separator."""
+    data, size = content.data, HEAD_BYTES
     while size < min(len(data), 4 * LONGEST_LINE) and len(re.findall(rb"[\r\n]+", data[:size])) < 12:
         size *= 4
     head, is_whole = data[:size].decode(errors="ignore"), len(data) <= size
     head = head if is_whole else head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
     log.check_width(max(head[:LONGEST_LINE].partition("\n")[0].partition("\r")[0].count(mark) for mark in ",;\t|") + 1)
     declared = re.match(r'"?sep=(.)"?[\r\n]', head)
-    separator = options.mark or (declared[1] if declared else _choose(head, options, log))
-    rows = list(islice(_rows(head, separator), bool(declared), max(HEAD_ROWS, (options.header_row or 0) + 40)))
+    return options.mark or (declared[1] if declared else _choose(head, options, log)), head, bool(declared)
+
+
+def split(content: Content, options: Options, log: Log) -> tuple[Grid, Dialect]:
+    """`content` is UTF-8."""
+    data, (separator, head, declared) = content.data, separator_of(content, options, log)
+    rows = list(islice(_rows(head, separator), declared, max(HEAD_ROWS, (options.header_row or 0) + 40)))
     log.check_width(max((len(row.cells) for row in rows), default=0))
     if separator in NAMES:
         log.notes.append(f"Columns are split by {NAMES[separator]}.")
     start = header.locate(rows, options.header_row, log)
     if start.first >= len(rows):
-        return Grid(pl.DataFrame(), np.empty(0, np.int64), start, separator)
+        return Grid(pl.DataFrame(), np.empty(0, np.int64), start, separator), Dialect(separator, 0, start, None)
     if (
         start.header
         and separator in " \t"
@@ -52,16 +74,22 @@ def split(content: Content, options: Options, log: Log) -> Grid:
     ):
         log.notes.append("The header has no name for the first column, as R writes row names.")
         start = Start(Row(start.header.line, ["rownames", *start.header.cells]), start.first, start.typed)
-    is_regular = (
-        len(data) > FEWEST_FOR_POLARS
-        and separator != " "
-        and f'{separator} "' not in head
-        and not re.search("\r(?!\n)", head)
-    )
-    found = _by_polars(content, separator, rows[start.first :], start, options) if is_regular else None
-    frame, lines = found or _by_csv(data[:].decode(), separator, rows[start.first], start, log)
-    _check_last_line(data[-LONGEST_LINE // 16 :], separator, rows[start.first :], lines, log)
-    return Grid(frame, lines, start, separator)
+    body, width = rows[start.first :], len((start.header or rows[start.first]).cells)
+    is_regular = len(data) > FEWEST_FOR_POLARS and len(body[0].cells) == width
+    plain = _plain_columns(body, separator, options) if is_regular else None
+    dialect = Dialect(separator, width, start, plain)
+    grid = cut(content, dialect, body[0].line, log)
+    _check_last_line(data[-LONGEST_LINE // 16 :], separator, body, grid.lines, log)
+    return grid, dialect
+
+
+def cut(content: Content, dialect: Dialect, line: int, log: Log) -> Grid:
+    """The cells from a line on."""
+    separator, head = dialect.separator, content.data[:HEAD_BYTES]
+    is_regular = separator != " " and f'{separator} "'.encode() not in head and not re.search(b"\r[^\n]", head)
+    found = _by_polars(content, dialect, dialect.plain, line) if is_regular and dialect.plain else None
+    frame, lines = found or _by_csv(content.data[:].decode(), dialect, line, log)
+    return Grid(frame, log.line(lines), dialect.start, separator)
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -131,13 +159,8 @@ def _choose(head: str, options: Options, log: Log) -> str:
     return best
 
 
-def _by_polars(
-    content: Content, separator: str, rows: list[Row], start: Start, options: Options
-) -> tuple[pl.DataFrame, Ints] | None:
-    """Polars parses the columns that begin as plain decimals. Everything else is read as text. None if it cannot."""
+def _plain_columns(rows: list[Row], separator: str, options: Options) -> Plain:
     width, body = len(rows[0].cells), [row for row in rows if len(row.cells) == len(rows[0].cells)]
-    if start.header and len(start.header.cells) != width:
-        return None
     plain = {}
     for mark in options.decimal or ".,":
         number, telling = (
@@ -152,26 +175,32 @@ def _by_polars(
     telling_columns = set(plain[mark])
     if plain[mark] or separator == ",":
         plain[mark] |= {at for at in range(width) if _are_counts([row.cells[at] for row in body if row.cells[at]])}
+    return Plain(mark, frozenset(plain[mark] if mark != separator else ()), frozenset(telling_columns))
+
+
+def _by_polars(content: Content, dialect: Dialect, plain: Plain, line: int) -> tuple[pl.DataFrame, Ints] | None:
+    """Everything but the plain columns is read as text. None if Polars cannot read it."""
+    separator, width, (mark, columns, telling_columns) = dialect.separator, dialect.width, plain
     # With decimal commas Polars takes a point for one too, and would read 1.234 as a little over one.
-    if mark == "," and (
-        separator == ","
-        or content.data.find(b".", len(b"".join(content.data[:HEAD_BYTES].splitlines(True)[: rows[0].line - 1]))) >= 0
+    if (
+        mark == ","
+        and content.data.find(b".", len(b"".join(content.data[:HEAD_BYTES].splitlines(True)[: line - 1]))) >= 0
     ):
-        plain[mark] = set()
-    for floats in [plain[mark], set()] if plain[mark] else [set()]:
+        columns = frozenset()
+    for floats in dict.fromkeys([columns, frozenset[int]()]):
         try:
             frame = pl.read_csv(
                 content.for_polars,
                 has_header=False,
                 separator=separator,
-                skip_lines=rows[0].line - 1,
+                skip_lines=line - 1,
                 schema={str(at): pl.Float64 if at in floats else pl.String for at in range(width)},
                 decimal_comma=mark == "," and bool(floats),
                 glob=False,
             )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
-        lines, text = np.arange(len(frame)) + rows[0].line, pl.col(pl.String)
+        lines, text = np.arange(len(frame)) + line, pl.col(pl.String)
         if len(floats) < width and frame.select(pl.any_horizontal(text.str.contains_any(["\r", "\n"]).any())).item():
             if frame.select(pl.any_horizontal(text.str.contains("\r([^\n]|$)").any())).item():
                 return None
@@ -189,17 +218,17 @@ def _are_counts(cells: list[str]) -> bool:
     return bool(cells) and (len(lengths) > 1 or lengths == {1}) and all(map(_COUNT.fullmatch, cells))
 
 
-def _by_csv(text: str, separator: str, first: Row, start: Start, log: Log) -> tuple[pl.DataFrame, Ints]:
-    width = len(start.header.cells) if start.header else len(first.cells)
+def _by_csv(text: str, dialect: Dialect, first: int, log: Log) -> tuple[pl.DataFrame, Ints]:
+    separator, width, start, _ = dialect
     lines, pieces, rows = list[int](), [], list[list[str]]()
     schema, too_long = dict.fromkeys(map(str, range(width)), pl.String), None
     for line, cells in _records(text, separator):
         if not line:
             raise log.error(
-                f"a quote opens on line {lines[-1] if lines else 1} and never closes. "
+                f"a quote opens on line {log.line(lines[-1] if lines else 1)} and never closes. "
                 f"The file is cut off, or that quote is stray."
             )
-        if line < first.line:
+        if line < first:
             continue
         row = Row(line, cells)
         if len(cells) > width and any(cell.strip() for cell in cells[width:]):
@@ -227,7 +256,7 @@ def _by_csv(text: str, separator: str, first: Row, start: Start, log: Log) -> tu
 
 def _too_long(row: Row, width: int, log: Log) -> Exception:
     return log.error(
-        f"line {row.line} has {len(row.cells)} cells where the table has {width} columns. "
+        f"line {log.line(row.line)} has {len(row.cells)} cells where the table has {width} columns. "
         f"Put quotes around any cell that holds the separator."
     )
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from askew.arrays import Flags, Ints
 from askew.files import header, totals
-from askew.files.columns import type_columns
+from askew.files.columns import follow, type_columns
 from askew.files.header import Start
 from askew.files.source import Log, Options, Source, on_lines
 from askew.files.spellings import SPACES, is_missing, is_value
@@ -32,6 +32,20 @@ class Grid:
     exact: pl.DataFrame | None = None
     """The numbers that a sheet stores, where `cells` shows them rounded."""
 
+    def stripped(self) -> pl.DataFrame:
+        """The cells, null where empty, in columns named by their positions alone."""
+        cells = self.cells.rename(lambda name: name.rstrip(".,"))
+        return cells.with_columns(pl.col(pl.String).str.strip_chars(SPACES + "\n").replace("", None))
+
+
+def continue_source(grid: Grid, like: Log, log: Log) -> Source:
+    """Rows from the middle of a table, read as `like` says that the table is read."""
+    cells = grid.stripped()
+    keep = _data_rows(cells, grid, log, is_end=False)
+    cells, lines = (cells, grid.lines) if keep.all() else (cells.filter(keep), grid.lines[keep])
+    typed = [follow(cells[str(at)].alias(name), like.recipes[name], lines, log) for name, at in like.places.items()]
+    return Source(pl.DataFrame(typed), log, lines)
+
 
 def to_source(grid: Grid, options: Options, log: Log) -> Source:
     names = grid.start.header.cells if grid.start.header else []
@@ -41,9 +55,8 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
             pl.DataFrame(schema=dict.fromkeys(header.names(grid.start.header, kept, log), pl.String)), log, grid.lines
         )
     marks = {name[-1] for name in grid.cells.columns if not name[-1].isdigit()}
-    cells = grid.cells.rename(lambda name: name.rstrip(".,"))
-    cells = cells.with_columns(pl.col(pl.String).str.strip_chars(SPACES + "\n").replace("", None))
-    keep = _data_rows(cells, grid, log)
+    cells, log.width = grid.stripped(), grid.cells.width
+    keep = _data_rows(cells, grid, log, is_end=True)
     exact, lines = grid.exact, grid.lines
     if not keep.all():
         cells, lines, exact = cells.filter(keep), lines[keep], None if exact is None else exact.filter(keep)
@@ -65,17 +78,17 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
 
     rows, draft = np.arange(len(cells)), Log(log.name)
     frame = typed(rows, draft)
-    if found := totals.find(cells, frame):
+    if found := totals.find(cells, frame, is_sample=log.numbering is not None):
         log.warn(f"Set aside {on_lines(lines[found].tolist())}: a row of totals.")
         rows, draft = np.delete(rows, found), Log(log.name)
         frame = typed(rows, draft)
     log.notes += draft.notes
     log.warnings += draft.warnings
-    log.strays, log.doubts, log.decimals = draft.strays, draft.doubts, draft.decimals
+    log.strays, log.doubts, log.recipes = draft.strays, draft.doubts, draft.recipes
     return Source(frame, log, lines[rows])
 
 
-def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log) -> Flags:
+def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags:
     """Leave out empty rows, comments, rules, repeats of the header, and footnotes."""
     filled = np.full(len(cells), cells.width)
     for column in cells:
@@ -107,7 +120,8 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log) -> Flags:
                 and not any(is_value(str(cell)) for cell in cells.row(row) if cell is not None)
                 and bool(grid.start.typed)
             )
-    aside[_footnotes(cells, np.flatnonzero(keep & ~aside), filled, usual, grid)] = True
+    if is_end:
+        aside[_footnotes(cells, np.flatnonzero(keep & ~aside), filled, usual, grid)] = True
     if aside.any():
         log.warn(f"Set aside {on_lines(grid.lines[aside].tolist())}: notes, not data.")
     if inside := int(np.count_nonzero(~keep[: np.flatnonzero(keep & ~aside).max(initial=0)])):

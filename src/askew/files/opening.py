@@ -54,6 +54,12 @@ def open_file(path: str | os.PathLike[str]) -> tuple[Content, Log]:
     return content, log
 
 
+def read_span(path: Path, start: int, stop: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(stop - start)
+
+
 def _unzip(packed: bytes, log: Log) -> bytes:
     try:
         # Deflate packs at most 1,032 bytes into one. Whatever might pass a limit is first measured, and not kept.
@@ -81,7 +87,7 @@ def check_line_length(data: bytes | mmap.mmap, log: Log) -> None:
         end = data.rfind(b"\n", start, start + LONGEST_LINE)
         end = end if end >= 0 else data.rfind(b"\r", start, start + LONGEST_LINE)
         if end < 0:
-            line = data[:start].count(b"\n") + 1
+            line = log.line(data[:start].count(b"\n") + 1)
             raise log.error(f"line {line} is over {LONGEST_LINE >> 20} MiB long, which is the limit. Is it a table?")
         start = end + 1
 
@@ -99,7 +105,7 @@ def as_utf8(content: Content, encoding: str | None, log: Log) -> Content:
     try:
         text = data.decode(encoding).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
-        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
+        line = log.line(data[: getattr(error, "start", 0)].count(b"\n") + 1)
         raise log.error(
             f"line {line} is not valid {encoding}. It is cut off, or needs its encoding (--encoding)."
         ) from None

@@ -26,8 +26,9 @@ class Patch(NamedTuple):
 class Text:
     """A text file's bytes. UTF-16 and the like are patched as UTF-8, and written back as they were."""
 
-    def __init__(self, path: str, encoding: str) -> None:
-        self.data = opening.open_file(path)[0].data
+    def __init__(self, path: str, encoding: str, span: tuple[int, int, int] | None = None) -> None:
+        self.first_line = span[2] if span else 1
+        self.data = opening.read_span(Path(path), *span[:2]) if span else opening.open_file(path)[0].data
         with Path(path).expanduser().open("rb") as file:
             self.is_gzipped = file.read(2) == b"\x1f\x8b"
         name = codecs.lookup(encoding).name.removesuffix("-sig")
@@ -37,14 +38,15 @@ class Text:
         if self.stored != "utf-8":
             self.data = self.data[:].decode(self.stored).encode()
 
-    def line_starts(self) -> list[int]:
+    def line_starts(self) -> dict[int, int]:
         ends = []
         for start in range(0, len(self.data), opening.PIECE):
             piece = np.frombuffer(self.data, np.uint8, min(opening.PIECE + 1, len(self.data) - start), start)
             low = np.flatnonzero(piece[: opening.PIECE] <= 13)
             follows = piece.take(low + 1, mode="clip")
             ends.append(start + low[(piece[low] == 10) | ((piece[low] == 13) & (follows != 10))] + 1)
-        return [3 * (self.data[:3] == codecs.BOM_UTF8), *np.concatenate(ends).tolist()]
+        starts = [3 * (self.data[:3] == codecs.BOM_UTF8), *np.concatenate(ends).tolist()]
+        return dict(enumerate(starts, self.first_line))
 
     def write(self, patches: Iterable[tuple[int, int, bytes]], file: BinaryIO) -> None:
         out: Any = gzip.GzipFile("", "wb", 6, file, mtime=0) if self.is_gzipped else file
@@ -65,7 +67,8 @@ class Records:
 
     def __init__(self, text: Text, log: Log) -> None:
         self.data, self.log, self.starts = text.data, log, text.line_starts()
-        alone = ";" if "," in log.decimals.values() else ","
+        self._is_comma = any(recipe.decimal == "," for recipe in log.recipes.values())
+        alone = ";" if self._is_comma else ","
         self.separator = alone if log.separator == NO_SEPARATOR else log.separator
         mark = rb" \t" if log.separator == " " else re.escape(log.separator.encode())
         self._cell = re.compile(
@@ -73,7 +76,7 @@ class Records:
         )
 
     def cells(self, line: int) -> Iterator[tuple[int, int]]:
-        at = self.starts[line - 1]
+        at = self.starts[line]
         while match := self._cell.match(self.data, at):
             yield match.span(1)
             if not match[2]:
@@ -82,26 +85,24 @@ class Records:
 
     def end(self, line: int) -> int:
         """Where the record stops, before its line end."""
-        text = self.data[self.starts[line - 1] : self.starts[line] if line < len(self.starts) else None]
+        text = self.data[self.starts[line] : self.starts.get(line + 1)]
         if self.log.format == "text" and text.count(b'"') % 2:
             return list(self.cells(line))[-1][1]
-        return self.starts[line - 1] + len(text.rstrip(b"\r\n"))
+        return self.starts[line] + len(text.rstrip(b"\r\n"))
 
     def drop(self, line: int) -> Patch:
         stop = self.end(line)
-        return Patch(
-            self.starts[line - 1], min(stop + 1 + (self.data[stop : stop + 2] == b"\r\n"), len(self.data)), b""
-        )
+        return Patch(self.starts[line], min(stop + 1 + (self.data[stop : stop + 2] == b"\r\n"), len(self.data)), b"")
 
     def set(self, line: int, column: str, value: float | str | None) -> Patch:
         if self.log.format == "json lines":
             keys = b"|".join(re.escape(json.dumps(column, ensure_ascii=plain).encode()) for plain in (True, False))
             pattern = re.compile(rb'(?:%s)\s*:\s*("(?:[^"\\]|\\.)*"|[^,}\s]+)' % keys)
-            if not (found := pattern.search(self.data, self.starts[line - 1], self.end(line))):
+            if not (found := pattern.search(self.data, self.starts[line], self.end(line))):
                 raise self.log.error(f"line {line} has no {column} to change. Edit that line by hand.")
             return Patch(*found.span(1), json.dumps(_whole(value)).encode())
         cells, place = list(self.cells(line)), self.log.places[column]
-        decimal = self.log.decimals.get(column, ".")
+        decimal = self.log.recipes[column].decimal
         start, stop = cells[min(place, len(cells) - 1)]
         if place >= len(cells):
             return Patch(
@@ -118,9 +119,8 @@ class Records:
         if self.log.format == "json lines":
             members = values.select(", " + pl.struct(pl.all()).struct.json_encode().str.slice(1).str.head(-1))
             return [self.data.rfind(b"}", 0, stop) for stop in stops], members.to_series()
-        is_comma = "," in self.log.decimals.values()
         cells = inert(values).with_columns(
-            pl.col(pl.Float64).cast(pl.String).str.replace(".", "," if is_comma else ".", literal=True)
+            pl.col(pl.Float64).cast(pl.String).str.replace(".", "," if self._is_comma else ".", literal=True)
         )
         text = pl.all().cast(pl.String)
         quoted = (
@@ -133,11 +133,9 @@ class Records:
         if self.separator == " ":
             return stops, added
         # A row that stops short needs its empty cells first.
-        width, mark = len(list(self.cells(self.log.header_line or int(lines[0])))), self.separator.encode()
+        width, mark = self.log.width, self.separator.encode()
         short = [
-            0
-            if self.data[self.starts[line - 1] : stop].count(mark) >= width - 1
-            else width - len(list(self.cells(line)))
+            0 if self.data[self.starts[line] : stop].count(mark) >= width - 1 else width - len(list(self.cells(line)))
             for line, stop in zip(lines.tolist(), stops, strict=True)
         ]
         return stops, pl.Series([self.separator * count for count in short]) + added if any(short) else added

@@ -3,34 +3,48 @@
 import io
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
 
 from askew import progress
-from askew.files import delimited, grid, opening
+from askew.files import delimited, folders, grid, joining, opening
 from askew.files.columns import type_columns
 from askew.files.opening import Content
 from askew.files.source import Log, Options, Source
 
+WORKBOOKS, TYPED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")
+JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+
 
 def read_source(path: str | os.PathLike[str], options: Options) -> Source:
+    """One file, or all those in a folder or that match a pattern."""
     progress.step(f"Reading {path}")
+    if (members := folders.members(path)) is not None:
+        return joining.join({name: read_source(file, options) for name, file in members.items()}, str(path))
     content, log = opening.open_file(path)
     magic = content.data[:8]
-    try:
-        if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    with reporting_damage(log):
+        if magic.startswith(WORKBOOKS):
             from askew.files import sheets
 
             return grid.to_source(sheets.split(content.data[:], options, log), options, log)
         if options.sheet is not None:
             raise log.error("it is not a workbook, so it has no sheets. Leave out sheet.")
-        if magic.startswith((b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")):
+        if magic.startswith(TYPED):
             return _typed(content, magic, log)
         content = opening.as_utf8(content, options.encoding, log)
-        if re.match(rb'\s*(\[\s*)?\{\s*"', content.data[:200]):
+        if JSON.match(content.data[:200]):
             return _json(content, options, log)
-        return grid.to_source(delimited.split(content, options, log), options, log)
+        return grid.to_source(delimited.split(content, options, log)[0], options, log)
+
+
+@contextmanager
+def reporting_damage(log: Log) -> Iterator[None]:
+    try:
+        yield
     except BaseException as error:
         # Rust libraries report some damage by panicking, each with an exception class of its own.
         if isinstance(error, pl.exceptions.PolarsError | OSError) or type(error).__name__ == "PanicException":

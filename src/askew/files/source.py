@@ -2,7 +2,7 @@
 
 import codecs
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
@@ -54,6 +54,16 @@ class Stray(NamedTuple):
     texts: list[str]
 
 
+class Recipe(NamedTuple):
+    """How a column's text was read."""
+
+    kind: Literal["number", "date", "boolean", "text", "empty"]
+    decimal: str = "."
+    affix: str = ""
+    day_first: bool = True
+    keeps_na: bool = False
+
+
 @dataclass
 class Log:
     """What the reader decided, as it goes: for the notes, and for writing a cleaned copy."""
@@ -73,9 +83,17 @@ class Log:
     separator: str = ","
     sheet: str = ""
     header_line: int | None = None
+    width: int = 0
+    """Cells in a row."""
     places: dict[str, int] = field(default_factory=dict)
     """Each column's position among the cells of a row."""
-    decimals: dict[str, str] = field(default_factory=dict)
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    numbering: Ints | None = None
+    """Where only some lines of the file are read, the number of each."""
+
+    def line(self, counted: Any) -> Any:
+        """The file's own numbers for lines counted in what was read."""
+        return counted if self.numbering is None else self.numbering.take(counted - 1, mode="clip")
 
     def warn(self, note: str) -> None:
         self.notes.append(note)
@@ -95,6 +113,10 @@ class Source:
     log: Log
     lines: Ints | None = None
     """The line, or sheet row, on which each row starts, counted from 1, where the format has lines."""
+    files: tuple[tuple[str, ...], Ints] | None = None
+    """For several files: their names, and how many rows each gave."""
+    span: tuple[int, int, int] | None = None
+    """For a piece of a file: where it starts and stops, in bytes of text or else in rows, and its first line."""
 
 
 def on_lines(lines: list[int]) -> str:

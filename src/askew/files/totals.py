@@ -16,8 +16,11 @@ def is_label(text: str) -> bool:
     return bool(_LABEL.fullmatch(text))
 
 
-def find(cells: pl.DataFrame, typed: pl.DataFrame) -> list[int]:
-    """A labelled row must agree with the sums or means of a column, or dwarf the rest; a bare one with every sum."""
+def find(cells: pl.DataFrame, typed: pl.DataFrame, is_sample: bool) -> list[int]:
+    """A labelled row must agree with the sums or means of a column, or dwarf the rest; a bare one with every sum.
+
+    A sample has no sums to agree with.
+    """
     count = len(cells)
     numbers = [name for name, dtype in typed.schema.items() if dtype.is_numeric()]
     if count < 3 or not numbers:
@@ -50,7 +53,9 @@ def find(cells: pl.DataFrame, typed: pl.DataFrame) -> list[int]:
                 dwarfs = (np.abs(values) > largest)[telling].sum() * 2 > telling.sum() or not telling.any()
                 is_bare = bool(re.fullmatch(r"(grand )?totals?:?", label, re.I))
                 once = sum((column == label).sum() for column in texts) == 1
-                found += [row] if once and (is_sum.any() or is_mean.any() or (dwarfs and is_bare)) else []
+                found += (
+                    [row] if once and (is_sum.any() or is_mean.any() or (dwarfs and (is_bare or is_sample))) else []
+                )
             elif is_sum.sum() >= max(1, 0.6 * telling.sum()) and (np.abs(values) > 1.5 * largest)[is_sum].any():
                 found.append(row)
     return found

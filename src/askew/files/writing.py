@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import BinaryIO
 import polars as pl
 
 from askew.errors import AskewError
+from askew.files import folders
 
 FORMULA = r"^(\s*[=+\-@]|[\t\r'])"
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
@@ -23,8 +25,8 @@ def check_output(path: str | os.PathLike[str], *inputs: str | os.PathLike[str] |
         raise AskewError(f"{target} is a folder. Give a file name for the output.")
     if not target.parent.is_dir():
         raise AskewError(f"There is no folder {target.parent} to write {target.name} in. Create it first.")
-    for source in inputs:
-        if source is not None and target.exists() and Path(source).exists() and target.samefile(source):
+    for source in (file for given in inputs if given is not None and target.exists() for file in folders.files(given)):
+        if source.exists() and target.samefile(source):
             raise AskewError(f"{target} is the input, and askew never changes its input. Give another name.")
     return target
 
@@ -53,6 +55,29 @@ def whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         scratch.unlink(missing_ok=True)
 
 
+def check_output_folder(path: str | os.PathLike[str]) -> Path:
+    target = Path(path).expanduser()
+    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+        raise AskewError(f"{target} exists. For several files the output is a folder, which must be new or empty.")
+    check_output(target / "copy" if target.exists() else target)
+    return target
+
+
+@contextmanager
+def whole_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A folder that takes the place of `path` once the block has filled it."""
+    target = check_output_folder(path).resolve()
+    try:
+        with tempfile.TemporaryDirectory(".part", ".", target.parent) as scratch:
+            (folder := Path(scratch) / "copy").mkdir()
+            yield folder
+            if target.exists():
+                target.rmdir()
+            folder.rename(target)
+    except OSError as error:
+        raise AskewError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from error
+
+
 def _nameless(folder: Path, mode: int) -> int | None:
     if not (hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir()):
         return None
@@ -69,8 +94,11 @@ def inert(frame: pl.DataFrame) -> pl.DataFrame:
 
 def fingerprint(path: str | os.PathLike[str]) -> str:
     """Tells one version of a file from another."""
-    with Path(path).expanduser().open("rb") as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    digest = hashlib.sha256()
+    for member in folders.files(path):
+        with member.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return "sha256:" + digest.hexdigest()[:16]
 
 
 def check_table_suffix(path: Path) -> None:

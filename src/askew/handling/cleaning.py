@@ -48,4 +48,4 @@ def log_columns(outcome: Outcome, plan: Plan) -> dict[str, Array]:
         name: column(name, str) for name in ("cause", "reason")
     }
     columns |= {f"{name}_text": column(name, str) for name in ("old", "new")}
-    return columns if outcome.dataset.lines is None else columns | {"line": outcome.dataset.lines[rows]}
+    return columns | outcome.dataset.places(rows)

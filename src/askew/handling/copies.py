@@ -1,7 +1,10 @@
 """Write a cleaned copy of a file with its log, and rebuild the original from the two."""
 
 import io
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,7 +15,7 @@ from askew.errors import AskewError
 from askew.files import opening, writing
 from askew.files.patching import Patch, Records, Text
 from askew.files.reader import read_source
-from askew.files.source import Log, Options
+from askew.files.source import Log, Options, Source
 from askew.handling import cleaning
 from askew.handling.plan import Plan
 from askew.methods.outcome import Outcome
@@ -30,27 +33,46 @@ def log_path(cleaned: Path) -> Path:
     return cleaned.with_name(cleaned.name + ".changes.csv")
 
 
-def write(outcome: Outcome, plan: Plan, output: Path) -> list[str]:
-    """Both files appear, or neither. Returns notes on what could not be kept."""
-    source = outcome.dataset.source
-    assert source is not None
-    entries = [
+def write(pieces: Iterable[tuple[Outcome, Plan]], output: Path) -> list[str]:
+    """Copy one file, which may come in pieces. It and its log both appear, or neither.
+
+    Returns notes on what could not be kept.
+    """
+    notes, offset, first_row = list[str](), 0, 0
+    with writing.whole(output) as file, writing.whole(log_path(output)) as log_file, ExitStack() as stack:
+        spool: Path | None = None
+        for outcome, plan in pieces:
+            source = outcome.dataset.source
+            assert source is not None
+            entries = _entries(plan, source)
+            if source.log.format in ("text", "json lines"):
+                log, size = _write_text(outcome, plan, entries, file)
+            elif source.span:
+                spool = spool or Path(stack.enter_context(TemporaryDirectory(".part", ".", output.parent)))
+                cleaning.apply(outcome, plan).write_ipc(spool / f"{first_row:020}", compression="lz4")
+                log, size = _with_originals(outcome, plan, entries), 0
+            else:
+                notes += _write_table(outcome, plan, file)
+                log, size = _with_originals(outcome, plan, entries), 0
+            log = log.with_columns(pl.col("row") + first_row, pl.col("offset") + offset)
+            writing.inert(log).write_csv(log_file, include_header=not first_row)
+            offset, first_row = offset + size, first_row + outcome.dataset.rows
+        if spool:
+            pl.scan_ipc(sorted(spool.iterdir()), glob=False).sink_parquet(file)
+        file.flush()
+    return notes
+
+
+def _entries(plan: Plan, source: Source) -> list[dict[str, Any]]:
+    def text(value: float | str | None) -> str | None:
+        return f"{value:.15g}" if isinstance(value, float) else value
+
+    return [
         change._asdict()
         | {"line": None if source.lines is None else int(source.lines[change.row])}
-        | {
-            name: f"{value:.15g}" if isinstance(value := getattr(change, name), float) else value
-            for name in ("old", "new")
-        }
+        | {"old": text(change.old), "new": text(change.new)}
         for change in plan.changes
     ]
-    with writing.whole(output) as file, writing.whole(log_path(output)) as log_file:
-        if source.log.format in ("text", "json lines"):
-            notes, log = list[str](), _write_text(outcome, plan, entries, file)
-        else:
-            notes, log = _write_table(outcome, plan, entries, file), pl.DataFrame(entries, _LOG)
-        file.flush()
-        writing.inert(log).write_csv(log_file)
-    return notes
 
 
 def _flag_rows(outcome: Outcome, plan: Plan) -> list[tuple[Ints, pl.DataFrame]]:
@@ -61,14 +83,18 @@ def _flag_rows(outcome: Outcome, plan: Plan) -> list[tuple[Ints, pl.DataFrame]]:
     kept = np.delete(np.arange(len(source.lines)), plan.dropped)
     values = with_columns(pl.DataFrame(), columns)[kept].with_columns(pl.col(pl.Float64).round_sig_figs(5))
     names = [(np.array([source.log.header_line]), pl.DataFrame({name: [name] for name in columns}))]
-    return [*(names if source.log.header_line else []), (source.lines[kept], values)]
+    has_header = source.log.header_line and not (source.span and source.span[0])
+    return [*(names if has_header else []), (source.lines[kept], values)]
 
 
-def _write_text(outcome: Outcome, plan: Plan, entries: list[dict[str, Any]], file: BinaryIO) -> pl.DataFrame:
-    """Returns the log. Each entry gains the text that it replaced, and where its own text lies in the copy."""
+def _write_text(
+    outcome: Outcome, plan: Plan, entries: list[dict[str, Any]], file: BinaryIO
+) -> tuple[pl.DataFrame, int]:
+    """Returns the log and the size of the copy. Each entry gains the text that it replaced, and where its own text lies
+    in the copy."""
     assert outcome.dataset.source is not None
     log = outcome.dataset.source.log
-    text = Text(log.path, log.encoding)
+    text = Text(log.path, log.encoding, outcome.dataset.source.span)
     records = Records(text, log)
     for change, entry in zip(plan.changes, entries, strict=True):
         if change.action not in ("flag", "keep"):
@@ -93,10 +119,10 @@ def _write_text(outcome: Outcome, plan: Plan, entries: list[dict[str, Any]], fil
         raise log.error(
             f"a new value cannot be written in its encoding, {log.encoding}. Save it as UTF-8 first."
         ) from None
-    return table.select(list(_LOG))
+    return table.select(list(_LOG)), len(text.data) + table.select(growth.sum()).item()
 
 
-def _write_table(outcome: Outcome, plan: Plan, entries: list[dict[str, Any]], file: BinaryIO) -> list[str]:
+def _with_originals(outcome: Outcome, plan: Plan, entries: list[dict[str, Any]]) -> pl.DataFrame:
     """Each entry of the log gains its whole original row, as JSON."""
     source = outcome.dataset.source
     assert source is not None
@@ -104,8 +130,13 @@ def _write_table(outcome: Outcome, plan: Plan, entries: list[dict[str, Any]], fi
         entries, source.frame[[entry["row"] for entry in entries]].write_ndjson().split("\n"), strict=False
     ):
         entry["original"] = row
-    entries += [{"column": name, "action": "add flags"} for name in cleaning.flag_columns(outcome, plan)]
-    notes = []
+    added = cleaning.flag_columns(outcome, plan) if not (source.span and source.span[0]) else {}
+    return pl.DataFrame([*entries, *({"column": name, "action": "add flags"} for name in added)], _LOG)
+
+
+def _write_table(outcome: Outcome, plan: Plan, file: BinaryIO) -> list[str]:
+    source, notes = outcome.dataset.source, []
+    assert source is not None
     if source.log.format == "workbook":
         from askew.files import workbooks
 

@@ -2,44 +2,58 @@
 
 import math
 import os
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from askew.errors import AskewError, require_choice
 from askew.files import writing
 from askew.files.reader import read_source
-from askew.files.source import Options
-from askew.handling.plan import ACTIONS, CAUSES, Change, Plan, Treatment
+from askew.files.source import Log, Options
+from askew.handling.plan import ACTIONS, CAUSES, Change, Facts, Plan, Treatment
 from askew.methods.outcome import Outcome
 
 
-def reviewed(outcome: Outcome, plan: Plan, path: str | os.PathLike[str]) -> Plan:
-    """A decision on a cell overrules the plan for that cell; one with no column, for the whole row."""
+class Review(NamedTuple):
+    log: Log
+    entries: list[tuple[int, dict[str, Any]]]
+    """Each with its line."""
+
+
+def read_review(path: str | os.PathLike[str], origin: str, rows: int) -> Review:
+    """A review of the data at `origin`, which has so many rows."""
     review = read_source(path, Options(day_first=True))
     frame, log = review.frame.rename(str.lower), review.log
     if not {"row", "action"} <= set(frame.columns):
         raise log.error("a review needs the columns row and action, and may have column, value and cause.")
-    assert outcome.dataset.source is not None
-    if "version" in frame.columns and set(frame["version"].drop_nulls()) - {
-        writing.fingerprint(outcome.dataset.source.log.path)
-    }:
+    if "version" in frame.columns and set(frame["version"].drop_nulls()) - {writing.fingerprint(origin)}:
         raise log.error(
-            f"it was made for another version of {outcome.dataset.name}. Scan the file again, and review that."
+            f"it was made for another version of {Path(origin).name}. Scan the file again, and review that."
         )
     entries = frame.to_dicts()
-    for column, rows, texts in log.strays:
-        for row, text in zip(rows.tolist(), texts, strict=True):
+    for column, strays, texts in log.strays:
+        for row, text in zip(strays.tolist(), texts, strict=True):
             entries[row][column.lower()] = text
-    reviewer, decided, changes = _Reviewer(outcome), set[tuple[int, str | None]](), []
-    for at, entry in enumerate(entries):
+    lines = range(2, len(entries) + 2) if review.lines is None else review.lines.tolist()
+    decided = [(line, entry) for line, entry in zip(lines, entries, strict=True) if entry["action"] is not None]
+    for line, entry in decided:
+        if not isinstance(row := entry["row"], int) or not 0 <= row < rows:
+            raise log.error(f"on line {line}, row must be a position from 0 to {rows - 1}, not {row}.")
+    return Review(log, decided)
+
+
+def reviewed(outcome: Outcome, plan: Plan, review: Review, facts: Facts | None) -> Plan:
+    """A decision on a cell overrules the plan for that cell; one with no column, for the whole row."""
+    reviewer, decided, changes = _Reviewer(outcome, facts), set[tuple[int, str | None]](), []
+    for line, entry in review.entries:
         try:
-            if entry["action"] is not None:
-                cell, made = reviewer.decide(entry)
+            if 0 <= (row := entry["row"] - int(outcome.dataset.position(0))) < outcome.dataset.rows:
+                cell, made = reviewer.decide(row, entry)
                 if cell in decided:
                     raise AskewError("an earlier line decides the same cell. Keep one of them.")
                 decided.add(cell)
                 changes += made
         except AskewError as error:
-            raise log.error(f"on line {at + 2 if review.lines is None else review.lines[at]}, {error}") from None
+            raise review.log.error(f"on line {line}, {error}") from None
     rows_seen = {row for row, _ in decided}
     left = [
         change
@@ -53,16 +67,14 @@ def reviewed(outcome: Outcome, plan: Plan, path: str | os.PathLike[str]) -> Plan
 
 
 class _Reviewer:
-    def __init__(self, outcome: Outcome) -> None:
-        self.dataset, self.treatment = outcome.dataset, Treatment(outcome)
+    def __init__(self, outcome: Outcome, facts: Facts | None) -> None:
+        self.dataset, self.treatment = outcome.dataset, Treatment(outcome, facts=facts)
         self.found: dict[int, list[int]] = {}
         for at, row in enumerate(outcome.findings.row.tolist()):
             self.found.setdefault(row, []).append(at)
 
-    def decide(self, entry: dict[str, Any]) -> tuple[tuple[int, str | None], list[Change]]:
-        row, action, cause = entry["row"], str(entry["action"]).lower(), entry.get("cause")
-        if not isinstance(row, int) or not 0 <= row < self.dataset.rows:
-            raise AskewError(f"row must be a position from 0 to {self.dataset.rows - 1}, not {row}.")
+    def decide(self, row: int, entry: dict[str, Any]) -> tuple[tuple[int, str | None], list[Change]]:
+        action, cause = str(entry["action"]).lower(), entry.get("cause")
         require_choice("action", action, (*ACTIONS, "fix"))
         if cause is not None:
             require_choice("cause", cause := str(cause).lower(), CAUSES)

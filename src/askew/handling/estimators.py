@@ -144,7 +144,7 @@ class TwoModels(Wrapper):
     def _apply(self, name: str, X: Any) -> Any:
         found = np.array(getattr(self.estimator_, name)(X))
         if self.outlier_estimator_ is not None and len(
-            at := np.flatnonzero(self.detector_.judge(dataset_of(self, X, reset=False)).flags)
+            at := np.flatnonzero(self.detector_.judge_in_order(dataset_of(self, X, reset=False)).flags)
         ):
             found[at] = getattr(self.outlier_estimator_, name)(
                 _safe_indexing(X if hasattr(X, "columns") else np.asarray(X), at)
@@ -167,7 +167,7 @@ class OutlierClipper(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        outcome = self.detector_.judge(dataset_of(self, X, reset=False))
+        outcome = self.detector_.judge_in_order(dataset_of(self, X, reset=False))
         return cleaning.apply(outcome, make_plan(outcome, "clip", blanks_placeholders=False))
 
     def __sklearn_tags__(self) -> Any:

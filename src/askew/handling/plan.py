@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +11,8 @@ from askew import wording
 from askew.errors import AskewError, require_choice
 from askew.methods.auto import placeholders
 from askew.methods.outcome import Outcome
+from askew.table.dataset import Dataset
+from askew.table.layout import Layout
 
 Action: TypeAlias = str | Mapping[str, str]
 ACTIONS = ("drop", "clip", "blank", "replace", "repair", "flag", "keep")
@@ -63,30 +64,37 @@ def by_cause(action: Action) -> dict[str, str]:
     return {cause: chosen.get(cause, chosen.get("default", "keep")) for cause in CAUSES}
 
 
+class ColumnFacts(NamedTuple):
+    placeholders: dict[float, bool]
+    """Each with whether it is frequent."""
+    is_integer: bool
+    median: float
+
+
+class Facts(dict[str, ColumnFacts]):
+    """By column, each worked out when first asked for."""
+
+    def __init__(self, dataset: Dataset, layout: Layout) -> None:
+        self._dataset, self._limits = dataset, layout.limits
+
+    def __missing__(self, name: str) -> ColumnFacts:
+        values = self._dataset.numbers(name)
+        ordered, least = np.sort(values[np.isfinite(values)]), max(5, FREQUENT * len(values))
+        codes = {code: bool(np.count_nonzero(ordered == code) >= least) for code in placeholders.find(ordered)}
+        low, high = self._limits.get(name, (-np.inf, np.inf))
+        possible = ordered[(ordered >= low) & (ordered <= high) & ~np.isin(ordered, list(codes))]
+        median = 2 * float(np.median(possible / 2)) if len(possible) else math.nan
+        return self.setdefault(name, ColumnFacts(codes, self._dataset.is_integer(name), median))
+
+
 class Treatment:
     """Turns one finding and an action into a change."""
 
-    def __init__(self, outcome: Outcome, blanks_placeholders: bool = True) -> None:
+    def __init__(self, outcome: Outcome, blanks_placeholders: bool = True, facts: Facts | None = None) -> None:
         self.blanks_placeholders = blanks_placeholders
         self.outcome, self.findings = outcome, outcome.findings
         self.reasons, self.narrow = outcome.reasons(self.findings), set[str]()
-        self._facts = cache(self._column_facts)
-
-    def _column_facts(self, name: str) -> tuple[dict[float, bool], bool, float]:
-        """Its placeholders, each with whether it is frequent; whether it holds whole numbers; its median."""
-        values = self.outcome.dataset.numbers(name)
-        ordered = np.sort(values[np.isfinite(values)])
-        codes = {
-            code: bool(np.count_nonzero(ordered == code) >= max(5, FREQUENT * len(values)))
-            for code in placeholders.find(ordered)
-        }
-        low, high = self.outcome.layout.limits.get(name, (-np.inf, np.inf))
-        possible = ordered[(ordered >= low) & (ordered <= high) & ~np.isin(ordered, list(codes))]
-        return (
-            codes,
-            self.outcome.dataset.is_integer(name),
-            2 * float(np.median(possible / 2)) if len(possible) else math.nan,
-        )
+        self._facts = Facts(outcome.dataset, outcome.layout) if facts is None else facts
 
     def cause(self, at: int) -> str:
         return "processing" if self._is_placeholder(at) else str(self.findings.cause[at])
@@ -100,7 +108,7 @@ class Treatment:
         return (
             found.pattern[at].startswith("placeholder")
             or is_impossible_code
-            or value in self._facts(found.column[at])[0]
+            or value in self._facts[found.column[at]].placeholders
         )
 
     def change(self, at: int, action: str) -> Change | None:
@@ -109,7 +117,9 @@ class Treatment:
         old, new = float(found.value[at]) if text is None else text, None
         impossible = pattern in ("impossible", "text among numbers")
         if action in ("flag", "drop"):
-            is_frequent = action == "drop" and self._is_placeholder(at) and self._facts(name)[0].get(old, False)
+            is_frequent = (
+                action == "drop" and self._is_placeholder(at) and self._facts[name].placeholders.get(old, False)
+            )
             action = "blank" if is_frequent else action
         elif action == "keep" and not impossible:
             return None
@@ -126,7 +136,7 @@ class Treatment:
     def _number(self, at: int, action: str) -> float | None:
         found = self.findings
         value, low, high = float(found.value[at]), float(found.low[at]), float(found.high[at])
-        _, is_integer, median = self._facts(found.column[at])
+        _, is_integer, median = self._facts[found.column[at]]
         lowest, highest = self.outcome.layout.limits.get(found.column[at], (-math.inf, math.inf))
         if action == "clip":
             low, high = max(low, lowest), min(high, highest)
@@ -159,7 +169,8 @@ class Treatment:
         )
 
 
-def make_plan(outcome: Outcome, action: Action, blanks_placeholders: bool = True) -> Plan:
-    actions, treatment = by_cause(action), Treatment(outcome, blanks_placeholders)
+def make_plan(outcome: Outcome, action: Action, blanks_placeholders: bool = True, facts: Facts | None = None) -> Plan:
+    """`facts` are those of the whole, where the outcome is of a part."""
+    actions, treatment = by_cause(action), Treatment(outcome, blanks_placeholders, facts)
     changes = (treatment.change(at, actions[treatment.cause(at)]) for at in range(len(treatment.findings)))
     return Plan([change for change in changes if change], "flag" in actions.values(), treatment.notes()).settled()

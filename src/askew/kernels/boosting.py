@@ -3,12 +3,13 @@
 A split must be significant, so noise grows no trees, and targets are clipped, so one wrong cell teaches little.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Array, Floats, Ints, Singles
-from askew.kernels.jit import kernel
+from askew.arrays import Array, Floats, Ints, Singles, expect
+from askew.kernels.jit import helper, kernel
 from askew.kernels.lanes import add, at_most, count_bits, load, splat, store
 
 BINS, HALF = 64, 32
@@ -44,8 +45,11 @@ def _to_bins(values: Floats, edges: Singles, bins: Array) -> None:
             bins[column, row] = count_bits(at_most(lower, value) | at_most(upper, value) << 32)
 
 
-def boost(bins: Array, features: Ints, target: Floats, trees: int, spread: bool) -> Ensemble:
-    """Predict `target` from some features of `bins` (features, rows); with `spread`, the log of one whose mean is 1."""
+def boost(bins: Array, features: Ints, target: Floats, trees: int, spread: bool) -> tuple[Ensemble, Floats]:
+    """Predict `target` from some features of `bins` (features, rows); with `spread`, the log of one whose mean is 1.
+
+    Also returns what the trees leave of the target.
+    """
     splits, leaves = np.zeros((trees, LEAVES, 2), np.uint8), np.zeros((trees, LEAVES))
     left, node = target.copy(), np.empty(len(target), np.uint8)
     sums, best, grown = np.empty((LEAVES, BINS, 2)), np.empty((LEAVES, 4)), 0
@@ -75,7 +79,7 @@ def boost(bins: Array, features: Ints, target: Floats, trees: int, spread: bool)
             leaves[grown] *= RATE
             left -= RATE * fitted
         grown += 1
-    return Ensemble(splits[:grown], leaves[:grown])
+    return Ensemble(splits[:grown], leaves[:grown]), left
 
 
 @kernel
@@ -153,38 +157,90 @@ def _grow(
     return made
 
 
-def predict(ensemble: Ensemble, bins: Array) -> Floats:
-    total = np.zeros(bins.shape[1])
-    if len(ensemble.leaves):
-        _predict(
-            ensemble.splits,
-            ensemble.leaves,
-            bins,
-            np.empty(bins.shape[1], np.uint8),
-            np.empty(bins.shape[1], np.uint8),
-            total,
-        )
-    return total
+@helper
+def _descend(splits: Array, bins: Array, node: Array, right: Array) -> None:
+    """Find each row's leaf. Each split is applied to every row, since a vector of bytes is cheaper than a branch."""
+    for row in range(len(node)):
+        node[row] = right[row] = 0
+    for level in range(DEPTH):
+        for at in range(1 << level):
+            column, last, here = bins[splits[(1 << level) + at, 0]], splits[(1 << level) + at, 1], np.uint8(at)
+            for row in range(len(node) if last < BINS else 0):
+                right[row] |= np.uint8(node[row] == here) & np.uint8(column[row] > last)
+        for row in range(len(node)):
+            node[row] += node[row] + right[row]
+            right[row] = 0
+
+
+class Corrections(NamedTuple):
+    """The trees of several columns, end to end."""
+
+    splits: Array
+    leaves: Floats
+    """For the mean, shifts in spreads. For the spread, factors."""
+    starts: Ints
+    """Where each column's trees for the mean start, and those for its spread; and then the number of trees."""
+    label_bins: Array
+    """(columns, labels): the bin of each label of each category, when that column is predicted."""
+
+    @classmethod
+    def of(cls, means: Sequence[Ensemble], spreads: Sequence[Ensemble], label_bins: Array) -> "Corrections":
+        """Trees for the spread predict the log of its square root."""
+        factors = [trees._replace(leaves=np.exp(2 * trees.leaves)) for trees in spreads]
+        splits, leaves = zip(*(trees for pair in zip(means, factors, strict=True) for trees in pair), strict=True)
+        return cls(np.concatenate(splits), np.concatenate(leaves), np.cumsum([0, *map(len, leaves)]), label_bins)
+
+    def audit(self, columns: int, categories: int, labels: int) -> None:
+        trees = len(self.leaves)
+        expect(self.leaves, trees, LEAVES)
+        expect(self.splits, trees, LEAVES, 2, dtype=np.uint8)
+        expect(self.splits[:, :, 0], trees, LEAVES, below=columns + 1 + categories)
+        expect(self.starts, 2 * columns + 1, below=trees + 1)
+        expect(self.label_bins, columns, labels, dtype=np.uint8)
+
+
+def correct(
+    trees: Corrections, bins: Array, predicted: Array, labels: Ints, least: float, mean: Floats, spread: Floats
+) -> None:
+    """Shift each `mean` and scale each `spread`, by a factor of at least `least`. All are (columns, rows).
+
+    `bins` holds the columns, and has room after them for a column's `predicted` bin and for each category.
+    `labels` (categories, rows) are positions in `label_bins`.
+    """
+    rows = mean.shape[1]
+    _correct(trees, bins, predicted, labels, least, np.empty((2, rows), np.uint8), np.empty((2, rows)), mean, spread)
 
 
 @kernel
-def _predict(splits: Array, leaves: Floats, bins: Array, node: Array, right: Array, total: Floats) -> None:
-    """Each split is applied to every row, since a vector of bytes is cheaper than a branch."""
-    for tree in range(len(leaves)):
-        for row in range(len(total)):
-            node[row] = 0
-        for level in range(DEPTH):
-            for row in range(len(total)):
-                right[row] = 0
-            for at in range(1 << level):
-                column, last, here = (
-                    bins[splits[tree, (1 << level) + at, 0]],
-                    splits[tree, (1 << level) + at, 1],
-                    np.uint8(at),
-                )
-                for row in range(len(total) if last < BINS else 0):
-                    right[row] |= np.uint8(node[row] == here) & np.uint8(column[row] > last)
-            for row in range(len(total)):
-                node[row] += node[row] + right[row]
-        for row in range(len(total)):
-            total[row] += leaves[tree, node[row]]
+def _correct(
+    trees: Corrections,
+    bins: Array,
+    predicted: Array,
+    labels: Ints,
+    least: float,
+    scratch: Array,
+    totals: Floats,
+    mean: Floats,
+    spread: Floats,
+) -> None:
+    count, rows = mean.shape
+    node, shift, factor = scratch[0], totals[0], totals[1]
+    for column in range(count):
+        first, middle, last = trees.starts[2 * column], trees.starts[2 * column + 1], trees.starts[2 * column + 2]
+        if first >= last:
+            continue
+        for row in range(rows):
+            bins[count, row], shift[row], factor[row] = predicted[column, row], 0.0, 1.0
+        for category in range(len(labels)):
+            for row in range(rows):
+                bins[count + 1 + category, row] = trees.label_bins[column, np.uint64(labels[category, row])]
+        for tree in range(first, last):
+            _descend(trees.splits[tree], bins, node, scratch[1])
+            leaves = trees.leaves[tree]
+            for row in range(rows if tree < middle else 0):
+                shift[row] += leaves[node[row]]
+            for row in range(0 if tree < middle else rows):
+                factor[row] *= leaves[node[row]]
+        for row in range(rows):
+            mean[column, row] += shift[row] * spread[column, row]
+            spread[column, row] *= factor[row] if factor[row] > least else least

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Array, Codes, Columns, Floats, Ints, stack
+from askew.arrays import Array, Codes, Columns, Floats, Ints, ensure, expect, stack
 from askew.kernels import threads
 from askew.kernels.jit import helper, kernel
 
@@ -27,6 +27,24 @@ class Forest(NamedTuple):
     length: Floats
     """At a leaf, its path length less the average path length of a tree of this size."""
     sample_size: int
+
+
+def audit(forest: Forest, columns: int) -> None:
+    """The trees must lie end to end, each node reached once and within the depth that scratch space allows."""
+    nodes = len(forest.column)
+    for array in (forest.column, forest.split, forest.right, forest.left_share, forest.length):
+        expect(array, nodes)
+    expect(forest.column + 1, nodes, below=columns + 1)
+    expect(forest.roots, max(len(forest.roots), 1), below=nodes)
+    ensure(forest.roots[0] == 0 and 0 < forest.sample_size < 2**40)
+    level, stops = forest.roots, np.append(forest.roots[1:], nodes)
+    for _ in range(depth_limit(forest.sample_size) + 1):
+        inner = forest.column[level] >= 0
+        ensure((stops == level + 1)[~inner].all() and not forest.right[level[~inner]].any())
+        level, stops, right = level[inner], stops[inner], (level + forest.right[level])[inner]
+        ensure(((level + 1 < right) & (right < stops)).all())
+        level, stops = np.append(level + 1, right), np.append(right, stops)
+    ensure(not len(level))
 
 
 def average_path(size: Array | int) -> Floats:

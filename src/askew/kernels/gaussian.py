@@ -4,136 +4,154 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Flags, Floats, Ints
-from askew.kernels.jit import kernel
+from askew.arrays import Flags, Floats, Ints, aligned
+from askew.kernels.jit import helper, kernel
 from askew.kernels.lanes import add, lane, load, multiply, multiply_add, splat, store
 
-LANES = 32  # Rows summed in registers. No step is fused, so the rows left over round the same way.
+LANES = 32  # Rows summed in registers.
+
+
+class Normal(NamedTuple):
+    precision: Floats
+    centres: Floats
+    """(entries, columns). A row's centre is the first, plus some of the others."""
 
 
 class Conditionals(NamedTuple):
     mean: Floats
     """(columns, rows): each cell's mean given the other cells that its row has."""
-    variance: Floats
+    spread: Floats
+    """Its standard deviation, widened as under a multivariate t where the rest of its row is far out."""
     distance: Floats
     """(rows,): the squared Mahalanobis distance over the cells that each row has."""
     unseen: Floats
     """(columns, columns): the covariance of the missing cells, summed over the rows, as EM needs it."""
 
 
-def condition(precision: Floats, values: Floats) -> Conditionals:
-    """`values` (columns, rows) are centred, with NaN where missing."""
+def condition(
+    normal: Normal,
+    values: Floats,
+    hidden: Flags,
+    entries: Ints,
+    freedom: float = 1e30,
+    into: tuple[Conditionals, Flags] | None = None,
+) -> Conditionals:
+    """`values` are (columns, rows), of which the `hidden` count as missing, as every NaN must.
+
+    `entries` (terms, rows) say which centres each row adds to the first.
+    `into` is an earlier result, and the columns to replace in it.
+    """
     count, rows = values.shape
-    found = Conditionals(np.zeros((count, rows)), np.empty((count, rows)), np.zeros(rows), np.zeros((count, count)))
-    filled = np.array(values, order="C")
-    gaps = np.isnan(filled)
-    filled[gaps] = 0.0
-    whole = ~np.asarray(gaps.any(axis=0))
-    _condition(
-        precision,
-        filled,
-        gaps,
-        whole,
-        np.flatnonzero(~whole),
-        np.empty(count, np.int64),
-        np.empty((count + 1, count)),
-        found,
+    found, wanted = into or (
+        Conditionals(np.empty((count, rows)), np.empty((count, rows)), np.empty(rows), np.zeros((count, count))),
+        np.ones(count, np.bool_),
     )
+    values, hidden = np.ascontiguousarray(values), np.ascontiguousarray(hidden)
+    block = aligned((4, count + 1, LANES), np.float64)
+    missing, work = np.empty(count, np.int64), np.empty((count + 1, count))
+    _condition(normal, values, hidden, entries, wanted, freedom, block, missing, work, found)
     return found
 
 
 @kernel
 def _condition(
-    precision: Floats,
+    normal: Normal,
     values: Floats,
-    gaps: Flags,
-    whole: Flags,
-    gapped: Ints,
+    hidden: Flags,
+    entries: Ints,
+    wanted: Flags,
+    freedom: float,
+    block: Floats,
     missing: Ints,
     work: Floats,
     found: Conditionals,
 ) -> None:
-    """With g = P z, a complete row's cell has mean z - g / P_jj and variance 1 / P_jj.
+    """With z centred and g = P z, a complete row's cell has error g / P_jj and variance 1 / P_jj.
 
-    For a row with gaps, `work` takes the inverse of their block of P, which corrects g and P_jj.
+    `block` holds, for LANES rows, their centres, z, errors and variances. Its last lines hold each row's number of
+    missing cells, distance and weight.
     """
     count, rows = values.shape
-    mean, variance = found.mean, found.variance
-    whole_lanes = rows - rows % LANES
-    for start in range(0, whole_lanes, LANES):
+    precision, centre, z, error, variance = normal.precision, block[0], block[1], block[2], block[3]
+    lost, distance, weight = centre[count], z[count], error[count]
+    for start in range(0, rows, LANES):
+        size = min(LANES, rows - start)
+        store(lost, 0, splat(0.0, LANES))
+        for column in range(count):
+            store(centre, column * LANES, splat(normal.centres[0, column], LANES))
+            for term in range(len(entries)):
+                for at in range(size):
+                    centre[column, at] += normal.centres[np.uint64(entries[term, np.uint64(start + at)]), column]
+            own, gaps = values[column, start:], hidden[column, start:]
+            for at in range(size):
+                centred = own[at] - centre[column, at]
+                z[column, at] = 0.0 if gaps[at] else centred
+                lost[at] += gaps[at]
+        total = splat(0.0, LANES)
         for column in range(count):
             pull = splat(0.0, LANES)
             for other in range(count):
-                pull = add(
-                    pull, multiply(load(values, other * rows + start, LANES), splat(precision[column, other], LANES))
-                )
-            store(mean, column * rows + start, pull)
-    for row in range(whole_lanes, rows):
+                pull = multiply_add(load(z, other * LANES, LANES), splat(precision[column, other], LANES), pull)
+            total = multiply_add(pull, load(z, column * LANES, LANES), total)
+            inverse = splat(1 / precision[column, column], LANES)
+            store(error, column * LANES, multiply(pull, inverse))
+            store(variance, column * LANES, inverse)
+        store(distance, 0, total)
+        for at in range(size):
+            weight[at] = 1 / (freedom + count - lost[at])
+            if lost[at]:
+                _allow_for_gaps(precision, hidden[:, start + at], block[:, :, at], missing, work, found.unseen)
+            found.distance[start + at] = distance[at]
         for column in range(count):
-            for other in range(count):
-                mean[column, row] += values[other, row] * precision[column, other]
-    for row in gapped:
-        lost = 0
-        for column in range(count):
-            missing[lost] = column
-            lost += gaps[column, row]
-        for a in range(lost):
-            for b in range(lost):
-                work[a, b] = precision[missing[a], missing[b]]
-        for pivot in range(lost):
-            inverse = 1 / work[pivot, pivot]
-            work[pivot, pivot] = 1.0
-            for b in range(lost):
-                work[pivot, b] *= inverse
-            for a in range(lost):
-                if a != pivot:
-                    factor, work[a, pivot] = work[a, pivot], 0.0
-                    for b in range(lost):
-                        work[a, b] -= factor * work[pivot, b]
-        for a in range(lost):
-            work[count, a] = 0.0
-            for b in range(lost):
-                work[count, a] -= work[a, b] * mean[missing[b], row]
-                found.unseen[missing[a], missing[b]] += work[a, b]
-        for column in range(count):
-            if gaps[column, row]:
-                continue
-            gradient, diagonal = mean[column, row], precision[column, column]
-            for a in range(lost):
-                gradient += precision[column, missing[a]] * work[count, a]
-                shared = 0.0
-                for b in range(lost):
-                    shared += work[a, b] * precision[column, missing[b]]
-                diagonal -= shared * precision[column, missing[a]]
-            variance[column, row] = 1 / max(diagonal, 1e-9)
-            mean[column, row] = values[column, row] - gradient * variance[column, row]
-            found.distance[row] += gradient * values[column, row]
-        for a in range(lost):
-            mean[missing[a], row], variance[missing[a], row] = work[count, a], work[a, a]
+            means, spreads, gaps = found.mean[column, start:], found.spread[column, start:], hidden[column, start:]
+            for at in range(size if wanted[column] else 0):
+                off, narrow = error[column, at], variance[column, at]
+                wide = ((freedom + distance[at]) * narrow - (0.0 if gaps[at] else off * off)) * weight[at]
+                means[at] = z[column, at] - off + centre[column, at]
+                spreads[at] = np.sqrt(np.sqrt(narrow * (wide if wide > narrow else narrow)))
+
+
+@helper
+def _allow_for_gaps(precision: Floats, gaps: Flags, row: Floats, missing: Ints, work: Floats, unseen: Floats) -> None:
+    """Correct one row of a block. `work` takes the inverse of the missing cells' part of P, and then their means."""
+    count, lost = len(gaps), 0
     for column in range(count):
-        means, variances, own, inverse = mean[column], variance[column], values[column], 1 / precision[column, column]
-        for row in range(rows):
-            found.distance[row] += means[row] * own[row] if whole[row] else 0.0
-            means[row] = own[row] - means[row] * inverse if whole[row] else means[row]
-            variances[row] = inverse if whole[row] else variances[row]
-
-
-def student_spread(found: Conditionals, values: Floats, present: Ints, freedom: float) -> Floats:
-    """Each cell's standard deviation, widened as under a multivariate t where the rest of its row is far out."""
-    spread = np.empty(values.shape)
-    _student_spread(found, np.ascontiguousarray(values), 1 / (freedom + present), freedom, spread)
-    return spread
-
-
-@kernel
-def _student_spread(found: Conditionals, values: Floats, per_cell: Floats, freedom: float, spread: Floats) -> None:
-    for column in range(len(values)):
-        for row in range(values.shape[1]):
-            variance, error = found.variance[column, row], values[column, row] - found.mean[column, row]
-            widened = (
-                (freedom + found.distance[row]) * variance - (error * error if error == error else 0.0)
-            ) * per_cell[row]
-            spread[column, row] = np.sqrt(np.sqrt(variance * (widened if widened > variance else variance)))
+        missing[lost] = column
+        lost += gaps[column]
+    for a in range(lost):
+        for b in range(lost):
+            work[a, b] = precision[missing[a], missing[b]]
+    for pivot in range(lost):
+        inverse = 1 / work[pivot, pivot]
+        work[pivot, pivot] = 1.0
+        for b in range(lost):
+            work[pivot, b] *= inverse
+        for a in range(lost):
+            if a != pivot:
+                factor, work[a, pivot] = work[a, pivot], 0.0
+                for b in range(lost):
+                    work[a, b] -= factor * work[pivot, b]
+    for a in range(lost):
+        work[count, a] = 0.0
+        for b in range(lost):
+            work[count, a] -= work[a, b] * row[2, missing[b]] / row[3, missing[b]]
+            unseen[missing[a], missing[b]] += work[a, b]
+    row[1, count] = 0.0
+    for column in range(count):
+        if gaps[column]:
+            continue
+        gradient, diagonal = row[2, column] * precision[column, column], precision[column, column]
+        for a in range(lost):
+            gradient += precision[column, missing[a]] * work[count, a]
+            shared = 0.0
+            for b in range(lost):
+                shared += work[a, b] * precision[column, missing[b]]
+            diagonal -= shared * precision[column, missing[a]]
+        row[3, column] = 1 / max(diagonal, 1e-9)
+        row[2, column] = gradient * row[3, column]
+        row[1, count] += gradient * row[1, column]
+    for a in range(lost):
+        row[2, missing[a]], row[3, missing[a]] = -work[count, a], work[a, a]
 
 
 def squared_norms(lower: Floats, values: Floats) -> Floats:
@@ -145,6 +163,7 @@ def squared_norms(lower: Floats, values: Floats) -> Floats:
 
 @kernel
 def _squared_norms(lower: Floats, values: Floats, norms: Floats) -> None:
+    # No step is fused, so the rows left over round the same way.
     rows = len(norms)
     whole_lanes = rows - rows % LANES
     for start in range(0, whole_lanes, LANES):

@@ -107,6 +107,11 @@ def absolute(_: Any, a: Any) -> Any:
     return a(a), lambda context, builder, _, values: _llvm(builder, "fabs", *values)
 
 
+@_operation
+def square_root(_: Any, a: Any) -> Any:
+    return a(a), lambda context, builder, _, values: _llvm(builder, "sqrt", *values)
+
+
 def _chooser(test: str) -> Any:
     def choose(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -130,6 +135,16 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(a.width))
         return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, a), emit
+
+
+@_operation
+def equal(_: Any, a: Any, b: Any) -> Any:
+    """For whole numbers: an integer whose bit i says that `a[i] == b[i]`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("==", *values), ir.IntType(a.width)), ir.IntType(64))
 
     return types.int64(a, a), emit
 

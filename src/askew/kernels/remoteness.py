@@ -4,10 +4,11 @@ import numpy as np
 
 from askew.arrays import Floats, Singles, aligned
 from askew.kernels.jit import kernel
-from askew.kernels.lanes import if_at_most, load, multiply_add, splat, store
+from askew.kernels.lanes import add, if_at_most, lane, load, multiply_add, splat, square_root, store
 
 WIDTH = 64
 SETS = 32  # Each takes two lanes.
+RUN = 32  # Rows that meet one panel while it is in cache.
 
 
 def pack(reference: Singles, depth: int, seed: int) -> Singles:
@@ -26,23 +27,40 @@ def remoteness(panels: Singles, values: Singles) -> Floats:
 
     It behaves like the mean distance to the nearest few percent of all rows, and needs no sorting.
     """
-    lanes = np.full((values.shape[1], WIDTH), np.inf, np.float32)
-    rows = np.array(values.T, np.float32, order="C")
-    _nearest(panels, -2 * rows, lanes)
-    nearest = (np.minimum(lanes[:, :SETS], lanes[:, SETS:]) + (rows * rows).sum(axis=1, keepdims=True)).clip(0)
-    return np.asarray(np.sqrt(nearest, out=nearest).mean(axis=1).astype(np.float64))
+    found = np.empty(values.shape[1])
+    scratch = np.empty((RUN, len(values) + 1), np.float32), aligned((RUN, WIDTH), np.float32)
+    _remoteness(panels, np.ascontiguousarray(values), *scratch, found)
+    return found
 
 
 @kernel
-def _nearest(panels: Singles, rows: Singles, least: Singles) -> None:
-    """Lower `least` to |b|^2 + a.b for each panel's b. A run of rows meets one panel while it is in cache."""
-    count = rows.shape[1]
-    for start in range(0, len(rows), 32):
+def _remoteness(panels: Singles, values: Singles, rows: Singles, least: Singles, found: Floats) -> None:
+    """`rows` takes -2a and |a|^2 for a run of rows a, and `least` the lowest |b|^2 - 2a.b over the panels' b."""
+    count = len(values)
+    for start in range(0, len(found), RUN):
+        size = min(RUN, len(found) - start)
+        for row in range(size):
+            norm = np.float32(0)
+            for column in range(count):
+                value = values[column, np.uint64(start + row)]
+                rows[row, column], norm = np.float32(-2) * value, norm + value * value
+            rows[row, count] = norm
+            store(least, row * WIDTH, splat(np.float32(np.inf), WIDTH))
         for panel in range(len(panels)):
             at = panel * (count + 1) * WIDTH
-            for row in range(start, min(start + 32, len(rows))):
+            for row in range(size):
                 total, weights = load(panels, at + count * WIDTH, WIDTH), rows[row]
                 for column in range(count):
                     total = multiply_add(load(panels, at + column * WIDTH, WIDTH), splat(weights[column], WIDTH), total)
                 before = load(least, row * WIDTH, WIDTH)
                 store(least, row * WIDTH, if_at_most(total, before, total, before))
+        for row in range(size):
+            one, other = load(least, row * WIDTH, SETS), load(least, row * WIDTH + SETS, SETS)
+            squared, zero = (
+                add(if_at_most(one, other, one, other), splat(rows[row, count], SETS)),
+                splat(np.float32(0), SETS),
+            )
+            distances, total_distance = square_root(if_at_most(squared, zero, zero, squared)), 0.0
+            for one_set in range(SETS):
+                total_distance += lane(distances, one_set)
+            found[start + row] = total_distance / SETS

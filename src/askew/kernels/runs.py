@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -26,9 +27,23 @@ def _scatter(codes: Codes, places: Ints, order: Ints) -> None:
         places[codes[row]] += 1
 
 
+class Statistics(Protocol):
+    """What a fence is made from. Every statistic leaves out NaN, and has one entry a group."""
+
+    def quantiles(self, shares: Sequence[float]) -> Floats: ...
+
+    def moments(self) -> tuple[Ints, Floats, Floats]: ...
+
+    def distances(self, centre: Floats) -> "Statistics": ...
+
+    def mean_distance(self, centre: Floats) -> Floats: ...
+
+    def within(self, low: Floats, high: Floats) -> "Statistics": ...
+
+
 @dataclass(frozen=True)
 class Runs:
-    """A column with each group's values side by side. Every statistic leaves out NaN, and has one entry a group."""
+    """A column with each group's values side by side."""
 
     values: Floats
     starts: Ints
@@ -82,6 +97,10 @@ class Runs:
 
     def distances(self, centre: Floats) -> "Runs":
         return Runs(np.abs(self.values - self.spread_out(centre)), self.starts)
+
+    def within(self, low: Floats, high: Floats) -> "Runs":
+        outside = (self.values < self.spread_out(low)) | (self.values > self.spread_out(high))
+        return Runs(np.where(outside, np.nan, self.values), self.starts) if outside.any() else self
 
     def mean_distance(self, centre: Floats) -> Floats:
         return self._total(self.distances(centre).values / self.spread_out(np.maximum(self.counts, 1.0)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askew.arrays import Floats
+from askew.arrays import Floats, expect
 from askew.kernels.jit import kernel
 
 
@@ -12,6 +12,12 @@ def surprise(values: Floats, tails: Floats) -> Floats:
     found = np.empty(values.shape)
     _surprise(np.ascontiguousarray(values), tails, found)
     return found
+
+
+def audit_tails(tails: Floats, columns: int) -> None:
+    expect(tails, columns, 2, 5, finite=False)
+    expect(tails[:, :, [0, 2, 4]], columns, 2, 3)
+    expect(tails[:, :, 3], columns, 2, positive=True)
 
 
 def reach(level: Floats | float, tails: Floats) -> tuple[Floats, Floats]:
@@ -39,3 +45,19 @@ def _surprise(values: Floats, tails: Floats, found: Floats) -> None:
                 tail = tails[column, np.uint8(value < low)]
                 excess = ((-value if value < low else value) - tail[1]) / tail[3]
                 found[column, row] = tail[2] + (np.log1p(tail[4] * excess) / tail[4] if tail[4] > 0 else excess)
+
+
+def blend(alone: Floats, in_context: Floats, weight: float, damped_from: float) -> Floats:
+    """The weighted mean of two surprises, but at least 0.9 of the first. Past `damped_from` the second grows slowly."""
+    found = np.empty(alone.shape)
+    _blend(alone.reshape(-1), in_context.reshape(-1), weight, damped_from, found.reshape(-1))
+    return found
+
+
+@kernel
+def _blend(alone: Floats, in_context: Floats, weight: float, damped_from: float, found: Floats) -> None:
+    for at in range(len(found)):
+        other = in_context[at]
+        if other > damped_from:
+            other = damped_from + np.log1p(other - damped_from) * 3
+        found[at] = max(0.9 * alone[at], weight * alone[at] + (1 - weight) * other)

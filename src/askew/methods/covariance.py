@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askew.arrays import Floats
+from askew.arrays import Floats, expect
 from askew.kernels.gaussian import gram, squared_norms
 
 MOST_COLUMNS = 256  # Columns are taken as independent across blocks of this many, so that time stays linear in them.
@@ -15,6 +15,11 @@ class Ellipsoid:
     centre: Floats
     whiteners: tuple[Floats, ...]
     """For each block of columns, a lower triangular W whose W'W is the precision."""
+
+    def audit(self, columns: int) -> None:
+        expect(self.centre, columns, 1)
+        for whitener, start in zip(self.whiteners, range(0, columns, MOST_COLUMNS), strict=True):
+            expect(whitener, *[min(columns - start, MOST_COLUMNS)] * 2)
 
     def squared(self, values: Floats) -> Floats:
         """The squared Mahalanobis distance of each row of `values` (columns, rows)."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Flags, Floats, Ints, sample
+from askew.arrays import Array, Flags, Floats, Ints, ensure, expect, sample
 from askew.errors import require_choice, require_count, require_number
 from askew.kernels import density
 from askew.kernels.neighbours import Index
@@ -15,6 +15,7 @@ from askew.methods.blame import Ordinary
 from askew.methods.protocol import Model, Scores
 from askew.methods.space import Space
 from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 RATE = 0.002  # The share of clean rows that a chosen eps leaves outside the core.
@@ -34,6 +35,7 @@ class DensityModel(RowModel):
     eps: float
     min_samples: int
     manhattan: bool
+    clusters: int
 
     @cached_property
     def _all(self) -> Index:
@@ -42,6 +44,13 @@ class DensityModel(RowModel):
     @cached_property
     def _cores(self) -> Index:
         return Index(self.points[self.core], self.manhattan)
+
+    def audit(self, layout: Layout) -> None:
+        super().audit(layout)
+        self.space.audit(len(layout.numbers), self.points)
+        expect(self.core, len(self.points))
+        expect(self.labels, len(self.points))
+        ensure(self.eps > 0 and self.min_samples > 0)
 
     def score_present(self, table: Table) -> Scores:
         points = self.space.points(table)
@@ -54,22 +63,20 @@ class DensityModel(RowModel):
 
     def verdict(self, points: Floats, labels: Ints, core: Flags) -> Scores:
         noise = labels < 0
-        role = np.int8(1) - core + noise
-        return Scores(noise, partial(self._measure, points, noise), {"labels": labels, "roles": role})
+        return Scores(noise, partial(self._measure, points, noise), by_row(labels, core))
 
     def core_distances(self, points: Floats) -> Floats:
         """How far each point must reach to find `min_samples` fitted rows."""
-        return _reach(self._all, self.min_samples, points)
+        return reach(self._all, self.min_samples, points)
 
     def _measure(self, points: Floats, noise: Flags, rows: Ints | slice) -> Floats:
         points, noise = points[rows], noise[rows]
         distance = np.empty(len(points))
         distance[~noise] = np.minimum(self.core_distances(points[~noise]), self.eps)
         distance[noise] = (
-            _reach(self._cores, 1, points[noise]) if self.core.any() else self.core_distances(points[noise])
+            reach(self._cores, 1, points[noise]) if self.core.any() else self.core_distances(points[noise])
         )
-        with np.errstate(over="ignore"):
-            return thresholds.capped(np.maximum(distance / self.eps, noise * np.nextafter(1.0, 2.0)))
+        return scored(distance, noise, self.eps)
 
     def details(self, scores: Scores) -> dict[str, Any]:
         return {
@@ -78,16 +85,25 @@ class DensityModel(RowModel):
             "eps": self.eps,
             "min_samples": self.min_samples,
             "metric": "manhattan" if self.manhattan else "euclidean",
-            "clusters": int(self.labels.max()) + 1,
+            "clusters": self.clusters,
         }
 
     def notes(self) -> list[str]:
-        if self.core.any():
+        if self.clusters:
             return []
         return [f"No row has {self.min_samples} rows within eps = {self.eps:g}, so all are noise. Raise eps."]
 
 
-def _reach(index: Index, count: int, points: Floats) -> Floats:
+def by_row(labels: Ints, core: Flags) -> dict[str, Array]:
+    return {"labels": labels, "roles": np.int8(1) - core + (labels < 0)}
+
+
+def scored(distance: Floats, noise: Flags, eps: float) -> Floats:
+    with np.errstate(over="ignore"):
+        return thresholds.capped(np.maximum(distance / eps, noise * np.nextafter(1.0, 2.0)))
+
+
+def reach(index: Index, count: int, points: Floats) -> Floats:
     """The distance to the `count`th nearest row, found in pieces so that memory does not grow with `count`."""
     count = min(count, len(index.tree.order))
     pieces = np.array_split(points, len(points) * count // 4_000_000 + 1)
@@ -120,21 +136,26 @@ class DBSCAN(RowMethod):
         if self.metric is not None:
             require_choice("metric", self.metric, ("euclidean", "manhattan"))
 
+    def settled(self, rows: int, columns: int) -> tuple[int, bool]:
+        """`min_samples`, and whether the metric is Manhattan."""
+        min_samples = int(self.min_samples or min(max(5, 2 * columns), 20, (rows + 1) // 2))
+        return min_samples, columns > 3 if self.metric is None else self.metric == "manhattan"
+
     def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
-        space, points = Space.fit(table, self.scale)
-        columns = len(table.names)
-        manhattan = columns > 3 if self.metric is None else self.metric == "manhattan"
-        min_samples = int(self.min_samples or min(max(5, 2 * columns), 20, (table.rows + 1) // 2))
-        eps = float(self.eps or _choose_eps(points, min_samples, manhattan, seed))
+        space, points = Space.fit(table, bool(self.scale))
+        (min_samples, manhattan), eps = self.settled(*points.shape), float(self.eps or 0)
+        if not eps:
+            probes = points[sample(len(points), PROBES, seed)]
+            eps = choose_eps(reach(Index(points, manhattan), max(min_samples, 2), probes), points)
         labels, core = density.dbscan(points, eps, min_samples, manhattan)
-        ordinary = Ordinary.of(table, labels < 0, self.scale)
-        model = DensityModel(1.0, ordinary, space, points, core, labels, eps, min_samples, manhattan)
+        ordinary, clusters = Ordinary.of(table, labels < 0, bool(self.scale)), int(labels.max()) + 1
+        model = DensityModel(1.0, ordinary, space, points, core, labels, eps, min_samples, manhattan, clusters)
         return model, model.verdict(points, labels, core)
 
 
-def _choose_eps(points: Floats, min_samples: int, manhattan: bool, seed: int) -> float:
-    reach = _reach(Index(points, manhattan), max(min_samples, 2), points[sample(len(points), PROBES, seed)])
-    eps = min(thresholds.from_tail(reach, RATE), 1e150)
+def choose_eps(reaches: Floats, points: Floats) -> float:
+    """From how far some rows must reach to be core."""
+    eps = min(thresholds.from_tail(reaches, RATE), 1e150)
     if eps > 0:
         return eps * (1 + 1e-9)
     # Nearly every row has enough copies of itself. One step of their grid is then the least that joins any.

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from askew.arrays import Floats
 from askew.errors import require_count, require_number
 from askew.kernels.peeling import peel
-from askew.kernels.runs import Runs
+from askew.kernels.runs import Runs, Statistics
 from askew.methods.fences import Fence, FenceMethod
 
 
@@ -25,6 +25,7 @@ class ESD(FenceMethod):
     max_outliers: int | None = None
 
     name = "esd"
+    streams = "no"
 
     def __post_init__(self) -> None:
         require_number("alpha", self.alpha, below=1)
@@ -35,7 +36,8 @@ class ESD(FenceMethod):
     def cut(self) -> float:
         return 1.0
 
-    def fence(self, runs: Runs) -> Fence:
+    def fence(self, runs: Statistics) -> Fence:
+        assert isinstance(runs, Runs)
         ordered = runs.sorted()
         tests = [
             self._test(ordered[start : start + count]) for start, count in zip(runs.starts, runs.counts, strict=False)

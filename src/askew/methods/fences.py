@@ -1,21 +1,22 @@
 """Methods that give each column, in each group, a range, and flag the values outside it."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Array, Codes, Floats, Ints, frozen
+from askew.arrays import Array, Codes, Floats, Ints, ensure, expect, frozen
 from askew.errors import require_number
 from askew.findings import Findings
 from askew.kernels import threads
 from askew.kernels.columns import mark_outside
-from askew.kernels.runs import Runs
+from askew.kernels.runs import Runs, Statistics
 from askew.methods.protocol import Method, Model, Scores
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 
@@ -50,10 +51,22 @@ class Fences(Model):
                     mark_outside(frozen(part), fence.low[0], fence.high[0], flags[start:stop])
                 else:
                     at = group[start:stop]
-                    flags[start:stop] |= ((part < fence.low[at]) | (part > fence.high[at])) & (at >= 0)
+                    low, high = fence.low.take(at, mode="clip"), fence.high.take(at, mode="clip")
+                    flags[start:stop] |= ((part < low) | (part > high)) & (at >= 0)
 
         threads.spans(mark, table.rows, table.rows // -(-table.rows // 150_000) + 1)
         return Scores(flags, partial(self._row_scores, table))
+
+    def audit(self, layout: Layout) -> None:
+        ensure(self.names == layout.numbers and len(self.fences) == len(self.names))
+        ensure((self.groups is None) == (not layout.by) and self.groups != ())
+        for *arrays, statistics in self.fences:
+            for array in (*arrays, *statistics.values()):
+                expect(array, len(self.groups or [""]), finite=False)
+
+    @property
+    def holds_rows(self) -> bool:
+        return False
 
     def _group_of(self, table: Table) -> Codes | None:
         return None if table.groups is None or self.groups is None else table.groups.recoded(self.groups)
@@ -61,9 +74,10 @@ class Fences(Model):
     def _cells(self, table: Table, rows: Ints | slice) -> Iterator[tuple[Floats, Floats, Array, Array]]:
         """For each column: the values, their scores, whether they are outside, and their groups."""
         group = self._group_of(table)
-        at = np.zeros(1, np.int32) if group is None else group[rows]
+        known = np.zeros(1, np.int32) if group is None else group[rows]
+        at = np.maximum(known, 0)
         for column, fence in zip(table.numbers, self.fences, strict=True):
-            values = column[rows] if group is None else np.where(at >= 0, column[rows], np.nan)
+            values = column[rows] if group is None else np.where(known >= 0, column[rows], np.nan)
             outside = (values < fence.low[at]) | (values > fence.high[at])
             with np.errstate(over="ignore", invalid="ignore"):
                 score = np.maximum(values - fence.top[at], fence.bottom[at] - values) / fence.unit[at]
@@ -106,7 +120,8 @@ class Fences(Model):
 
     def expected(self, table: Table, name: str, rows: Ints) -> Floats:
         group = self._group_of(table)
-        return self.fences[self.names.index(name)].expected[np.zeros(len(rows), int) if group is None else group[rows]]
+        expected = np.append(self.fences[self.names.index(name)].expected, [np.nan, np.nan])
+        return expected[np.zeros(len(rows), int) if group is None else group[rows]]
 
     def details(self, scores: Scores) -> dict[str, Any]:
         tables = {
@@ -128,13 +143,14 @@ class Fences(Model):
 
 class FenceMethod(Method):
     fits_groups = True
+    streams: ClassVar[Literal["exact", "sampled", "no"]] = "exact"
 
     @property
     @abstractmethod
     def cut(self) -> float: ...
 
     @abstractmethod
-    def fence(self, runs: Runs) -> Fence:
+    def fence(self, runs: Statistics) -> Fence:
         """The fence of one column, whose groups are `runs`."""
 
     def warnings(self, fences: Mapping[str, Fence]) -> list[str]:
@@ -147,14 +163,14 @@ class FenceMethod(Method):
             with np.errstate(over="ignore", invalid="ignore"):
                 return self.fence(runs(table.numbers[at]))
 
-        fences = threads.each(fit_column, range(len(table.names)), len(table.names) * (table.rows - 30_000))
+        return self.model(
+            table, threads.each(fit_column, range(len(table.names)), len(table.names) * (table.rows - 30_000))
+        )
+
+    def model(self, table: Table, fences: Sequence[Fence]) -> Fences:
         warnings = self.warnings(dict(zip(table.names, fences, strict=True)))
         return Fences(
-            table.names,
-            table.groups.labels if table.groups else None,
-            tuple(fences),
-            self.cut,
-            tuple(warnings),
+            table.names, table.groups.labels if table.groups else None, tuple(fences), self.cut, tuple(warnings)
         )
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
@@ -180,7 +196,7 @@ class Deviations(FenceMethod):
         return Fence(centre, centre, centre, unit, centre - reach, centre + reach, statistics)
 
 
-def unit_of(spread: Floats, runs: Runs, centre: Floats) -> Floats:
+def unit_of(spread: Floats, runs: Statistics, centre: Floats) -> Floats:
     """The spread; where that is 0, the mean distance from the centre, so that scores stay finite and ordered."""
     if (spread > 0).all():
         return spread

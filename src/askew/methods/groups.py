@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from askew import wording
-from askew.arrays import Array, Floats, Ints
+from askew.arrays import Array, Floats, Ints, ensure
 from askew.findings import Event, Findings
 from askew.kernels import threads
 from askew.kernels.runs import group_order
 from askew.methods.protocol import Method, Model, Scores
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 LARGE = 20_000  # Rows from which a group keeps the cores busy by itself.
@@ -31,8 +32,23 @@ class Grouped(Model):
         return [(at, rows[some]) for at, some in enumerate(_members(codes[rows], len(self.labels))) if len(some)]
 
     def score(self, table: Table) -> Scores:
-        parts = [(self.models[at], rows) for at, rows in self._parts(table)]
-        return self.gather(table, [(model, rows, model.score(_only(table, rows))) for model, rows in parts])
+        return self.judge(table)[1]
+
+    def judge(self, table: Table) -> tuple[Model, Scores]:
+        parts, models = [], list(self.models)
+        for at, rows in self._parts(table):
+            models[at], scores = models[at].judge(_only(table, rows))
+            parts.append((models[at], rows, scores))
+        return replace(self, models=tuple(models)), self.gather(table, parts)
+
+    def audit(self, layout: Layout) -> None:
+        ensure(layout.by and len(self.labels) == len(self.models))
+        for model in self.models:
+            model.audit(replace(layout, by=()))
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(model.holds_rows for model in self.models)
 
     def gather(self, table: Table, parts: list[tuple[Model, Ints, Scores]]) -> Scores:
         flags, values = np.zeros(table.rows, np.bool_), np.full(table.rows, np.nan)
@@ -76,6 +92,7 @@ class Grouped(Model):
                 Scores(scores.flags[rows], scores.at(rows), {k: v[rows] for k, v in scores.by_row.items()})
             )
             for label, model, rows in zip(self.labels, self.models, members, strict=True)
+            if len(rows)
         }
 
     def notes(self) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from askew.errors import require_number
-from askew.kernels.runs import Runs
+from askew.kernels.runs import Statistics
 from askew.methods.fences import Fence, FenceMethod, unit_of
 
 
@@ -26,7 +26,7 @@ class IQR(FenceMethod):
     def cut(self) -> float:
         return float(self.k)
 
-    def fence(self, runs: Runs) -> Fence:
+    def fence(self, runs: Statistics) -> Fence:
         q1, q3 = runs.quantiles([0.25, 0.75])
         spread = q3 - q1
         low, high = q1 - self.k * spread, q3 + self.k * spread

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Floats, Ints
+from askew.arrays import Floats, Ints, ensure, expect
 from askew.errors import require_count
 from askew.kernels import forest, paths
 from askew.methods.blame import Ordinary
 from askew.methods.protocol import Model, Scores
 from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 SHAPE = -0.1  # Path lengths are sums over trees, so their tail is near a normal one.
@@ -44,15 +45,23 @@ class ForestModel(RowModel):
     high: Floats
     """Each column's range in the fit."""
 
+    def audit(self, layout: Layout) -> None:
+        super().audit(layout)
+        columns = len(layout.numbers)
+        ensure(np.sort(self.trees.order).tolist() == list(range(columns)))
+        forest.audit(self.trees.forest, columns)
+        for ends in (self.low, self.high):
+            expect(ends, columns, finite=False)
+
     def score_present(self, table: Table) -> Scores:
         # Trees cannot tell a row far past the fitted range from one at its edge. Had the row been there, a
-        # split would have cut it off at once with this chance.
+        # split would have cut it off at once with this chance. It is cubed, since ordinary rows pass the range a little.
         chance = np.zeros(table.rows)
         for values, low, high in zip(table.numbers, self.low / 2, self.high / 2, strict=True):
             beyond = np.maximum(values / 2 - high, low - values / 2).clip(0)
             np.fmax(chance, beyond / (beyond + (high - low) + 1e-300), out=chance)
         scores = self.trees.score(table)
-        scores += (1 - scores) * chance
+        scores += (1 - scores) * chance**3
         return Scores(scores > self.cut, scores)
 
 
@@ -68,6 +77,7 @@ class IsolationForest(RowMethod):
     max_samples: int = 256
 
     name = "isolation-forest"
+    streams = "sampled"
 
     def __post_init__(self) -> None:
         require_count("n_estimators", self.n_estimators, most=100_000)

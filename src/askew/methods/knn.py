@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Floats
+from askew.arrays import Floats, ensure
 from askew.errors import require_count
 from askew.kernels.neighbours import Index
 from askew.methods.blame import Ordinary
 from askew.methods.protocol import Model, Scores
 from askew.methods.space import Space
 from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 
@@ -25,6 +26,11 @@ class NeighbourModel(RowModel):
     @cached_property
     def index(self) -> Index:
         return Index(self.points)
+
+    def audit(self, layout: Layout) -> None:
+        super().audit(layout)
+        self.space.audit(len(layout.numbers), self.points)
+        ensure(0 < self.n_neighbors <= len(self.points))
 
     def score_present(self, table: Table) -> Scores:
         scores = self.index.nearest(self.n_neighbors, self.space.points(table)).distance.mean(axis=1)

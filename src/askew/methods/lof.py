@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Flags, Floats
+from askew.arrays import Flags, Floats, expect
 from askew.errors import require_count
 from askew.kernels.lof import Densities
 from askew.kernels.neighbours import Index, Nearest
@@ -14,6 +14,7 @@ from askew.methods.knn import NeighbourModel
 from askew.methods.protocol import Model, Scores
 from askew.methods.space import Space
 from askew.methods.whole_rows import RowMethod
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 LOWEST_CUT = 1.5  # The edge of an even spread scores up to about 1.3.
@@ -24,6 +25,11 @@ class FactorModel(NeighbourModel):
     densities: Densities
     crowded: Flags
     """The points that have more copies than a row has neighbours."""
+
+    def audit(self, layout: Layout) -> None:
+        super().audit(layout)
+        for array in (self.densities.radius, self.densities.density, self.crowded):
+            expect(array, len(self.points))
 
     def score_present(self, table: Table) -> Scores:
         nearest = self.index.nearest(self.n_neighbors, self.space.points(table))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askew.kernels.runs import Runs
+from askew.kernels.runs import Statistics
 from askew.methods.fences import Deviations, Fence
 
 # What turns each mean or median absolute deviation of a normal distribution into its standard deviation.
@@ -22,7 +22,7 @@ class MAD(Deviations):
 
     name = "mad"
 
-    def fence(self, runs: Runs) -> Fence:
+    def fence(self, runs: Statistics) -> Fence:
         (median,) = runs.quantiles([0.5])
         (mad,) = runs.distances(median).quantiles([0.5])
         spread = mad * FROM_MEDIAN

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Floats, sample
+from askew.arrays import Floats, expect, sample
 from askew.kernels import threads
 from askew.methods.blame import Ordinary
 from askew.methods.covariance import Ellipsoid
 from askew.methods.protocol import Model, Scores
 from askew.methods.space import Space
 from askew.methods.whole_rows import RowMethod, RowModel
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 FIT_ROWS = 20_000
@@ -36,6 +37,12 @@ class Distance:
 class DistanceModel(RowModel):
     distance: Distance
 
+    def audit(self, layout: Layout) -> None:
+        super().audit(layout)
+        self.distance.space.audit(len(layout.numbers))
+        self.distance.ellipsoid.audit(len(layout.numbers))
+        expect(self.distance.unit, len(layout.numbers), positive=True)
+
     def score_present(self, table: Table) -> Scores:
         scores = self.distance.of(self.distance.space.points(table))
         return Scores(scores > self.cut, scores)
@@ -50,6 +57,7 @@ class Mahalanobis(RowMethod):
     """
 
     name = "mahalanobis"
+    streams = "sampled"
 
     def fit_present(self, table: Table, seed: int) -> tuple[Model, Scores]:
         space, points = Space.fit(table)

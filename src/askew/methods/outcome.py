@@ -1,6 +1,6 @@
 """Everything that one judgement of one dataset found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,14 +8,13 @@ import numpy as np
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
 from askew.errors import AskewError, require_count, require_number
-from askew.findings import Event, Findings
+from askew.findings import Change, Event, Findings
 from askew.methods.protocol import Method, Model, Scores
+from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Impossible, Layout
 from askew.table.table import Table
 from askew.table.times import looks_regular
-
-TOO_MANY = 0.1  # Past this share, flagged rows are not rare.
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,11 @@ class Quota:
     def __bool__(self) -> bool:
         return self.top is not None or self.contamination is not None
 
+    def count(self, scored: int) -> int:
+        return self.top or max(1, round((self.contamination or 0) * scored))
+
     def cut(self, scores: Floats) -> float:
-        share = (self.contamination or 0) * np.count_nonzero(~np.isnan(scores))
-        return thresholds.of_highest(scores, self.top or max(1, round(share)))
+        return thresholds.of_highest(scores, self.count(int(np.count_nonzero(~np.isnan(scores)))))
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Outcome:
     model: Model
     scores: Scores
     quota: Quota
+    fixed_cut: float | None = None
+    """Set where a quota chose the cut on other rows than these."""
 
     @cached_property
     def _impossible_rows(self) -> Ints:
@@ -59,9 +62,8 @@ class Outcome:
 
     @property
     def _strays(self) -> list[tuple[str, Ints, list[str]]]:
-        layout = self.layout
-        skipped = (name for name, why in layout.skipped.items() if why != "an identifier")
-        used = {*layout.numbers, *layout.categories, *skipped, *layout.limits} - {*layout.given}
+        skipped = (name for name, why in self.layout.skipped.items() if why != "an identifier")
+        used = {*self.layout.numbers, *self.layout.categories, *skipped, *self.layout.limits} - {*self.layout.given}
         return [stray for stray in self.dataset.strays if stray[0] in used]
 
     @cached_property
@@ -75,11 +77,13 @@ class Outcome:
 
     @cached_property
     def cut(self) -> float:
+        if self.fixed_cut is not None:
+            return self.fixed_cut
         return self.quota.cut(self.score) if self.quota else self.model.cut
 
     @cached_property
     def flags(self) -> Flags:
-        flags = self.score > self.cut if self.quota else self.scores.flags.copy()
+        flags = self.score > self.cut if self.quota or self.fixed_cut is not None else self.scores.flags.copy()
         flags[self._impossible_rows] = True
         return flags
 
@@ -90,6 +94,30 @@ class Outcome:
     @cached_property
     def findings(self) -> Findings:
         return self.explain(np.flatnonzero(self.flags))
+
+    def narrowed(self, dataset: Dataset) -> "Outcome":
+        """For a dataset that holds a run of these rows, and knows their positions."""
+        rows = dataset.positions
+        assert rows is not None
+        table, impossible = layout.draw(layout.Columns(dataset), self.layout)
+        part = Outcome(
+            dataset, self.layout, table, impossible, self.method, self.model, self.scores, self.quota, self.cut
+        )
+        found = self.findings.take((self.findings.row >= rows[0]) & (self.findings.row <= rows[-1]))
+        vars(part).update(
+            score=self.score[rows], flags=self.flags[rows], findings=replace(found, row=found.row - rows[0])
+        )
+        return part
+
+    @property
+    def shown(self) -> Findings:
+        """The findings that people are shown. Cleaning acts on all."""
+        return self.findings
+
+    @property
+    def changes(self) -> list[Change]:
+        """How columns differ, as a whole, from a baseline."""
+        return []
 
     def explain(self, rows: Ints) -> Findings:
         """Findings for `rows`, which rise, whether they were flagged or not."""
@@ -126,7 +154,7 @@ class Outcome:
 
     def _series_hint(self) -> list[str]:
         dataset = self.dataset
-        if self.layout.time or self.layout.by:
+        if self.layout.time or self.layout.by or dataset.positions is not None:
             return []
         stamps = [name for name, why in self.layout.skipped.items() if why == "a timestamp"][:1]
         clock = stamps[0] if stamps else None
@@ -145,11 +173,6 @@ class Outcome:
     @cached_property
     def notes(self) -> list[str]:
         notes = [*self.dataset.notes, *self.model.notes(), *self._series_hint()]
-        if self.count > max(TOO_MANY * self.table.rows, 3) and not self.quota:
-            notes.append(
-                f"{self.count / self.table.rows:.0%} of the rows are flagged: too many to call them rare. "
-                "Either the data has a wider problem, or the method does not suit it."
-            )
         reasons: dict[str, list[str]] = {}
         for name, why in self.layout.skipped.items():
             reasons.setdefault(why, []).append(name)

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.findings import Event, Findings
 from askew.kernels.quantiles import quantiles
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 
@@ -41,6 +42,19 @@ class Model(ABC):
     @abstractmethod
     def score(self, table: Table) -> Scores: ...
 
+    def judge(self, table: Table) -> tuple["Model", Scores]:
+        """Score new rows, and give the model that explains them. Only for a series is that another one."""
+        return self, self.score(table)
+
+    @abstractmethod
+    def audit(self, layout: Layout) -> None:
+        """Raise unless every shape and position fits. Kernels check no bounds, so a loaded model must pass this."""
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether rows of the fitted data could be rebuilt from the model."""
+        return True
+
     @abstractmethod
     def explain(self, table: Table, rows: Ints) -> Findings:
         """The cells most to blame in each of `rows`: at least one for a row that has something to judge."""
@@ -70,6 +84,8 @@ class Method(ABC):
     """Whether the method is for series alone. Without `time`, it takes the rows in their order."""
     fits_groups: ClassVar[bool] = False
     """Whether the method handles `Table.groups` itself. Others are fitted once for each group."""
+    streams: ClassVar[Literal["exact", "sampled", "no"]] = "no"
+    """How it fits data that comes in parts: from exact statistics of them all, or on a sample."""
 
     @abstractmethod
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:

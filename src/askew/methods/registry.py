@@ -21,12 +21,29 @@ CLASSES = {
     "mahalanobis": "mahalanobis.Mahalanobis",
     "discords": "discords.Discords",
 }
+MODELS = {
+    "auto": "auto.method.AutoModel",
+    "fences": "fences.Fences",
+    "groups": "groups.Grouped",
+    "nothing": "whole_rows.Nothing",
+    "dbscan": "dbscan.DensityModel",
+    "isolation-forest": "isolation_forest.ForestModel",
+    "knn": "knn.NeighbourModel",
+    "lof": "lof.FactorModel",
+    "mahalanobis": "mahalanobis.DistanceModel",
+    "series": "series.continuation.Continuation",
+}
+"""The models that a baseline file may name."""
 
 
 def method_class(name: str) -> Any:
     if name not in CLASSES:
         raise AskewError(f'Unknown method "{name}". {suggest(name, CLASSES, "methods")}')
-    module, _, attribute = CLASSES[name].rpartition(".")
+    return imported(CLASSES[name])
+
+
+def imported(path: str) -> Any:
+    module, _, attribute = path.rpartition(".")
     return getattr(import_module(f"askew.methods.{module}"), attribute)
 
 

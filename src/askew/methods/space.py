@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from askew.arrays import Floats, Ints
+from askew.arrays import Floats, Ints, ensure, expect
 from askew.kernels import threads
-from askew.kernels.columns import mean_and_deviation
 from askew.kernels.neighbours import Index
 from askew.kernels.quantiles import quantiles
+from askew.kernels.runs import Runs, Statistics
 from askew.table.table import Table
 
 FAR = 1e140  # Scaled values are clipped here, so that squared distances stay finite.
@@ -27,19 +27,31 @@ class Space:
     """Complete points. A gap takes the median of the few nearest, so that it is never why a row is odd."""
 
     @classmethod
-    def fit(cls, table: Table, scale: bool = True) -> tuple["Space", Floats]:
-        """The space of a table whose every row has a number, and the table's points in it."""
-        order = np.array(table.canonical_order())
-        centre, unit = np.zeros(len(order)), np.ones(len(order))
-        if scale:
-            cost = table.rows * len(order)
-            centre, unit = np.array(threads.each(lambda at: _standard(table.numbers[at]), order.tolist(), cost)).T
+    def fit(cls, table: Table, scale: bool | Floats = True) -> tuple["Space", Floats]:
+        """The space of a table whose every row has a number, and the table's points in it.
+
+        `scale` may be the columns' centres and units, where they are known.
+        """
+        order, count = np.array(table.canonical_order()), len(table.names)
+        if not isinstance(scale, np.ndarray):
+            columns = list(map(Runs.splitter(None), table.numbers)) if scale else []
+            found = threads.each(lambda runs: standard(runs, table.rows), columns, table.rows * count)
+            scale = np.hstack(found) if scale else np.array([np.zeros(count), np.ones(count)])
+        centre, unit = scale[:, order]
         space = cls(order, centre, unit, np.empty((0, len(order))))
         points = space.with_gaps(table)
         if not np.isnan(points.sum()):
             return replace(space, donors=points[:: len(points) // DONORS + 1].copy()), points
         space = replace(space, donors=_donors(points))
         return space, space.fill(points)
+
+    def audit(self, columns: int, points: Floats | None = None) -> None:
+        ensure(np.sort(self.order).tolist() == list(range(columns)))
+        expect(self.centre, columns)
+        expect(self.scale, columns, positive=True)
+        for some in (self.donors, self.donors if points is None else points):
+            expect(some, max(len(some), 1), columns)
+            ensure(np.abs(some).max() <= FAR)
 
     def with_gaps(self, table: Table) -> Floats:
         points = np.empty((table.rows, len(self.order)))
@@ -72,14 +84,13 @@ class Space:
         return points
 
 
-def _standard(values: Floats) -> tuple[float, float]:
-    """The mean and standard deviation, as scikit-learn's StandardScaler has them, of all but wild values."""
-    low, high = quantiles(values, [share := min(max(0.05, 1 / max(len(values) - 1, 1)), 0.34), 1 - share]).tolist()
-    if high > low:
-        reach = WILD * (high - low)
-        values = np.where((values < low - reach) | (values > high + reach), np.nan, values)
-    count, mean, deviation = mean_and_deviation(values)
-    return (mean if count else 0.0), deviation * (1 - 1 / count) ** 0.5 if deviation > 0 else 1.0
+@np.errstate(over="ignore", invalid="ignore")
+def standard(columns: Statistics, rows: int) -> Floats:
+    """The means and standard deviations, as scikit-learn's StandardScaler has them, of all but wild values."""
+    low, high = columns.quantiles([share := min(max(0.05, 1 / max(rows - 1, 1)), 0.34), 1 - share])
+    reach = np.where(high > low, WILD * (high - low), np.inf)
+    count, mean, deviation = columns.within(low - reach, high + reach).moments()
+    return np.array([np.nan_to_num(mean), np.where(deviation > 0, deviation * (1 - 1 / count.clip(1)) ** 0.5, 1.0)])
 
 
 def _donors(points: Floats) -> Floats:

@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from askew.arrays import Array, Flags, Floats, Ints
+from askew.arrays import Array, Flags, Floats, Ints, ensure, expect
 from askew.findings import Findings
 from askew.methods.blame import Ordinary
 from askew.methods.protocol import Method, Model, Scores
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 
@@ -26,10 +27,15 @@ class RowModel(Model):
         present = table.has_numbers()
         if not present.any():
             return Nothing().score(table)
-        return _widen(self.score_present(table if present.all() else table.take(np.flatnonzero(present))), present)
+        return widen(self.score_present(table if present.all() else table.take(np.flatnonzero(present))), present)
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         return self.ordinary.explain(table, rows)
+
+    def audit(self, layout: Layout) -> None:
+        values = self.ordinary.values
+        expect(values, len(layout.numbers), max(values.shape[-1], 1), finite=False)
+        ensure(not np.isinf(values).any())
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,13 @@ class Nothing(Model):
     def explain(self, table: Table, rows: Ints) -> Findings:
         return Findings.of()
 
+    def audit(self, layout: Layout) -> None:
+        """It fits any table."""
+
+    @property
+    def holds_rows(self) -> bool:
+        return False
+
 
 class RowMethod(Method):
     @abstractmethod
@@ -55,10 +68,10 @@ class RowMethod(Method):
         if not present.any():
             return Nothing(), Nothing().score(table)
         model, scores = self.fit_present(table if present.all() else table.take(np.flatnonzero(present)), seed)
-        return model, _widen(scores, present)
+        return model, widen(scores, present)
 
 
-def _widen(scores: Scores, present: Flags) -> Scores:
+def widen(scores: Scores, present: Flags) -> Scores:
     """Put the rows with nothing to judge back in their places."""
     if present.all():
         return scores

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from askew import wording
-from askew.kernels.runs import Runs
+from askew.kernels.runs import Statistics
 from askew.methods.fences import Deviations, Fence
 
 
@@ -16,7 +16,7 @@ class ZScore(Deviations):
 
     name = "zscore"
 
-    def fence(self, runs: Runs) -> Fence:
+    def fence(self, runs: Statistics) -> Fence:
         count, mean, deviation = runs.moments()
         return self.around(mean, deviation, {"count": count, "mean": mean, "std": deviation})
 

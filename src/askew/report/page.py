@@ -22,6 +22,8 @@ MOST_SHOWN = 1_000  # Findings in the table.
 MOST_DECIDED = 30_000  # Findings that a decision on a whole group can reach.
 MOST_CARDS, MOST_CELLS, BARS = 60, 16, 28
 
+EXCERPT = "This page draws on a sample of the ordinary rows, and on {:,} of the {:,} flagged ones."
+
 
 @cache
 def _templates() -> jinja2.Environment:
@@ -48,7 +50,7 @@ def write(
     """`figures` are keyed by their descriptions."""
     from askew.report.plots.canvas import to_bytes
 
-    writing.check_output(path, dataset.source.log.path if dataset.source else None)
+    writing.check_output(path, dataset.origin)
     pictures = [(text, base64.b64encode(to_bytes(figure, "png")).decode()) for text, figure in figures.items()]
     page = _templates().get_template(template).render(name=dataset.name, pictures=pictures, **facts)
     with writing.whole(path) as file:
@@ -56,11 +58,7 @@ def write(
 
 
 def scan_facts(outcome: Outcome, summary: Summary) -> dict[str, Any]:
-    found, dataset, path = (
-        outcome.findings,
-        outcome.dataset,
-        outcome.dataset.source.log.path if outcome.dataset.source else "-",
-    )
+    found, dataset, is_excerpt = outcome.shown, outcome.dataset, outcome.table.rows < summary.rows
     numbered = {(group.cause, group.pattern): at for at, group in enumerate(summary.groups)}
     reach = found.take(slice(MOST_DECIDED))
     leading = np.maximum.accumulate(np.where(np.diff(reach.row, prepend=-1), np.arange(len(reach)), 0))
@@ -80,15 +78,18 @@ def scan_facts(outcome: Outcome, summary: Summary) -> dict[str, Any]:
     rest = np.setdiff1d(np.arange(len(reach)), shown).tolist()
     return {
         "summary": summary,
-        "means": summaries.effect_on_means(outcome),
+        "means": EXCERPT.format(outcome.count, summary.count) if is_excerpt else summaries.effect_on_means(outcome),
         "findings": _findings(outcome, shown, groups, fixes),
         "total": len(found),
         "beyond_reach": len(found) - len(reach),
         "review": {
-            "version": "" if path == "-" else writing.fingerprint(path),
-            "unlisted": [[int(reach.row[at]), reach.column[at], int(groups[at]), fixes[at]] for at in rest],
+            "version": "" if dataset.origin == "-" else writing.fingerprint(dataset.origin),
+            "unlisted": [
+                [int(dataset.position(reach.row[at])), reach.column[at], int(groups[at]), fixes[at]] for at in rest
+            ],
         },
         "causes": CAUSES,
+        "changes": outcome.changes,
         "cards": _cards(outcome),
         "place": "row" if dataset.lines is None else "line",
         "method": outcome.method.name,
@@ -100,7 +101,7 @@ def scan_facts(outcome: Outcome, summary: Summary) -> dict[str, Any]:
 
 
 def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> list[dict[str, Any]]:
-    found, dataset = outcome.findings.take(shown), outcome.dataset
+    found, dataset = outcome.shown.take(shown), outcome.dataset
     cells = {
         name: _cells(dataset, name, found.row)
         for name, kind in list(dataset.kinds.items())[:MOST_CELLS]
@@ -112,8 +113,8 @@ def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> li
         row, text = int(found.row[at]), found.text[at]
         lines.append(
             {
-                "row": row,
-                "place": row if dataset.lines is None else int(dataset.lines[row]),
+                "row": int(dataset.position(row)),
+                "place": dataset.place(row).removeprefix("line ").removeprefix("row "),
                 "column": found.column[at],
                 "value": wording.shortened(text) if text is not None else value,
                 "order": float(np.nan_to_num(found.value[at])),
@@ -139,7 +140,7 @@ def _cells(dataset: Dataset, name: str, rows: Any) -> list[str]:
 
 
 def _cards(outcome: Outcome) -> list[dict[str, Any]]:
-    found, cards = outcome.findings, []
+    found, cards = outcome.shown, []
     for name, values in list(zip(outcome.table.names, outcome.table.numbers, strict=True))[:MOST_CARDS]:
         ordinary = values[~outcome.flags & ~np.isnan(values)]
         some = np.sort(ordinary[:: len(ordinary) // 50_000 + 1])

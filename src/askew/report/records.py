@@ -17,13 +17,11 @@ _FIELDS = ("row", "column", "value", "expected", "low", "high", "kind", "cause",
 
 
 def finding_columns(outcome: Outcome) -> dict[str, Array]:
-    findings = outcome.findings
+    findings, dataset = outcome.shown, outcome.dataset
     columns: dict[str, Array] = {name: getattr(findings, name) for name in _FIELDS}
     columns["reason"] = np.array(outcome.reasons(findings), object)
     columns |= {"text": findings.text, "suggested_text": findings.suggested_text}
-    if outcome.dataset.lines is not None:
-        columns["line"] = outcome.dataset.lines[findings.row]
-    return columns
+    return columns | dataset.places(findings.row)
 
 
 def event_columns(outcome: Outcome) -> dict[str, Array]:
@@ -98,12 +96,13 @@ def _without_rows(details: Mapping[str, Any]) -> dict[str, Any]:
 def to_dict(outcome: Outcome, summary: Summary, details: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "file": outcome.dataset.name,
-        "rows": outcome.table.rows,
-        "count": outcome.count,
+        "rows": summary.rows,
+        "count": summary.count,
         "verdict": summary.verdict,
         "method": {"name": outcome.method.name, **plain(vars(outcome.method))},
         "columns": [*outcome.layout.numbers, *outcome.layout.categories],
         "skipped": dict(outcome.layout.skipped),
+        "changed_columns": list(dict.fromkeys(change.column for change in outcome.changes)),
         "groups": [asdict(group) for group in summary.groups],
         "findings": records(finding_columns(outcome)),
         "events": _event_records(outcome),

@@ -1,6 +1,8 @@
 """An outcome boiled down to plain data, from which every other form is rendered."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from askew import wording
 from askew.findings import Event
 from askew.methods.outcome import Outcome
 
+TOO_MANY = 0.1  # Past this share, flagged rows are not rare.
 # The order in which causes are told, and the heading under which each stands.
 SECTIONS = {
     "processing": "Likely errors",
@@ -37,10 +40,21 @@ class Summary:
     groups: list[Group]
     notes: list[str]
     events: list[Event]
+    rows: int
+    count: int
 
 
-def summarise(outcome: Outcome) -> Summary:
-    findings, dataset = outcome.findings, outcome.dataset
+class Totals(NamedTuple):
+    """Of the whole, where an outcome is only an excerpt."""
+
+    rows: int
+    flagged: int
+    tallies: Mapping[tuple[str, str], int]
+
+
+def summarise(outcome: Outcome, totals: Totals | None = None) -> Summary:
+    findings, dataset = outcome.shown, outcome.dataset
+    rows, count = totals[:2] if totals else (outcome.table.rows, outcome.count)
     leading = np.flatnonzero(np.diff(findings.row, prepend=-1))
     if outcome.layout.time and not outcome.quota:
         # The events tell the rest.
@@ -54,8 +68,8 @@ def summarise(outcome: Outcome) -> Summary:
             SECTIONS["entry" if pattern == "impossible" else cause],
             cause,
             pattern,
-            len(found),
-            row,
+            totals.tallies[cause, pattern] if totals else len(found),
+            int(dataset.position(row)),
             f"{dataset.place(row)}: {reason}",
         )
         for ((cause, pattern), found), row, reason in zip(
@@ -64,7 +78,18 @@ def summarise(outcome: Outcome) -> Summary:
     ]
     order = list(SECTIONS.values())
     groups.sort(key=lambda group: (order.index(group.section), -group.rows))
-    return Summary(_verdict(outcome, groups), groups, outcome.notes, outcome.events)
+    notes = notes_on(outcome, rows, count)
+    return Summary(_verdict(outcome, groups, rows, count), groups, notes, outcome.events, rows, count)
+
+
+def notes_on(outcome: Outcome, rows: int, count: int) -> list[str]:
+    notes = [change.note for change in outcome.changes]
+    if count > max(TOO_MANY * rows, 3) and not (outcome.quota or outcome.changes):
+        notes.append(
+            f"{count / rows:.0%} of the rows are flagged: too many to call them rare. "
+            "Either the data has a wider problem, or the method does not suit it."
+        )
+    return notes + outcome.notes
 
 
 def effect_on_means(outcome: Outcome) -> str:
@@ -89,10 +114,21 @@ def effect_on_means(outcome: Outcome) -> str:
     return f"These rows change the means. Leaving them out moves {moves}."
 
 
-def _verdict(outcome: Outcome, groups: list[Group]) -> str:
-    rows, count = wording.counted(outcome.table.rows, "row"), outcome.count
+def _verdict(outcome: Outcome, groups: list[Group], total: int, count: int) -> str:
+    rows = wording.counted(total, "row")
     by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"
     events = sum(event.shape != "gap" for event in outcome.events)
+    changed, others = list(dict.fromkeys(change.column for change in outcome.changes)), sum(g.rows for g in groups)
+    if changed and not events:
+        verdict = (
+            f"{others:,} of {rows} {'looks' if others == 1 else 'look'} odd"
+            if others
+            else f"nothing is unusual in {rows}"
+        )
+        sentence = (
+            f"{wording.listed(changed, most=4)} {'have' if changed[1:] else 'has'} changed. Apart from that, {verdict}."
+        )
+        return f"{outcome.dataset.name}: {sentence}" if outcome.dataset.name else sentence
     if events and not outcome.quota:
         sentence = f"{wording.counted(events, 'event')} in {rows}{by and ','}{by}."
     elif not count:

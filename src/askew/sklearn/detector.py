@@ -67,7 +67,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def _judge(self, dataset: Dataset) -> Outcome:
         with threads.limit(self.n_jobs):
-            return self.fitted_.judge(dataset)
+            return self.fitted_.judge_in_order(dataset)
 
     def _scores(self, dataset: Dataset) -> Floats:
         outcome = self._judge(dataset)

@@ -28,13 +28,25 @@ class Dataset(ABC):
     """The columns, in order."""
     name: str | None = None
     """The file's name, if it came from one."""
+    origin = "-"
+    """The path, folder or pattern that it was read from."""
     lines: Ints | None = None
+    files: Category | None = None
+    """Each row's file, where there are several."""
+    positions: Ints | None = None
+    """Where the rows are a part of the user's data, the position of each in the whole."""
+    population = 0
+    """If the rows are a sample, about how many they were drawn from."""
+    is_named = True
+    """Whether the columns came with names."""
     notes: tuple[str, ...] = ()
     strays: Sequence[tuple[str, Ints, list[str]]] = ()
     """For each number column that held text: its name, and the rows and text of those cells."""
     doubts: Mapping[str, str] = MappingProxyType({})
     """Why each of some columns could not be read as dates."""
     source: "Source | None" = None
+    index: Any = None
+    """A pandas table's index."""
     is_pandas = False
     has_time_index = False
 
@@ -74,11 +86,23 @@ class Dataset(ABC):
         return self if list(self.kinds) == names else _View(self, names, {})
 
     def with_column(self, name: str, values: Floats) -> "Dataset":
+        """With one more number column, or with these numbers in place of a column."""
         return _View(self, list(self.kinds), {name: values})
 
     def place(self, row: int) -> str:
         """Where a person finds a row."""
-        return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is None:
+            return f"row {self.position(row)}"
+        file = f"{self.files.labels[self.files.codes[row]]}, " if self.files else ""
+        return f"{file}line {self.lines[row]}"
+
+    def places(self, rows: Ints) -> dict[str, Array]:
+        """The columns of a table that say where some rows are."""
+        places = {"row": self.position(rows)} | ({} if self.lines is None else {"line": self.lines[rows]})
+        return places | ({"file": np.array(self.files.labels, object)[self.files.codes[rows]]} if self.files else {})
+
+    def position(self, rows: Any) -> Any:
+        return rows if self.positions is None else self.positions[rows]
 
 
 class _View(Dataset):
@@ -88,6 +112,22 @@ class _View(Dataset):
         self._inner, self._old, self._more = inner, dict(zip(names, inner.kinds, strict=True)), more
         self.rows, self.kinds = inner.rows, {name: inner.kinds[old] for name, old in self._old.items()}
         self.kinds |= dict.fromkeys(more, "number")
+        for fact in (
+            "name",
+            "origin",
+            "lines",
+            "files",
+            "positions",
+            "population",
+            "notes",
+            "source",
+            "index",
+            "is_pandas",
+            "has_time_index",
+        ):
+            setattr(self, fact, getattr(inner, fact))
+        new = {old: name for name, old in self._old.items()}
+        self.strays = [(new[column], rows, texts) for column, rows, texts in inner.strays]
 
     def numbers(self, column: str) -> Floats:
         return frozen(self._more[column]) if column in self._more else self._inner.numbers(self._old[column])
@@ -100,6 +140,9 @@ class _View(Dataset):
     def is_integer(self, column: str) -> bool:
         return column in self._old and self._inner.is_integer(self._old[column])
 
+    def times(self, column: str | None) -> Times:
+        return super().times(column) if column in self._more else self._inner.times(column and self._old[column])
+
     def take(self, rows: Ints) -> Any:
         return self._inner.take(rows)
 
@@ -111,6 +154,8 @@ def label(value: object) -> str:
 
 class ArrayDataset(Dataset):
     """An array of numbers. Its columns are named "0", "1" and so on; a flat array's is named "value"."""
+
+    is_named = False
 
     def __init__(self, array: Array, as_list: bool = False) -> None:
         flat = array.reshape(len(array), -1)

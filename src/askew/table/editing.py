@@ -20,9 +20,9 @@ def edit(data: Any, names: list[str], edits: Edits, added: Mapping[str, Array]) 
         return _pandas(data, names, edits, added)
     if not isinstance(data, list | dict | np.ndarray):
         found = nw.from_native(data, eager_only=True, allow_series=True)
-        edited = _polars(
-            (found.alias(names[0]).to_frame() if isinstance(found, nw.Series) else found).to_polars(), edits, added
-        )
+        frame = (found.alias(names[0]).to_frame() if isinstance(found, nw.Series) else found).to_polars()
+        edits = {frame.columns[names.index(name)]: cells for name, cells in edits.items()}
+        edited, names = _polars(frame, edits, added), frame.columns
         if found.implementation.is_polars():
             return edited if added or not isinstance(found, nw.Series) else edited.to_series().alias(data.name)
         table = edited.to_arrow()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
@@ -16,6 +16,9 @@ from askew.table.dataset import Dataset, Kind, label
 from askew.table.table import Category
 from askew.table.times import Times
 
+if TYPE_CHECKING:
+    from askew.files.source import Source
+
 
 class FrameDataset(Dataset):
     def __init__(self, frame: nw.DataFrame[Any], take: Callable[[Ints], Any]) -> None:
@@ -23,7 +26,8 @@ class FrameDataset(Dataset):
         self.rows = len(frame)
         self.kinds = {name: _kind(dtype) for name, dtype in self._schema.items()}
         self.is_pandas = frame.implementation.is_pandas()
-        self.has_time_index = self.is_pandas and hasattr(frame.to_native().index, "dayofweek")
+        self.index = frame.to_native().index if self.is_pandas else None
+        self.has_time_index = hasattr(self.index, "dayofweek")
 
     def numbers(self, column: str) -> Floats:
         dtype = self._schema[column]
@@ -71,8 +75,7 @@ class FrameDataset(Dataset):
 
     def times(self, column: str | None) -> Times:
         if column is None and self.has_time_index:
-            index = self._frame.to_native().index
-            index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
+            index = self.index.to_timestamp() if hasattr(self.index, "to_timestamp") else self.index
             return Times.of_series(nw.from_native(index.to_series(index=range(self.rows)), series_only=True))
         if column is None or self.kinds[column] == "number":
             return super().times(column)
@@ -126,12 +129,7 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
         from askew.files.reader import read_source
         from askew.files.source import Options
 
-        source = read_source(data, Options(**reading))
-        dataset = wrap(source.frame, {})
-        dataset.name, dataset.lines, dataset.notes = source.log.name, source.lines, tuple(source.log.notes)
-        dataset.source = source
-        dataset.strays, dataset.doubts = source.log.strays, source.log.doubts
-        return dataset
+        return of_source(read_source(data, Options(**reading)))
     if nw.dependencies.is_pandas_index(data):
         data = data.to_series()
     if nw.dependencies.is_pandas_dataframe(data) or nw.dependencies.is_pandas_series(data):
@@ -152,12 +150,22 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
         raise AskewError("Several columns have the same name. Rename them.") from None
     except TypeError:
         raise AskewError(
-            f"Cannot use a {type(data).__name__}. Give a path, a dataframe, a series, an array or a list."
+            f"Cannot use a {type(data).__name__} here. Give a path, a dataframe, a series, an array or a list."
         ) from None
     frame = found.alias(found.name or "value").to_frame() if isinstance(found, nw.Series) else found
     if not frame.implementation.is_polars():
         frame = nw.from_native(frame.to_polars())
     return FrameDataset(frame, partial(_gather, found))
+
+
+def of_source(source: "Source") -> Dataset:
+    dataset, log = wrap(source.frame, {}), source.log
+    dataset.source, dataset.name, dataset.origin, dataset.lines = source, log.name, log.path, source.lines
+    dataset.notes, dataset.strays, dataset.doubts = tuple(log.notes), log.strays, log.doubts
+    if source.files:
+        names, sizes = source.files
+        dataset.files = Category("file", np.repeat(np.arange(len(names), dtype=np.int32), sizes), names)
+    return dataset
 
 
 def _gather(found: Any, rows: Ints) -> Any:
@@ -188,7 +196,9 @@ def _from_pandas(data: Any) -> Dataset:
 
 
 def _from_python(data: Any) -> Dataset:
-    return FrameDataset(nw.from_native(as_polars(data)), partial(_pick, data))
+    dataset = FrameDataset(nw.from_native(as_polars(data)), partial(_pick, data))
+    dataset.is_named = isinstance(data, Mapping) or isinstance(data[0], Mapping | np.void)
+    return dataset
 
 
 def as_polars(data: Any) -> Any:

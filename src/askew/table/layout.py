@@ -14,8 +14,9 @@ from askew.errors import AskewError
 from askew.kernels import threads
 from askew.kernels.columns import has_infinity
 from askew.table import roles
-from askew.table.dataset import Dataset
+from askew.table.dataset import Dataset, Kind
 from askew.table.table import Category, Table
+from askew.wording import Typed
 
 Names: TypeAlias = str | int | Iterable[str | int] | None
 Limits: TypeAlias = Mapping[Any, tuple[float | None, float | None]]
@@ -46,6 +47,15 @@ class Layout:
     time: str | bool = False
     """For a series: its time column, or True."""
 
+    def needs(self, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
+        """The columns that are used, in the order of `kinds`. Any kind of column can serve as "text"."""
+        numbers, labelled = {*self.numbers, *self.limits}, {*self.categories, *self.by, self.time}
+        return {
+            name: kind if name in numbers else "text"
+            for name, kind in kinds.items()
+            if name in numbers or name in labelled
+        }
+
 
 class Impossible(NamedTuple):
     """The infinite values of one column, and those outside its limits."""
@@ -59,8 +69,9 @@ class Impossible(NamedTuple):
 class Columns:
     """A dataset's columns, each converted once."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Dataset, known: Mapping[str, str] | None = None) -> None:
+        """`known` are roles that the dataset, being a sample, would not show."""
+        self.dataset, self.roles = dataset, dict(known or {})
         self._numbers: dict[str, Floats] = {}
         self._categories: dict[str, Category] = {}
 
@@ -78,8 +89,9 @@ class Columns:
 def resolve(dataset: Dataset, names: Names) -> tuple[str, ...]:
     if names is None:
         return ()
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    return tuple(dict.fromkeys(dataset.find(name) for name in (names if several else [names])))  # type: ignore[union-attr]
+    given = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    parts = (name.split_for(dataset.kinds) if isinstance(name, Typed) else [name] for name in given)
+    return tuple(dict.fromkeys(dataset.find(name) for part in parts for name in part))
 
 
 def choose(source: Columns, selection: Selection, with_categories: bool) -> Layout:
@@ -88,7 +100,9 @@ def choose(source: Columns, selection: Selection, with_categories: bool) -> Layo
     named, ignore, given, by = (
         resolve(dataset, names) for names in (selection.columns, selection.ignore, selection.given, selection.by)
     )
-    clock = () if selection.time is None or isinstance(selection.time, bool) else resolve(dataset, selection.time)[:1]
+    time = selection.time
+    by_rows = isinstance(time, Typed) and time not in dataset.kinds and time.lower() in ("rows", "true")
+    clock = () if time is None or isinstance(time, bool) or by_rows else resolve(dataset, time)[:1]
     _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by, "time": clock})
     limits = {dataset.find(name): _limit(dataset, name, ends) for name, ends in (selection.limits or {}).items()}
     rest = [name for name in dataset.kinds if name not in {*ignore, *given, *by, *clock}]
@@ -145,7 +159,9 @@ def _limit(dataset: Dataset, name: object, ends: Any) -> tuple[float, float]:
 def _role(source: Columns, name: str, with_categories: bool) -> str:
     match source.dataset.kinds[name]:
         case "number":
-            return roles.of_numbers(name, source.numbers(name))
+            if name not in source.roles:
+                source.roles[name] = roles.of_numbers(name, source.numbers(name), source.dataset.population)
+            return source.roles[name]
         case "time":
             return "a timestamp"
         case "text" if with_categories:
@@ -160,7 +176,9 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
     """The table for a method, and the impossible values that were kept out of it."""
     dataset = source.dataset
     two_valued = [name for name in layout.categories if dataset.kinds[name] == "number"]
-    two_valued += [name for name, why in layout.skipped.items() if why == "two values"]
+    two_valued += [
+        name for name, why in layout.skipped.items() if why == "two values" and dataset.kinds.get(name) == "number"
+    ]
     names = list(dict.fromkeys([*layout.numbers, *layout.limits, *two_valued]))
     values = {name: source.numbers(name) for name in names}
 
@@ -179,14 +197,16 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         [values[name] for name in layout.numbers],
         tuple(source.category(name) for name in layout.categories),
         frozenset(layout.given),
-        _groups([source.category(name) for name in layout.by]) if layout.by else None,
+        groups_of(source, layout.by) if layout.by else None,
         dataset.times(None if layout.time is True else layout.time) if layout.time else None,
+        dataset.population,
     )
     return table, impossible
 
 
-def _groups(keys: list[Category]) -> Category:
+def groups_of(source: Columns, names: Iterable[str]) -> Category:
     """One group for each combination of keys. Rows with a missing key form a group of their own."""
+    keys = [source.category(name) for name in names]
     codes = np.zeros(len(keys[0].codes), np.int64)
     labels = [""]
     for key in keys:

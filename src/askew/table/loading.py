@@ -21,15 +21,29 @@ class Reading(TypedDict, total=False):
     header_row: int | None
 
 
+def checked_reading(data: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set."""
+    if unknown := reading.keys() - Reading.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
+    given = {name: value for name, value in reading.items() if value is not None}
+    if given and not isinstance(data, str | os.PathLike):
+        raise AskewError(f"{next(iter(given))} is an option for reading a file, and this data is already read.")
+    return given
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "to_delayed") and hasattr(type(data), "divisions")
+
+
 def load(data: Any, **reading: Any) -> Dataset:
     """Wrap a path, dataframe, series, array or list. `reading` holds the options of `askew.read`."""
     if isinstance(data, Dataset):
         return data
-    if unknown := reading.keys() - Reading.__annotations__.keys():
-        raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
-    reading = {name: value for name, value in reading.items() if value is not None}
-    if reading and not isinstance(data, str | os.PathLike):
-        raise AskewError(f"{next(iter(reading))} is an option for reading a file, and this data is already read.")
+    if is_dask(data):
+        raise AskewError(
+            "Only scan, fit and check take a Dask table. Give a sample of it: data.sample(frac=...).compute()."
+        )
+    reading = checked_reading(data, reading)
     dataset = _as_array(data) or _as_frame(data, reading)
     if not dataset.rows or not dataset.kinds:
         lacking = "rows" if dataset.kinds else "columns"

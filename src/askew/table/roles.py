@@ -41,7 +41,8 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
-def of_numbers(name: str, values: Floats) -> Role:
+def of_numbers(name: str, values: Floats, population: int = 0) -> Role:
+    """`values` may be a sample of a larger `population`."""
     probe = {value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0}
     named = words(name)
     if len(probe) > 2 and not all(value.is_integer() for value in probe) and not _TIME.intersection(named):
@@ -57,7 +58,8 @@ def of_numbers(name: str, values: Floats) -> Role:
         return "two values"
     if _is_timestamp(named, present, low, high):
         return "a timestamp"
-    consecutive = len(present) == len(values) == high - low + 1
+    slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
+    consecutive = len(present) == len(values) and abs(high - low + 1 - max(population, len(values))) <= slack
     last = named[-1] if named else ""
     if not (consecutive or last in _IDENTIFIER | _IDENTIFIER_IF_DISTINCT | _COUNTER or "id" in named[:1] or not name):
         return "number"

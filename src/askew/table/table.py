@@ -38,6 +38,8 @@ class Table:
     """Columns that are context only, and never judged."""
     groups: Category | None = None
     times: Times | None = None
+    population: int = 0
+    """If the rows are a sample, the number that they were drawn from."""
 
     def take(self, rows: Array) -> "Table":
         numbers = self.numbers

@@ -1,6 +1,7 @@
 """Find the outliers in a table."""
 
-from typing import Any, Unpack
+import os
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -8,11 +9,14 @@ from askew.errors import AskewError, require_count
 from askew.kernels import threads
 from askew.methods import registry
 from askew.methods.judging import judge
-from askew.methods.outcome import Quota
+from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.result import Result
 from askew.table.layout import Limits, Names, Selection
-from askew.table.loading import Reading, load
+from askew.table.loading import Reading, is_dask, load
+
+if TYPE_CHECKING:
+    from askew.partitions.judging import Verdict
 
 
 def scan(
@@ -29,12 +33,14 @@ def scan(
     contamination: float | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
+    scheduler: Any = None,
     **reading: Unpack[Reading],
 ) -> Result:
     """Find the odd rows of a table, and say why each is odd.
 
     Args:
-        data: A path; a pandas, Polars or Arrow table or series; an array; or a list. It is never changed.
+        data: A path, folder or pattern; a pandas, Polars, Arrow or Dask table or series; an array; or a list.
+            It is never changed. Large files are streamed.
         method: A method's name, or the method with its settings, such as `askew.IQR(k=3)`.
         columns: Judge only these columns.
         ignore: Leave these columns out altogether.
@@ -46,16 +52,54 @@ def scan(
         contamination: The same, as a share of the rows.
         random_state: Seeds the methods that draw samples. None draws a new seed.
         n_jobs: Threads to use; None uses every core. Results do not depend on it.
+        scheduler: The address of a Dask scheduler, or a client, to do the work on its cluster.
         **reading: For a path, the options of `askew.read`.
 
     Raises:
         AskewError: With the cause and the fix.
     """
-    chosen, quota, seed = registry.resolve(method), Quota(top, contamination), seed_of(random_state)
+    selection = Selection(columns, ignore, given, by, limits, time)
     with using(n_jobs):
-        return Result(
-            judge(load(data, **reading), chosen, Selection(columns, ignore, given, by, limits, time), quota, seed)
-        )
+        found = examine(data, method, selection, Quota(top, contamination), seed_of(random_state), scheduler, reading)
+    return face(found)
+
+
+def examine(
+    data: Any,
+    method: str | Method,
+    selection: Selection,
+    quota: Quota,
+    seed: int,
+    scheduler: Any,
+    reading: Any,
+    onward: bool = False,
+) -> "Outcome | Verdict":
+    """Judge the data whole, or in parts where it is large or lies on a cluster."""
+    chosen = registry.resolve(method)
+    if may_be_in_parts(data, scheduler):
+        from askew.partitions import judging, opening
+
+        why = judging.why_unsplittable(chosen, selection, not onward and (scheduler is not None or is_dask(data)))
+        if parts := opening.in_parts(data, why, seed, scheduler, reading):
+            return judging.scan(parts, chosen, selection, quota, seed)
+    return judge(load(data, **reading), chosen, selection, quota, seed, onward)
+
+
+def may_be_in_parts(data: Any, scheduler: Any) -> bool:
+    """A quick test, which spares small inputs the import of all that serves large ones."""
+    if not isinstance(data, str | os.PathLike):
+        return scheduler is not None or is_dask(data)
+    from askew.files import sizes
+
+    return scheduler is not None or sizes.is_large(data)
+
+
+def face(found: "Outcome | Verdict") -> Result:
+    if isinstance(found, Outcome):
+        return Result(found)
+    from askew.result_in_parts import ResultInParts
+
+    return ResultInParts(found)
 
 
 def seed_of(random_state: int | None) -> int:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Codes, Flags, Floats, Ints
-from askew.kernels.surprise import reach
+from askew.arrays import Codes, Flags, Floats, Ints, expect
+from askew.kernels.surprise import blend, reach
 from askew.methods.auto.context import Cells, Context, Expectation
 from askew.methods.auto.habits import Habits
 from askew.methods.auto.margins import Margins
@@ -18,7 +18,7 @@ FEWEST_ROWS = 20  # Fewer teach nothing about context.
 SUSPECT = 10.0  # A cell this surprising alone does not predict others.
 ALONE = 0.3  # The weight of a cell's surprise alone against that for its row. Most real errors have some of each.
 HABIT, HABIT_FROM = 7.0, 3.5  # What breaking a habit adds to a cell that is already this surprising.
-DAMPED_FROM = 25.0
+DAMPED_FROM = 25.0  # A broken exact relation is infinitely surprising, but no more important for that.
 PEERS = 5  # A value that is this often "wrong for its row" is a custom of the table, not a mistake.
 
 
@@ -62,11 +62,20 @@ class CellView:
                     whole[block] = part
         for column, value in self.customs.tolist():
             in_context[int(column)][values[int(column)] == value] *= 0.4
-        damped = _damped(in_context)
-        surprise = np.maximum(0.9 * alone, damped if self.asked else ALONE * alone + (1 - ALONE) * damped)
-        column, row = np.divmod(np.flatnonzero(surprise > HABIT_FROM), values.shape[1])
-        surprise[column, row] += HABIT * self.habits.broken(values[column, row], column)
+        surprise = blend(alone, in_context, 0.0 if self.asked else ALONE, DAMPED_FROM)
+        if len(odd := np.flatnonzero(surprise > HABIT_FROM)):
+            surprise.ravel()[odd] += HABIT * self.habits.broken(values.take(odd), odd // values.shape[1])
         return Evidence(cells.plain, is_code, alone, in_context, surprise, expectation)
+
+    def audit(self, columns: int, sizes: list[int]) -> None:
+        self.margins.audit(columns)
+        expect(self.habits.grid, columns, 1)
+        expect(self.habits.positive, columns, 1)
+        expect(self.customs, len(self.customs), 2)
+        expect(self.customs[:, 0], len(self.customs), below=columns)
+        for block, context in zip(self.blocks, self.contexts, strict=True):
+            expect(block, len(block) if len(self.blocks) > 1 else columns, below=columns)
+            context.audit(len(block), sizes)
 
     @cached_property
     def _by_column(self) -> tuple[Flags, Floats]:
@@ -133,24 +142,14 @@ class CellView:
         )
 
 
-def _damped(surprise: Floats) -> Floats:
-    """A broken exact relation is infinitely surprising, but no more important for that."""
-    high = np.flatnonzero(surprise > DAMPED_FROM)
-    damped = surprise.copy()
-    damped.flat[high] = DAMPED_FROM + np.log1p(surprise.flat[high] - DAMPED_FROM) * 3
-    return damped
-
-
 def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Flags, Floats, Cells]:
     is_code, plain = margins.is_code(values), margins.plain(values)
-    plain[is_code] = np.nan
-    straight = margins.straight(plain)
+    if margins.codes.size:
+        plain[is_code] = np.nan
+    straight, slope = margins.straight(plain)
     alone = margins.surprise(straight)
-    return (
-        is_code,
-        alone,
-        Cells(plain, straight, margins.slope(plain), (alone > SUSPECT) | (np.abs(straight) > 1e3), codes),
-    )
+    suspect = (alone > SUSPECT) | (straight > 1e3) | (straight < -1e3)
+    return is_code, alone, Cells(plain, straight, slope, margins.curve, suspect, codes)
 
 
 def _blocks(straight: Floats, given: Flags) -> list[Ints]:

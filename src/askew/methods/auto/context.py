@@ -1,22 +1,22 @@
 """What the rest of its row says that each cell should be, and how surely."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Array, Codes, Flags, Floats, Ints, Singles
+from askew.arrays import Array, Codes, Flags, Floats, Ints, Singles, expect
 from askew.kernels import boosting, threads
-from askew.kernels.boosting import BINS, Ensemble
-from askew.kernels.gaussian import student_spread
-from askew.kernels.surprise import surprise
+from askew.kernels.boosting import BINS, Corrections, Ensemble
+from askew.kernels.surprise import audit_tails, surprise
 from askew.methods.auto.linear import Linear
 
 TREE_CELLS = 131_072  # Trees learn from at most 8,192 rows, and from fewer in a wide table.
 MEAN_TREES, SPREAD_TREES = 10, 5
+MOST_FEATURES = 256  # A tree names its feature in one byte.
 FREEDOM = 8.0  # The fewer degrees of freedom, the more one odd cell excuses the others in its row.
-LEAST_LOG_SPREAD = -1.5  # No context is trusted to be much tighter than its column's typical one.
+LEAST_FACTOR = 0.223  # No context is trusted to be much tighter than its column's typical one.
 ROUNDING = 0.7  # The share of a column's step that every spread includes.
 PLAIN_MARGIN = 0.15  # Straightening must cut the errors by this share to be worth bending sums out of true.
 ONE_SIDED = 500  # Rows from which each side of the errors gets a tail of its own.
@@ -28,14 +28,18 @@ class Cells(NamedTuple):
 
     plain: Floats
     straight: Floats
-    slope: Floats | None
+    slope: Floats
+    """How fast straight values change with plain ones, for the curved columns alone."""
+    curve: Ints
+    """Each column's position in `slope`, or -1."""
     suspect: Flags
     """Cells that are judged, but not trusted to predict others."""
     codes: Codes
 
     def take(self, columns: Ints) -> "Cells":
-        slope = None if self.slope is None else self.slope[columns]
-        return Cells(self.plain[columns], self.straight[columns], slope, self.suspect[columns], self.codes)
+        return self._replace(
+            **{name: getattr(self, name)[columns] for name in ("plain", "straight", "curve", "suspect")}
+        )
 
 
 class Expectation(NamedTuple):
@@ -57,61 +61,37 @@ class Context:
     often_missing: Flags
     edges: Singles
     """Bin edges: of the columns, then of their linear predictions."""
-    label_bins: tuple[Array, ...]
-    """For each category, (columns, labels + 2): labels in the order of their effect on each column."""
-    means: tuple[Ensemble, ...] = ()
-    spreads: tuple[Ensemble, ...] = ()
-    typical: tuple[float, ...] = ()
+    trees: Corrections
+    typical: Floats
     """The size of each column's errors, against what the linear fit claims."""
-    tails: Floats = field(default_factory=lambda: np.empty(0))
-
-    def _linear(self, cells: Cells) -> tuple[Expectation, Floats]:
-        """The linear predictions, and the straight values with untrusted cells replaced by theirs."""
-        trusted = np.where(cells.suspect, np.nan, cells.straight)
-        gaps = np.isnan(trusted)
-        value, views = cells.straight, []
-        present = len(trusted) - gaps.sum(axis=0)
-        for linear, values in ((self.straight, trusted), (self.plain, cells.plain)):
-            if linear is not None:
-                values = values if values is trusted else np.where(gaps, np.nan, values)
-                found = linear.predict(values, cells.codes)
-                views.append((found.mean, student_spread(found, values, present, FREEDOM)))
-        mean, spread = views[0]
-        inputs = np.where(gaps & (cells.suspect | ~self.often_missing), mean, trusted)
-        if self.plain is not None:
-            value = np.where(self.use_plain, cells.plain, value)
-            mean, spread = np.where(self.use_plain, views[1][0], mean), np.where(self.use_plain, views[1][1], spread)
-        return Expectation(value, mean, spread), inputs
-
-    def _features(self, column: int, bins: Array, predicted: Array, codes: Codes) -> Array:
-        """Fill in the rows of `bins` that differ by column: its prediction, then the categories."""
-        bins[len(predicted)] = predicted[column]
-        for at, (order, labels) in enumerate(zip(self.label_bins, codes, strict=True)):
-            bins[len(predicted) + 1 + at] = order[column].take(labels)
-        return bins
-
-    def _bins(self, inputs: Floats, mean: Floats, codes: Codes) -> tuple[Array, Array]:
-        count = len(inputs)
-        bins = np.empty((count + 1 + len(codes), inputs.shape[1]), np.uint8)
-        bins[:count] = boosting.to_bins(inputs, self.edges[:count])
-        return bins, boosting.to_bins(mean, self.edges[count:])
+    tails: Floats
 
     def expect(self, cells: Cells) -> Expectation:
-        found, inputs = self._linear(cells)
-        bins, predicted = self._bins(inputs, found.mean, cells.codes)
-        for column, (mean, spread) in enumerate(zip(self.means, self.spreads, strict=True)):
-            sizes, step = found.spread[column], ROUNDING * self.step[column, 0]
-            if len(mean.leaves) or len(spread.leaves):
-                self._features(column, bins, predicted, cells.codes)
-                found.mean[column] += boosting.predict(mean, bins) * sizes
-                sizes *= np.exp(np.maximum(2 * boosting.predict(spread, bins), LEAST_LOG_SPREAD, dtype=np.float32))
-            steps = step if cells.slope is None or self.use_plain[column, 0] else step * cells.slope[column]
-            sizes *= self.typical[column]
-            np.sqrt(sizes * sizes + (steps * steps + 1e-12), out=sizes)
+        found, inputs = _predict_linearly(cells, self.straight, self.plain, self.use_plain, self.often_missing)
+        bins, predicted = _bins(inputs, found.mean, self.edges, len(cells.codes))
+        labels = self.straight.entries(cells.codes)
+        boosting.correct(self.trees, bins, predicted, labels, LEAST_FACTOR, found.mean, found.spread)
+        spread, steps = found.spread, (ROUNDING * self.step) ** 2
+        np.square(np.multiply(spread, self.typical, out=spread), out=spread)
+        curved = (cells.curve >= 0) & ~self.use_plain[:, 0]
+        if curved.any():
+            spread[curved] += steps[curved] * cells.slope[cells.curve[curved]] ** 2
+        spread += np.where(curved[:, None], 0.0, steps) + 1e-12
+        np.sqrt(spread, out=spread)
         return found
 
     def surprise(self, found: Expectation) -> Floats:
-        return surprise((found.value - found.mean) / found.spread, self.tails)
+        errors = found.value - found.mean
+        return surprise(np.divide(errors, found.spread, out=errors), self.tails)
+
+    def audit(self, columns: int, sizes: list[int]) -> None:
+        for linear in (self.straight, self.plain or self.straight):
+            linear.audit(columns, sizes)
+        for array in (self.use_plain, self.step, self.often_missing, self.typical):
+            expect(array, columns, 1)
+        expect(self.edges, 2 * columns, BINS, finite=False)
+        self.trees.audit(columns, len(sizes), 1 + sum(size + 2 for size in sizes))
+        audit_tails(self.tails, columns)
 
     def sources(self) -> list[list[int]]:
         """For each column, up to three that do most to predict it. Categories are numbered after the columns."""
@@ -126,9 +106,9 @@ class Context:
                 numbers,
                 [(pull @ effect[:, : max(effect.shape[1] - 2, 1)]).std() / own**0.5 for effect in linear.effects],
             )
-            trees = self.means[column]
-            for feature, leaves in zip(trees.splits[:3, 1, 0].tolist(), trees.leaves, strict=False):
-                if feature != count:
+            for tree in range(*self.trees.starts[2 * column : 2 * column + 2])[:3]:
+                feature, leaves = int(self.trees.splits[tree, 1, 0]), self.trees.leaves[tree]
+                if feature != count and leaves.any():
                     weight[feature - (feature > count)] += leaves[leaves != 0].std()
             found.append(
                 [int(at) for at in np.argsort(-weight, kind="stable")[:3] if weight[at] > max(0.15, 0.1 * weight.max())]
@@ -139,7 +119,8 @@ class Context:
     def fit(cls, cells: Cells, sizes: list[int], step: Floats) -> tuple["Context", Floats]:
         """The model, and the surprise of each fitted cell."""
         count, rows = cells.plain.shape
-        views = [cells.straight] if cells.slope is None else [cells.straight, cells.plain]
+        is_curved = bool((cells.curve >= 0).any())
+        views = [cells.straight, cells.plain] if is_curved else [cells.straight]
         noise = np.minimum(step[:, 0], 1) ** 2 / 120
         fits = threads.each(
             lambda view: Linear.fit(np.where(cells.suspect, np.nan, view), cells.codes, sizes, noise),
@@ -147,39 +128,64 @@ class Context:
             rows * count * 10,
         )
         often_missing = np.isnan(cells.plain).mean(axis=1, keepdims=True) >= OFTEN_MISSING
-        label_bins = tuple(_label_bins(effect) for effect in fits[0].effects)
-        model = cls(
-            fits[0], None, np.zeros((count, 1), np.bool_), step, often_missing, np.empty(0, np.float32), label_bins
-        )
-        found, inputs = model._linear(cells)
-        if cells.slope is not None:
-            other = replace(model, plain=fits[1], use_plain=~model.use_plain)._linear(cells)[0]
-            use_plain = _loss(other, 1.0, step) < _loss(found, cells.slope, step) + PLAIN_MARGIN
-            if use_plain.any():
-                model = replace(model, plain=fits[1], use_plain=use_plain)
-                found = Expectation(*(np.where(use_plain, a, b) for a, b in zip(other, found, strict=True)))
-        model = replace(model, edges=_edges(np.vstack([inputs, found.mean])))
-        bins, predicted = model._bins(inputs, found.mean, cells.codes)
-        residuals = (found.value - found.mean) / found.spread
+        label_bins = np.hstack([np.zeros((count, 1), np.uint8), *map(_label_bins, fits[0].effects)])
+        use_plain = np.zeros((count, 1), np.bool_)
+        found, inputs = _predict_linearly(cells, fits[0], None, use_plain, often_missing)
+        if is_curved:
+            other = _predict_linearly(cells, fits[0], fits[1], ~use_plain, often_missing)[0]
+            slope = np.vstack([cells.slope, np.ones(rows)])[cells.curve]
+            use_plain = _loss(other, 1.0, step) < _loss(found, slope, step) + PLAIN_MARGIN
+            found = Expectation(*(np.where(use_plain, a, b) for a, b in zip(other, found, strict=True)))
+        edges = _edges(np.vstack([inputs, found.mean]))
+        bins, predicted = _bins(inputs, found.mean, edges, len(sizes))
+        residuals, labels = (found.value - found.mean) / found.spread, fits[0].entries(cells.codes)
 
         def learn(column: int) -> tuple[Ensemble, Ensemble, float]:
             usable = np.flatnonzero(~np.isnan(residuals[column]) & ~cells.suspect[column])
             usable = usable[np.linspace(0, len(usable) - 1, min(len(usable), TREE_CELLS // max(count, 16))).astype(int)]
-            own = model._features(column, bins.copy(), predicted, cells.codes).take(usable, axis=1)
-            features, left = np.delete(np.arange(len(bins)), column), residuals[column, usable]
+            own = bins.take(usable, axis=1)
+            own[count], own[count + 1 :] = predicted[column, usable], label_bins[column][labels[:, usable]]
+            features, left = np.delete(np.arange(min(len(bins), MOST_FEATURES)), column), residuals[column, usable]
             if not len(left):
                 left, own = np.ones(1), np.zeros((len(bins), 1), np.uint8)
-            mean = boosting.boost(own, features, left, MEAN_TREES, False)
+            mean, left = boosting.boost(own, features, left, MEAN_TREES, False)
             # Square roots of the errors' sizes are near normal, so a few large ones weigh little.
-            size = np.sqrt(np.abs(left - boosting.predict(mean, own)))
+            size = np.sqrt(np.abs(left))
             typical = float(np.minimum(size, 3 * size.mean()).mean()) + 1e-9
-            return mean, boosting.boost(own, features, size / typical, SPREAD_TREES, True), typical**2 * 1.48
+            return mean, boosting.boost(own, features, size / typical, SPREAD_TREES, True)[0], typical**2 * 1.48
 
         means, spreads, typical = zip(*threads.each(learn, range(count), rows * count * 40), strict=True)
-        model = replace(model, means=means, spreads=spreads, typical=typical)
+        trees, plain = Corrections.of(means, spreads, label_bins), fits[1] if use_plain.any() else None
+        model = cls(
+            fits[0], plain, use_plain, step, often_missing, edges, trees, np.array(typical)[:, None], np.empty(0)
+        )
         found = model.expect(cells)
         model = replace(model, tails=_tails(np.where(cells.suspect, np.nan, (found.value - found.mean) / found.spread)))
         return model, model.surprise(found)
+
+
+def _predict_linearly(
+    cells: Cells, straight: Linear, plain: Linear | None, use_plain: Flags, often_missing: Flags
+) -> tuple[Expectation, Floats]:
+    """The linear predictions, and the straight values with untrusted cells replaced by theirs."""
+    hidden = np.isnan(cells.straight)
+    hidden |= cells.suspect
+    found = straight.predict(cells.straight, hidden, cells.codes, FREEDOM)
+    value, inputs = cells.straight, cells.straight.copy()
+    np.copyto(inputs, found.mean, where=hidden & (cells.suspect | ~often_missing) if often_missing.any() else hidden)
+    if plain is not None:
+        plain.predict(cells.plain, hidden, cells.codes, FREEDOM, (found, use_plain[:, 0]))
+        value, bent = cells.plain.copy(), ~use_plain[:, 0]
+        value[bent] = cells.straight[bent]
+    return Expectation(value, found.mean, found.spread), inputs
+
+
+def _bins(inputs: Floats, mean: Floats, edges: Singles, categories: int) -> tuple[Array, Array]:
+    """The bins of the columns, with room for the features that differ by column, and those of the predictions."""
+    count = len(inputs)
+    bins = np.empty((count + 1 + categories, inputs.shape[1]), np.uint8)
+    bins[:count] = boosting.to_bins(inputs, edges[:count])
+    return bins, boosting.to_bins(mean, edges[count:])
 
 
 def _loss(found: Expectation, slope: Floats | float, step: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askew.arrays import Codes, Flags, Floats
+from askew.arrays import Codes, Flags, Floats, ensure, expect
 from askew.methods.covariance import Ellipsoid
 
 FEWEST, LARGEST = 5, 0.2  # In rows, and as a share of them.
@@ -26,6 +26,11 @@ class Island:
     low: Floats
     high: Floats
     """Its usual plain values in those columns."""
+
+    def audit(self, columns: int) -> None:
+        ensure(self.columns and all(0 <= at < columns for at in self.columns))
+        expect(self.weights, columns)
+        expect(np.array([self.low, self.high]), 2, len(self.columns))
 
     def holds(self, plain: Floats) -> Flags:
         return _project(self.weights, plain) > self.threshold

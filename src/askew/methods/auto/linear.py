@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from askew.arrays import Codes, Floats
-from askew.kernels.gaussian import Conditionals, condition, gram
+from askew.arrays import Codes, Flags, Floats, Ints, expect
+from askew.kernels.gaussian import Conditionals, Normal, condition, gram
 
 ROUNDS = 5
 REJECT = 16.0  # A row with a squared standardised error above this is left out, up to a tenth of the rows.
@@ -24,18 +24,34 @@ class Linear:
     def deviations(self) -> Floats:
         return np.asarray(np.sqrt(np.abs(np.diag(np.linalg.inv(self.precision)))))
 
-    def offset(self, codes: Codes) -> Floats:
-        total = self.base
-        for effect, labels in zip(self.effects, codes, strict=True):
-            part = effect.take(labels, axis=1, mode="wrap")
-            total = np.add(part, total, out=part)
-        return total
+    @cached_property
+    def _normal(self) -> tuple[Normal, Ints, Ints]:
+        """Then where each category's effects start among the centres, and how many it has."""
+        sizes = np.array([effect.shape[1] for effect in self.effects], np.int64)[:, None]
+        centres = np.ascontiguousarray(np.hstack([self.base, *self.effects]).T)
+        return Normal(self.precision, centres), 1 + np.cumsum(sizes, axis=0) - sizes, sizes
 
-    def predict(self, values: Floats, codes: Codes) -> Conditionals:
-        offset = self.offset(codes)
-        found = condition(self.precision, values - offset)
-        found.mean[...] += offset
-        return found
+    def predict(
+        self,
+        values: Floats,
+        hidden: Flags,
+        codes: Codes,
+        freedom: float,
+        into: tuple[Conditionals, Flags] | None = None,
+    ) -> Conditionals:
+        return condition(self._normal[0], values, hidden, self.entries(codes), freedom, into)
+
+    def entries(self, codes: Codes) -> Ints:
+        """Where each label's effects are among `base` and `effects`, side by side."""
+        _, starts, sizes = self._normal
+        return np.ascontiguousarray(np.where(codes < 0, starts + sizes, starts) + codes)
+
+    def audit(self, columns: int, sizes: list[int]) -> None:
+        expect(self.base, columns, 1)
+        expect(self.precision, columns, columns)
+        for effect, size in zip(self.effects, sizes, strict=True):
+            expect(effect, columns, size + 2)
+        np.linalg.cholesky(self.precision)
 
     @classmethod
     def fit(cls, values: Floats, codes: Codes, sizes: list[int], noise: Floats) -> "Linear":
@@ -64,11 +80,13 @@ class Linear:
             precision = _invert(covariance + np.diag(noise + 1e-9), rows)
             if turn == ROUNDS - 1:
                 break
-            found = condition(precision, values - offset)
+            found = condition(
+                Normal(precision, np.zeros((1, count))), values - offset, gaps, np.empty((0, rows), np.int64)
+            )
             filled, unseen = np.where(gaps, found.mean + offset, values), found.unseen
             present = count - gaps.sum(axis=0)
             weights = np.minimum((FREEDOM + present) / (FREEDOM + found.distance), 1.0)
-            worst = np.fmax.reduce((values - offset - found.mean) ** 2 / found.variance, axis=0, initial=0.0) * weights
+            worst = np.fmax.reduce(((values - offset - found.mean) / found.spread) ** 2, axis=0, initial=0.0) * weights
             weights *= worst <= max(REJECT, np.sort(worst)[int(0.9 * rows)])
         return cls(base, tuple(effects), precision)
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Array, Flags, Floats, Ints
+from askew.arrays import Array, Flags, Floats, Ints, expect
 from askew.kernels import threads
 from askew.kernels.quantiles import of_sorted
-from askew.kernels.surprise import surprise
+from askew.kernels.surprise import audit_tails, surprise
 from askew.methods.auto import placeholders
 
 FAR = 1e100
@@ -71,24 +72,27 @@ class Margins:
             plain /= self.unit
         return plain.clip(-FAR, FAR, out=plain)
 
-    def straight(self, plain: Floats) -> Floats:
-        curved = np.flatnonzero(self.softness)
-        if not len(curved):
-            return plain
-        straight = plain.copy()
-        straight[curved] = _curve(plain[curved], self.origin[curved], self.softness[curved])
-        return straight
+    @cached_property
+    def curve(self) -> Ints:
+        """Each column's position among the curved ones, or -1."""
+        curved = self.softness[:, 0] > 0
+        return np.where(curved, np.cumsum(curved) - 1, -1)
 
-    def slope(self, plain: Floats) -> Floats | None:
-        """How fast straight values change with plain ones; None if no column is curved."""
-        curved = np.flatnonzero(self.softness)
-        if not len(curved):
-            return None
-        slope, origin, softness = np.ones(plain.shape), self.origin[curved], self.softness[curved]
-        slope[curved] = np.sqrt(
-            (origin**2 + softness**2) / ((np.nan_to_num(plain[curved]) - origin) ** 2 + softness**2)
-        )
-        return slope
+    def straight(self, plain: Floats) -> tuple[Floats, Floats]:
+        """The straight values, and for the curved columns how fast those change with the plain ones."""
+        if not len(curved := np.flatnonzero(self.softness > 0)):
+            return plain, plain[:0]
+        straight, bent, origin, softness = plain.copy(), plain[curved], self.origin[curved], self.softness[curved]
+        straight[curved] = _curve(bent, origin, softness)
+        bent[np.isnan(bent)] = 0.0
+        return straight, np.sqrt((origin**2 + softness**2) / ((bent - origin) ** 2 + softness**2))
+
+    def audit(self, columns: int) -> None:
+        expect(self.codes, columns, self.codes.shape[-1], finite=False)
+        for array in (self.centre, self.step, self.origin, self.softness):
+            expect(array, columns, 1)
+        expect(self.unit, columns, 1, positive=True)
+        audit_tails(self.tails, columns)
 
     def unbend(self, straight: Floats, column: Ints, curved: Flags | bool) -> Floats:
         """Plain values, each from its own column. Those that are not `curved` are plain already."""

@@ -11,6 +11,7 @@ from askew.findings import Findings
 from askew.methods.auto import reasons
 from askew.methods.auto.model import Views
 from askew.methods.protocol import Method, Model, Scores
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 
@@ -22,6 +23,13 @@ class AutoModel(Model):
     def score(self, table: Table) -> Scores:
         scores = self.views.score(table)
         return Scores(scores > self.cut, scores)
+
+    def audit(self, layout: Layout) -> None:
+        self.views.audit(layout)
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.views.rows is not None
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         return reasons.explain(self.views, table, rows)
@@ -51,6 +59,7 @@ class Auto(Method):
 
     name = "auto"
     uses_categories = True
+    streams = "sampled"
 
     def __post_init__(self) -> None:
         require_number("false_alarm_rate", self.false_alarm_rate, below=0.5)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Codes, Flags, Floats, Ints, sample, stack
+from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack
 from askew.kernels import threads
 from askew.methods.auto import islands
 from askew.methods.auto.cells import CellView, Evidence
@@ -15,10 +15,11 @@ from askew.methods.auto.margins import Margins
 from askew.methods.auto.placeholders import follows_a_category
 from askew.methods.auto.rows import FAR, RowView
 from askew.methods.auto.spelling import Vocabulary
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 FIT_ROWS = 16_384  # A larger sample sees further into the tails, and takes longer.
-CHUNK_CELLS = 250_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
+CHUNK_CELLS = 120_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
 FEWEST_FOR_ROWS = 30
 PLACEHOLDER, MISSPELLING = 16.0, 4.0  # How far above the cut each scores.
 TESTS_PER_CELL = 10  # Two views, two sides, and a margin for the error in fitting tails.
@@ -57,6 +58,20 @@ class Views:
         """The surprise at which one cell flags its row: the false alarms are shared among the cells."""
         tests = TESTS_PER_CELL if self.cells and self.cells.blocks and not self.cells.asked else 2
         return self.cut + float(np.log(max(self.judged.sum(), 1) * tests))
+
+    def audit(self, layout: Layout) -> None:
+        count, sizes = len(self.names), [len(words.labels) for words in self.vocabularies]
+        ensure(sorted(self.names) == sorted(layout.numbers) and self.cut > 0 and (self.cells is None) == (not count))
+        ensure([words.name for words in self.vocabularies] == sorted(layout.categories))
+        ensure(len(self.spell_checked) == len(sizes) and all(at >= 0 and sizes[at] == 2 for at in self.switches))
+        ensure(all(set(words.common) <= set(words.labels) for words in self.vocabularies))
+        expect(self.judged, count)
+        if self.cells:
+            self.cells.audit(count, sizes)
+        for group in self.islands:
+            group.audit(count)
+        if self.rows:
+            self.rows.audit(count + len(self.switches))
 
     def read(self, table: Table) -> tuple[list[Floats], Codes, Flags]:
         """The number columns in order, the categories' codes, and which of their cells are misspelt."""
@@ -144,7 +159,9 @@ class Views:
         if len(names) + len(switches) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
             some = slice(None, None, codes.shape[1] // 8193 + 1)
             evidence = cells.weigh(values[:, some], codes[:, some]) if cells else None
-            rows = RowView.fit(_row_values(cells, evidence, codes[list(switches), some]), table.rows, seed)
+            rows = RowView.fit(
+                _row_values(cells, evidence, codes[list(switches), some]), table.population or table.rows, seed
+            )
         checked = tuple(words.name not in table.given for words in vocabularies)
         return cls(-float(np.log(rate)), names, judged, vocabularies, checked, cells, tuple(groups), rows, switches)
 

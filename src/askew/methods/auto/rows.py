@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Floats, Singles
-from askew.kernels.remoteness import pack, remoteness
-from askew.kernels.surprise import surprise
+from askew.arrays import Floats, Singles, expect
+from askew.kernels.remoteness import WIDTH, pack, remoteness
+from askew.kernels.surprise import audit_tails, surprise
 from askew.methods.auto.margins import asinh
 from askew.methods.covariance import Ellipsoid
 
@@ -27,6 +27,13 @@ class RowView:
     middle: Floats
     spread: Floats
     tails: Floats
+
+    def audit(self, columns: int) -> None:
+        expect(self.panels, max(len(self.panels), 1), columns + 1, WIDTH)
+        self.ellipsoid.audit(columns)
+        expect(self.middle, 2, 1)
+        expect(self.spread, 2, 1, positive=True)
+        audit_tails(self.tails, 1)
 
     def _parts(self, values: Floats) -> Floats:
         return np.log([remoteness(self.panels, _tamed(values)) + 0.01, self.ellipsoid.squared(values) ** 0.5 + 0.01])

@@ -36,7 +36,7 @@ class Grid:
             and abs(step / MONTH - months) < 0.1 + 0.002 * months
             and step != 28 * DAY * months
         ):
-            numbers = distinct.astype(np.int64).astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+            numbers = month_numbers(distinct)
             places, calendar, step = (numbers - numbers[0]) / months, [12 / months], months * MONTH
         else:
             # Counting from each time to the next keeps jitter and drift from piling up.
@@ -75,6 +75,10 @@ class Grid:
             for at in np.flatnonzero(steps > 1.6 * max(usual, 1))
             if not _is_clock_change(times, times.wall[rows[at]], (steps[at] - 1) * self.step)
         ]
+
+
+def month_numbers(seconds: Floats) -> Ints:
+    return seconds.astype(np.int64).astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
 
 
 def _is_clock_change(times: Times, start: float, length: float) -> bool:

@@ -15,6 +15,7 @@ from askew.methods.protocol import Model, Scores
 from askew.methods.series.detect import Span, Trace
 from askew.methods.series.grid import Grid
 from askew.methods.series.telling import tell, tell_gaps
+from askew.table.layout import Layout
 from askew.table.table import Table
 
 FEWEST = 8  # Distinct times with a value.
@@ -38,16 +39,19 @@ class Column:
 
 @dataclass(frozen=True)
 class SeriesModel(Model):
-    """A series is judged against itself, so this holds the verdict on the fitted rows."""
+    """A series is judged against itself, so this is the verdict on one table, and can judge no other."""
 
     cut: float
     columns: list[Column]
     step: float
-    detector: Detector
     remarks: list[str]
 
     def score(self, table: Table) -> Scores:
-        return judge(table, self.detector)[1]
+        scores = np.fmax.reduce([np.full(table.rows, np.nan), *(column.score for column in self.columns)], axis=0)
+        return Scores(scores > self.cut, scores)
+
+    def audit(self, layout: Layout) -> None:
+        raise ValueError("a verdict on a series is not a baseline")
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         best = np.fmax.reduce([column.score[rows] for column in self.columns], axis=0) if self.columns else 0
@@ -137,8 +141,8 @@ def judge(table: Table, detector: Detector) -> tuple[SeriesModel, Scores]:
         event[coded[at]], score[coded[at]] = -2, cut + abs(cut) * 0.01
         events = [tell(name, span, slots, trace, grid, times) for span in trace.spans]
         columns.append(Column(name, score, band, event, events + tell_gaps(name, values, grid, times), trace.periods))
-    scores = np.fmax.reduce([np.full(table.rows, np.nan), *(column.score for column in columns)], axis=0)
-    return SeriesModel(cut, columns, grid.step, detector, remarks), Scores(scores > cut, scores)
+    verdict = SeriesModel(cut, columns, grid.step, remarks)
+    return verdict, verdict.score(table)
 
 
 def _placeholders(values: Floats) -> Flags:

@@ -1,5 +1,6 @@
 """Split an evenly spaced series into what its neighbours and its cycles predict, and the rest."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +71,15 @@ class Parts:
     season: Floats
     rest: Floats
     """The series less its season, with gaps bridged."""
+    swings: tuple[Floats, ...]
+    """For each period, the values from which its pattern was learnt."""
+
+    def next_cycles(self) -> tuple[Floats, ...]:
+        """Each period's pattern over one cycle from the slot after the last, with both ends."""
+        return tuple(
+            rolling.other_cycles(np.append(swing, np.full(math.ceil(period) + 1, np.nan)), period, CYCLES)[len(swing) :]
+            for period, swing in zip(self.periods, self.swings, strict=True)
+        )
 
 
 def bridge(values: Floats, gaps: Flags) -> Floats:
@@ -83,6 +93,7 @@ def decompose(values: Floats, calendar: list[float]) -> Parts:
     """Take out, one at a time, the period that most helps to predict each value from the other cycles."""
     gaps = np.isnan(values)
     season, periods, rest = np.zeros(len(values)), list[float](), bridge(values, gaps)
+    swings = []
     known = [period for period in calendar if 2 <= period <= len(values) / 3]
     for _ in range(MOST_PERIODS):
         best, chosen = GAIN, None
@@ -97,13 +108,14 @@ def decompose(values: Floats, calendar: list[float]) -> Parts:
             limit = 4 * sizes.mean() + 1e-12
             ratio = np.minimum(errors, limit).sum() / (np.minimum(sizes, limit).sum() + 1e-300) if sizes.any() else 1.0
             if ratio < best * (0.97 if chosen else 1 - 1 / len(sizes) ** 0.5):
-                best, chosen = ratio, (period, pattern)
+                best, chosen = ratio, (period, pattern, swing)
         if chosen is None:
             break
         periods.append(chosen[0])
         season += chosen[1]
+        swings.append(chosen[2])
         rest = bridge(values - season, gaps)
-    return Parts(tuple(periods), season, rest)
+    return Parts(tuple(periods), season, rest, tuple(swings))
 
 
 def _trend(values: Floats, period: float) -> Floats:

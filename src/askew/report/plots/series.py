@@ -24,7 +24,7 @@ def draw(outcome: Outcome, name: str, ax: Any) -> Any:
     rows, details, label = np.arange(outcome.table.rows), outcome.model.details(outcome.scores), ""
     if groups:
         label = (events[0].group if events else None) or groups.labels[0]
-        rows, details = np.flatnonzero(groups.codes == groups.labels.index(label)), details[label]
+        rows, details = np.flatnonzero(groups.codes == groups.labels.index(label)), details.get(label, {})
         events = [event for event in events if event.group == label]
     order = np.argsort(times.instant[rows], kind="stable")[: np.count_nonzero(~np.isnan(times.instant[rows]))]
     rows, unit = rows[order], 86_400.0 if times.is_calendar else 1.0

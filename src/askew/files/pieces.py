@@ -1,0 +1,189 @@
+"""Cut a large CSV or Parquet file into pieces, each of which can be read alone and on any machine."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from askew import progress
+from askew.arrays import Ints
+from askew.errors import AskewError
+from askew.files import delimited, grid, opening, reader, sizes
+from askew.files.delimited import Dialect
+from askew.files.header import HEAD_ROWS
+from askew.files.opening import LONGEST_LINE, Content
+from askew.files.source import Log, Options, Source
+from askew.kernels import records
+
+PIECE_BYTES = 24 * 1024**2  # Of text, or of numbers once read. Larger pieces use more memory, smaller ones more Python.
+TAIL = grid.MOST_FOOTNOTES + 10  # Records at the end that are looked at for notes and totals.
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A whole file."""
+
+    path: Path
+    name: str
+    options: Options
+    stamp: tuple[int, int]
+
+    def read(self) -> Source:
+        try:
+            if _stamp(self.path) != self.stamp:
+                raise AskewError(f"{self.name} changed while it was being read. Run again once it is complete.")
+        except OSError as error:
+            raise AskewError(
+                f"Cannot open {self.path}: {error.strerror}. It must stay in place, and every worker needs it there."
+            ) from None
+        source = self._read()
+        source.log.name = self.name
+        return source
+
+    def _read(self) -> Source:
+        return reader.read_source(self.path, self.options)
+
+
+@dataclass(frozen=True)
+class _Rows(Piece):
+    start: int
+    stop: int
+
+    def _read(self) -> Source:
+        log = Log(self.name, str(self.path), format="parquet")
+        with reader.reporting_damage(log):
+            frame = pl.scan_parquet(self.path, glob=False).slice(self.start, self.stop - self.start).collect()
+        return Source(frame, log, span=(self.start, self.stop, 0))
+
+
+@dataclass(frozen=True)
+class _Lines(Piece):
+    span: tuple[int, int, int]
+    """The pieces' spans cover the file, with whatever lies above and below the table."""
+    data: tuple[int, int, int, int]
+    """The part that holds rows: where it starts and stops, its first line and the line after it."""
+    dialect: Dialect
+    like: Log
+
+    def _read(self) -> Source:
+        start, stop, *lines = self.data
+        log = replace(self.like, notes=[], warnings=[], strays=[], numbering=np.arange(lines[0], lines[1] + 1))
+        with reader.reporting_damage(log):
+            known = self.options.encoding or (None if self.like.encoding == "utf-8" else self.like.encoding)
+            content = opening.as_utf8(Content(opening.read_span(self.path, start, stop)), known, log)
+            source = grid.continue_source(delimited.cut(content, self.dialect, 1, log), self.like, log)
+        return replace(source, span=self.span)
+
+
+class Cut(NamedTuple):
+    pieces: list[Piece]
+    sample: Source | None = None
+    """Rows drawn evenly, where cutting the file has given them for nothing."""
+    rows: int = 0
+    """About how many the sample was drawn from."""
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    facts = path.stat()
+    return facts.st_size, facts.st_mtime_ns
+
+
+def cut(path: Path, name: str, options: Options, sample_rows: int, seed: int) -> Cut:
+    if not path.is_file():
+        opening.open_file(path)
+        raise AskewError(f"{path} is not a plain file, so it cannot be read in pieces. Save it to one first.")
+    whole = Piece(path.resolve(), name, options, _stamp(path))
+    if sizes.in_memory(path) <= PIECE_BYTES or not sizes.can_cut(path) or options.sheet is not None:
+        return Cut([whole])
+    if not sizes.is_parquet(path):
+        with path.open("rb", buffering=0) as file:
+            return _cut_text(whole, file, sample_rows, seed)
+    rows, columns = sizes.parquet_shape(path)
+    # A row group is read from its start for every piece in it, so pieces of Parquet are longer.
+    ends = [*range(0, rows, max(3 * PIECE_BYTES // (8 * columns), 1)), rows]
+    return Cut([_Rows(**vars(whole), start=start, stop=stop) for start, stop in pairwise(ends)])
+
+
+def _cut_text(whole: Piece, file: BinaryIO, sample_rows: int, seed: int) -> Cut:
+    """The reader sees the head, a sample and the tail as if they were the file. Its decisions hold for every piece."""
+    log, options = Log(whole.name, str(whole.path)), whole.options
+    head = opening.as_utf8(
+        Content((start := file.read(LONGEST_LINE // 4))[: start.rfind(b"\n") + 1]), options.encoding, Log(log.name)
+    )
+    separator = delimited.separator_of(head, options, log)[0]
+    sample_rows = min(sample_rows, PIECE_BYTES * 2 * start.count(b"\n") // len(start) + 2_000)
+    ends, drawn, seen, rows = _index(
+        file, ord(separator), sample_rows, HEAD_ROWS + (options.header_row or 0), seed, log
+    )
+    seen = np.hstack([seen, drawn])
+    seen = seen[:, np.unique(seen[0], return_index=True)[1]]
+    spread = seen[3] - seen[2]
+    log.numbering = np.repeat(seen[2] - (np.cumsum(spread) - spread), spread) + np.arange(spread.sum())
+    text = b"".join((file.seek(start), file.read(stop - start))[1] for start, stop in seen[:2].T.tolist())
+    with reader.reporting_damage(log):
+        cells, dialect = delimited.split(opening.as_utf8(Content(text), options.encoding, log), options, log)
+        source = grid.to_source(cells, options, log)
+    if source.lines is None or not len(source.lines):
+        return Cut([whole])
+    first, last = seen[::2, seen[2] == source.lines[0]].ravel(), seen[1::2, seen[2] == source.lines[-1]].ravel()
+    inner = [tuple(end) for end in ends.T.tolist() if first[0] < end[0] < last[0]]
+    spans = pairwise([(0, 1), *inner, (whole.stamp[0], 0)])
+    if dialect.plain:
+        numbers = {
+            log.places[name] for name, recipe in log.recipes.items() if recipe[:2] == ("number", dialect.plain.mark)
+        }
+        dialect = dialect._replace(plain=dialect.plain._replace(columns=dialect.plain.columns & numbers))
+    like = replace(log, notes=[], warnings=[], strays=[], numbering=None)
+    pieces: list[Piece] = [
+        _Lines(**vars(whole), span=(a[0], b[0], a[1]), data=(c[0], d[0], c[1], d[1]), dialect=dialect, like=like)
+        for (a, b), (c, d) in zip(spans, pairwise([first.tolist(), *inner, last.tolist()]), strict=True)
+    ]
+    kept = np.isin(source.lines, drawn[2])
+    # What is said of single lines inside the table is said by their pieces.
+    notes = [note for note in log.notes if not re.search(r"has text among|^Left out .* empty rows?\.$", note)]
+    return Cut(pieces, Source(source.frame.filter(kept), replace(like, notes=notes), source.lines[kept]), rows)
+
+
+def _index(file: BinaryIO, separator: int, size: int, head: int, seed: int, log: Log) -> tuple[Ints, Ints, Ints, int]:
+    """One pass over the bytes. A record is given as its start, its stop, its line and the next record's line.
+
+    Returns the offset and line at which each piece ends; `size` records drawn evenly; the records at both ends of the
+    file; and the number of records.
+    """
+    progress.step(f"Reading {log.name}")
+    room = min(PIECE_BYTES, 2**21)
+    text, found = np.zeros(max(PIECE_BYTES, 2**16) + records.WIDTH, np.uint8), np.empty((2, room), np.int64)
+    rng, total = np.random.default_rng(seed), file.seek(0, 2)
+    offset, line, count, ends, bar, reach = 0, 1, 0, [], 1.0, PIECE_BYTES
+    drawn, keys, first, last = np.empty((4, 0), np.int64), np.empty(0), *np.empty((2, 4, 0), np.int64)
+    while offset < total:
+        file.seek(offset)
+        read = file.readinto(text[:reach])  # type: ignore[attr-defined]
+        stops, lines = records.record_ends(text, read, separator, found)
+        if offset + read >= total and len(stops) < room and (not len(stops) or stops[-1] < read):
+            stops, lines = np.append(stops, read), np.append(lines, np.count_nonzero(text[:read] == 10) + 1)
+        if not len(stops):
+            if reach < len(text) - records.WIDTH:
+                reach = len(text) - records.WIDTH
+                continue
+            raise log.error(f"the row on line {line} never ends. A quote in it is stray, or the file is not a table.")
+        edges = np.array([np.append(0, stops) + offset, np.append(0, lines) + line])
+
+        def spans(at: Ints, edges: Ints = edges) -> Ints:
+            return np.array([edges[0, at], edges[0, at + 1], edges[1, at], edges[1, at + 1]])
+
+        new = rng.random(len(stops))
+        drawn, keys = np.hstack([drawn, spans(np.flatnonzero(new < bar))]), np.append(keys, new[new < bar])
+        if len(keys) > size:
+            bar = np.partition(keys, size)[size]
+            drawn, keys = drawn[:, keys < bar], keys[keys < bar]
+        first = np.hstack([first, spans(np.arange(min(len(stops), head - first.shape[1])))])
+        last = np.hstack([last, spans(np.arange(max(len(stops) - TAIL, 0), len(stops)))])[:, -TAIL:]
+        (offset, line), count, reach = edges[:, -1].tolist(), count + len(stops), PIECE_BYTES
+        ends.append((offset, line))
+        progress.listener().advance(offset / total)
+    return np.array(ends).T, drawn, np.hstack([first, last]), count

@@ -1,0 +1,125 @@
+"""Parts that lie on the workers of a Dask cluster."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from askew import progress
+from askew.errors import AskewError
+from askew.kernels import threads
+from askew.partitions.parts import FAN_IN, Part, Parts
+from askew.table import frames
+
+R = TypeVar("R")
+
+PATIENCE = 10  # Seconds to wait for a scheduler.
+
+
+def connect(scheduler: Any) -> Any:
+    """A client for an address. Anything else is taken to be a client already."""
+    if not isinstance(scheduler, str):
+        return scheduler
+    try:
+        from dask.distributed import Client
+    except ImportError:
+        raise AskewError('A scheduler needs Dask. Install askew with its extra: pip install ".[dask]".') from None
+    try:
+        client = Client(scheduler, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise AskewError(f"Cannot reach a Dask scheduler at {scheduler}. Start one with: dask scheduler") from error
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError:
+        client.close()
+        raise AskewError(f"The scheduler has no workers. Start some with: dask worker {scheduler}") from None
+    return client
+
+
+def task(work: Any, *arguments: Any) -> Any:
+    """`work(*arguments)`, later and on one thread: a worker's other threads have tasks of their own."""
+    import dask
+
+    return dask.delayed(_run, name=None, pure=False)(work, *arguments)
+
+
+def shared(value: Any) -> Any:
+    """An argument of many tasks, which Dask sends once and does not look into."""
+    return task(_Sealed(value))
+
+
+class _Sealed:
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __call__(self) -> Any:
+        return self._value
+
+
+def _run(work: Callable[..., R], *arguments: Any) -> R:
+    with threads.limit(1):
+        return work(*arguments)
+
+
+def of_partition(partition: Any, number: int) -> Part:
+    return Part(frames.wrap(partition, {}), number)
+
+
+def _unless_empty(work: Callable[[Part], R], part: Part) -> R | None:
+    return work(part) if part.dataset.rows else None
+
+
+def _merge(merge: Callable[[list[R]], R], *results: R | None) -> R | None:
+    present = [result for result in results if result is not None]
+    return merge(present) if present else None
+
+
+@dataclass
+class Clustered(Parts):
+    """Every task can be run again from the source and gives the same result, so a lost worker changes nothing."""
+
+    tasks: Sequence[Any]
+    """Each gives a `Part`."""
+    client: Any = None
+    """None for Dask's current scheduler."""
+    table: Any = None
+    """The user's Dask table, if that is what the parts are of."""
+
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    def compute(self, *tasks: Any) -> Any:
+        import dask
+
+        return dask.compute(*tasks, scheduler=self.client)
+
+    def persist(self, tasks: Sequence[Any]) -> list[Any]:
+        import dask
+
+        return list(dask.persist(*tasks, scheduler=self.client))
+
+    def fetch(self, number: int) -> Part:
+        part: Part = self.compute(self.tasks[number])[0]
+        return part
+
+    def fold(self, label: str, work: Callable[[Part], R], merge: Callable[[list[R]], R]) -> R | None:
+        progress.step(label)
+        work, merge = shared(work), shared(merge)
+        level = [task(_unless_empty, work, part) for part in self.tasks]
+        while True:
+            level = [task(_merge, merge, *level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
+            if len(level) == 1:
+                result: R | None = self.compute(*level)[0]
+                return result
+
+    def partitioned(self, work: Callable[[Part], Any], blank: Any, aligned: bool) -> Any:
+        """A Dask table or series of what `work` makes of each part. If `aligned`, those keep the parts' indexes."""
+        import dask.dataframe
+
+        work, spare = shared(work), shared(blank)
+        tasks = [task(_or_blank, task(_unless_empty, work, part), spare) for part in self.tasks]
+        known = aligned and self.table.known_divisions and self.table.npartitions == len(tasks)
+        return dask.dataframe.from_delayed(tasks, blank, self.table.divisions if known else None, verify_meta=False)
+
+
+def _or_blank(result: Any, blank: Any) -> Any:
+    return blank if result is None else result

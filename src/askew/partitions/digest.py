@@ -1,0 +1,109 @@
+"""What is kept of the verdicts on the parts: totals, the strangest rows, and a few ordinary ones."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from askew.arrays import Array, Floats
+from askew.baselines.checking import Checked
+from askew.baselines.drift import News
+from askew.findings import Findings
+from askew.methods.outcome import Outcome
+from askew.partitions.parts import Part
+from askew.partitions.sampling import Rows, lowest
+
+STRANGEST = 30_000  # Flagged rows that are kept with their findings.
+ORDINARY = 5_000  # Rows drawn evenly, for plots.
+KEPT_CELLS = 2_000_000  # A wide table keeps fewer of both.
+
+
+class Digest(NamedTuple):
+    sizes: dict[int, int]
+    flagged: int
+    tallies: Counter[tuple[str, str]]
+    """Flagged rows by the cause and pattern of their first finding."""
+    rows: Rows
+    findings: Findings
+    """Those of `rows`, by id."""
+    verdicts: dict[int, tuple[Array, Floats | None]]
+    """For each part, if wanted: its flags as bits, and its scores."""
+    levels: dict[str, frozenset[float]]
+    """Up to three of the values of each column that has no more than two in the sample."""
+    news: News
+    notes: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Digester:
+    judge: Callable[[Part], Outcome]
+    doubtful: tuple[str, ...]
+    keeps_flags: bool
+    keeps_scores: bool
+
+    def __call__(self, part: Part) -> Digest:
+        outcome, dataset = self.judge(part), part.dataset
+        found, key = outcome.shown, part.keys(0, dataset.rows)
+        leading = found.take(np.diff(found.row, prepend=-1) != 0)
+        rows = np.flatnonzero(outcome.flags | lowest(key, ORDINARY))
+        facts = {name: values[rows] for name, values in outcome.scores.by_row.items() if name != "group"}
+        kept = Rows.of(part, rows, key=key[rows], flag=outcome.flags[rows], score=outcome.score_at(rows), **facts)
+        verdict = np.packbits(outcome.flags), outcome.score if self.keeps_scores else None
+        digest = Digest(
+            {part.number: dataset.rows},
+            outcome.count,
+            Counter(zip(leading.cause.tolist(), leading.pattern.tolist(), strict=True)),
+            kept,
+            replace(found, row=part.ids(found.row)),
+            {part.number: verdict} if self.keeps_flags else {},
+            {name: _levels(dataset.numbers(name)) for name in self.doubtful if dataset.kinds.get(name) == "number"},
+            outcome.reference.profile.news(outcome) if isinstance(outcome, Checked) else Counter(),
+            {dataset.name or "": list(dataset.notes)},
+        )
+        return _trimmed(digest)
+
+
+def _levels(values: Floats) -> frozenset[float]:
+    if not len(values := values[np.isfinite(values)]):
+        return frozenset()
+    low, high = float(values.min()), float(values.max())
+    return frozenset([low, high, *values[(values > low) & (values < high)][:1].tolist()])
+
+
+def merge(digests: list[Digest]) -> Digest:
+    levels: dict[str, frozenset[float]] = {}
+    notes: dict[str, list[str]] = {}
+    for digest in digests:
+        levels |= {name: frozenset(sorted(some | levels.get(name, some))[:3]) for name, some in digest.levels.items()}
+        notes |= {name: list(dict.fromkeys(notes.get(name, []) + some)) for name, some in digest.notes.items()}
+    joined = Digest(
+        {number: size for digest in digests for number, size in digest.sizes.items()},
+        sum(digest.flagged for digest in digests),
+        sum((digest.tallies for digest in digests), Counter()),
+        Rows.join([digest.rows for digest in digests]),
+        Findings.join([digest.findings for digest in digests]),
+        {number: verdict for digest in digests for number, verdict in digest.verdicts.items()},
+        levels,
+        sum((digest.news for digest in digests), Counter()),
+        notes,
+    )
+    return _trimmed(joined)
+
+
+def _trimmed(digest: Digest) -> Digest:
+    """Each kind of finding keeps its strangest row, for the summary's example."""
+    facts, found = digest.rows.facts, digest.findings
+    room = max(KEPT_CELLS // max(digest.rows.data.shape[1:], default=1), 1_000)
+    wanted, flagged = lowest(facts["key"], min(ORDINARY, room)), np.flatnonzero(facts["flag"])
+    if len(flagged) <= min(STRANGEST, room):
+        return digest._replace(rows=digest.rows.keep(wanted | facts["flag"]))
+    wanted[flagged[np.argsort(-facts["score"][flagged], kind="stable")[: min(STRANGEST, room)]]] = True
+    leading = np.flatnonzero(np.diff(found.row, prepend=-1))
+    leading = leading[np.lexsort((found.row[leading], -found.score[leading]))][::-1]
+    examples = dict(
+        zip(zip(found.cause[leading], found.pattern[leading], strict=True), found.row[leading], strict=True)
+    )
+    rows = digest.rows.keep(wanted | np.isin(facts["id"], list(examples.values())))
+    return digest._replace(rows=rows, findings=found.take(np.isin(found.row, rows.facts["id"])))

@@ -1,0 +1,52 @@
+"""Decide whether data is taken whole or in parts."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from askew.errors import AskewError
+from askew.files import folders, pieces, sizes
+from askew.files.source import Options
+from askew.partitions import cluster
+from askew.partitions.cluster import Clustered
+from askew.partitions.parts import Parts, Streamed, read_part
+from askew.partitions.sampling import SAMPLE_ROWS
+from askew.table import frames
+from askew.table.loading import checked_reading, is_dask
+
+
+def in_parts(data: Any, unsplittable: str, seed: int, scheduler: Any, reading: Any) -> Parts | None:
+    """None for data that is to be read whole. `unsplittable` is why the method needs that, if it does."""
+    reading, is_path = checked_reading(data, reading), isinstance(data, str | os.PathLike) and data != "-"
+    if not is_path and not is_dask(data):
+        if scheduler is not None:
+            raise AskewError("A scheduler is for files that its workers can open, or for a Dask DataFrame.")
+        return None
+    if is_path and scheduler is None and not sizes.is_large(data, not unsplittable):
+        return None
+    if unsplittable:
+        whole = "askew.read(path)" if is_path else "its compute()"
+        raise AskewError(f"{unsplittable} If the data fits in memory, give {whole} instead.")
+    client = cluster.connect(scheduler)
+    if not is_path:
+        tasks = [cluster.task(cluster.of_partition, part, number) for number, part in enumerate(data.to_delayed())]
+        return Clustered(None, "-", (), None, tasks, client, data)
+    parts = of_files(data, Options(**reading), seed)
+    if client is None:
+        return parts
+    tasks = [cluster.task(read_part, cluster.shared(piece), number) for number, piece in enumerate(parts.pieces)]
+    return Clustered(parts.name, parts.path, parts.files, parts.sample, tasks, client)
+
+
+def of_files(path: str | os.PathLike[str], options: Options, seed: int) -> Streamed:
+    given, members = Path(path).expanduser(), folders.members(path)
+    cuts = [
+        pieces.cut(file, name, options, SAMPLE_ROWS, seed) for name, file in (members or {given.name: given}).items()
+    ]
+    every, sample = [piece for cut in cuts for piece in cut.pieces], None
+    if not members and (source := cuts[0].sample) and len(source.frame):
+        sample = frames.of_source(source)
+        sample.population = cuts[0].rows
+    return Streamed(
+        given.name or str(path), str(given), [piece.name for piece in every] if members else (), sample, every
+    )

@@ -1,0 +1,63 @@
+"""Give a dataset the columns that another one had."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from askew import wording
+from askew.errors import AskewError, suggest
+from askew.table.dataset import Dataset, Kind
+
+_HOLDS = {"number": "numbers", "text": "text", "time": "dates", "other": "neither numbers nor text"}
+
+
+def by_position(dataset: Dataset, *candidates: Sequence[str]) -> Dataset:
+    """For columns that have no names to match: the first list of names that is as long."""
+    for names in candidates:
+        if len(names) == len(dataset.kinds):
+            return dataset.renamed(list(names))
+    raise AskewError(
+        f"{dataset.name or 'The data'} has {wording.counted(len(dataset.kinds), 'column')}, and the baseline has "
+        f"{len(candidates[0]):,}: {wording.listed(candidates[0])}. Give those columns, in that order."
+    )
+
+
+def conformed(dataset: Dataset, kinds: Mapping[str, Kind], other: str) -> Dataset:
+    """Check that the columns in `kinds` are there. `other` names where they come from, for the messages.
+
+    A few words among numbers can make a short file's column text, so numbers are read out of text.
+    """
+    where = dataset.name or "the data"
+    if missing := [name for name in kinds if name not in dataset.kinds]:
+        hint = suggest(missing[0], dataset.kinds.keys() - kinds.keys(), "")
+        names = wording.listed(f'"{name}"' for name in missing)
+        raise AskewError(
+            f"No column {names} in {where}, but {other} has {'them' if len(missing) > 1 else 'it'}. "
+            f"{hint if hint.startswith('Did') else 'Give data with the same columns.'}"
+        )
+    for name, kind in kinds.items():
+        found = dataset.kinds[name]
+        if (kind, found) == ("number", "text") and (read := _as_numbers(dataset, name)):
+            dataset = read
+        elif kind == "number" != found or (kind == "time" and found == "other"):
+            raise AskewError(
+                f'Column "{name}" holds {_HOLDS[found]} in {where}, and {_HOLDS[kind]} in {other}. Convert it.'
+            )
+    return dataset
+
+
+def _as_numbers(dataset: Dataset, name: str) -> Dataset | None:
+    """None if most cells are words."""
+    import polars as pl
+
+    from askew.files import columns
+
+    category = dataset.category(name)
+    text = pl.Series(category.labels, dtype=pl.String).str.strip_chars()
+    values, is_word = columns.numbers_among(text)
+    rows = np.flatnonzero(np.append(is_word, False)[category.codes])
+    if len(rows) > max(1, np.count_nonzero(category.codes >= 0) / 2):
+        return None
+    read = dataset.with_column(name, np.append(values, np.nan)[category.codes])
+    read.strays = [*read.strays, (name, rows, [category.labels[code] for code in category.codes[rows]])]
+    return read

@@ -1,0 +1,152 @@
+"""Learn what is ordinary from one table, and check others against it."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Number
+from typing import Any, Unpack
+
+import numpy as np
+
+from askew import wording
+from askew.baselines.checking import Reference
+from askew.errors import AskewError, AskewWarning
+from askew.methods import registry
+from askew.methods.outcome import Outcome, Quota
+from askew.methods.protocol import Method
+from askew.report import records
+from askew.result import Result
+from askew.table import loading
+from askew.table.layout import Limits, Names, Selection
+from askew.table.loading import Reading
+from askew.verbs.scan import examine, face, may_be_in_parts, seed_of, using
+
+_HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
+
+
+class Baseline:
+    """What `fit` learnt, or `load` read. Print it for a summary."""
+
+    def __init__(self, reference: Reference, notes: list[str], origin: str = "-") -> None:
+        self._reference, self._origin = reference, origin
+        self.notes = notes
+        """What was said of the fitted data. A loaded baseline has none."""
+
+    @property
+    def method(self) -> Method:
+        return self._reference.fitted.method
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that new data must have."""
+        return list(self._reference.needed)
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether rows of the fitted data could be rebuilt from the saved file."""
+        return self._reference.fitted.model.holds_rows
+
+    def check(
+        self, data: Any, *, n_jobs: int | None = None, scheduler: Any = None, **reading: Unpack[Reading]
+    ) -> Result:
+        """Judge new rows. Columns match by name, and a row's score does not depend on the rows beside it.
+
+        Args:
+            data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
+        """
+        reference, fitted = self._reference, self._reference.fitted
+        with using(n_jobs):
+            if may_be_in_parts(data, scheduler):
+                from askew.partitions import judging, opening
+
+                why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
+                if parts := opening.in_parts(data, why, 0, scheduler, reading):
+                    return face(judging.check(parts, reference))
+            return Result(reference.judge(loading.load(self._as_rows(data), **reading)))
+
+    def _as_rows(self, data: Any) -> Any:
+        needed = self._reference.needed
+        if isinstance(data, Mapping):
+            return data if any(np.ndim(value) for value in data.values()) else [data]
+        if len(needed) > 1 and hasattr(data, "index") and getattr(data, "ndim", 0) == 1:
+            return data.to_frame().T.infer_objects()
+        is_flat = isinstance(data, list | tuple | np.ndarray) and len(np.shape(data[:1])) == 1 and len(data)
+        if len(needed) > 1 and is_flat and isinstance(data[0], Number | str | None):
+            return data[None] if isinstance(data, np.ndarray) else [data]
+        return data
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the baseline as versioned data, whole or not at all.
+
+        Warns:
+            AskewWarning: If the file holds rows of the data.
+        """
+        from askew.baselines import storage
+        from askew.files import writing
+
+        writing.check_output(path, self._origin)
+        storage.save(self._reference, path)
+        if self.holds_rows:
+            warnings.warn(f"{path} {_HOLDS_ROWS}", AskewWarning, stacklevel=2)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain data, ready for JSON."""
+        return {
+            "rows": self._reference.profile.rows,
+            "method": {"name": self.method.name, **records.plain(vars(self.method))},
+            "columns": self.columns,
+            "holds_rows": self.holds_rows,
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        rows, columns = wording.counted(self._reference.profile.rows, "row"), wording.listed(self.columns, most=12)
+        lines = [f"A baseline of {rows}, by {self.method.name}, on {columns}.", *self.notes]
+        return "\n".join(map(wording.inert, lines + [f"It {_HOLDS_ROWS}"] * self.holds_rows))
+
+
+def fit(
+    data: Any,
+    method: str | Method = "auto",
+    *,
+    columns: Names = None,
+    ignore: Names = None,
+    given: Names = None,
+    by: Names = None,
+    time: str | bool | None = None,
+    limits: Limits | None = None,
+    top: int | None = None,
+    contamination: float | None = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    **reading: Unpack[Reading],
+) -> Baseline:
+    """Learn what is ordinary in a table or series, so as to check later data against it.
+
+    The arguments are those of `scan`. `top` or `contamination` fixes the cut where it would fall in this data.
+    """
+    chosen, quota = registry.resolve(method), Quota(top, contamination)
+    if quota and (time or chosen.reads_time):
+        raise AskewError("The baseline of a series has no scores to take a cut from. Leave out top and contamination.")
+    with using(n_jobs):
+        selection = Selection(columns, ignore, given, by, limits, time)
+        found = examine(data, chosen, selection, quota, seed_of(random_state), scheduler, reading, onward=True)
+        if isinstance(found, Outcome):
+            outcome, reference = found, Reference.of(found)
+        else:
+            outcome, reference = found.excerpt, Reference.of(found.judge.fitted.judge(found.sample))
+            reference = replace(reference, profile=replace(reference.profile, rows=int(found.starts[-1])))
+    return Baseline(reference, list(outcome.notes), outcome.dataset.origin)
+
+
+def load(path: str | os.PathLike[str]) -> Baseline:
+    """Open a saved baseline. The file is checked, and nothing in it is run.
+
+    Raises:
+        AskewError: If it is damaged, is no baseline, or is of a newer format.
+    """
+    from askew.baselines import storage
+
+    return Baseline(storage.load(path), [])

@@ -1,0 +1,144 @@
+"""The saved form of a baseline. Run this file to write the kept files of a new format version."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import METHODS, trips
+
+import askew
+from askew.baselines import storage
+
+KEPT = Path(__file__).parent / "baselines"
+CASES = {name: {"method": name} for name in METHODS} | {
+    "groups": {"method": "mad", "by": "city", "limits": {"km": (0, None)}},
+    "grouped-models": {"method": "knn", "by": "city", "top": 3},
+    "series": {"time": "day", "columns": ["fare"]},
+    "discords": {"method": askew.Discords(8), "time": "day", "columns": ["fare"]},
+    "isolation-forest": {"method": askew.IsolationForest(10, 32)},
+}
+FILES = sorted(KEPT.glob("*/*.askew"))
+
+
+def later_rows(folder):
+    return askew.read(folder / "later.csv")
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_every_released_format_opens_whole(path):
+    result, wanted = askew.load(path).check(later_rows(path.parent)), askew.read(path.parent / "scores.csv")[path.stem]
+    np.testing.assert_allclose(result.score, wanted.to_numpy(), rtol=1e-4)
+    assert result.explain(5).startswith("Line 7 was")
+
+
+def test_the_current_format_has_a_kept_file_of_each_method():
+    assert {path.stem for path in (KEPT / f"version-{storage.VERSION}").glob("*.askew")} == CASES.keys()
+
+
+def test_saving_says_when_the_file_holds_rows(tmp_path, recwarn):
+    askew.fit(trips(200, 0), "iqr").save(tmp_path / "fences")
+    assert not recwarn
+    for method in ("auto", "knn"):
+        with pytest.warns(askew.AskewWarning, match="holds rows of the data"):
+            askew.fit(trips(200, 0), method).save(tmp_path / method)
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as archive:
+        document, blob = json.loads(archive.read("baseline.json")), bytearray(archive.read("arrays.bin"))
+    change(document, blob)
+    with zipfile.ZipFile(target, "w") as archive:
+        archive.writestr("baseline.json", json.dumps(document))
+        archive.writestr("arrays.bin", blob)
+    return target
+
+
+def test_what_is_not_a_baseline_is_refused(tmp_path):
+    good, bad = KEPT / "version-1/auto.askew", tmp_path / "bad.askew"
+    with pytest.raises(askew.AskewError, match=r"format version 99, .* Upgrade askew"):
+        askew.load(rewritten(good, bad, lambda document, _: document.update(version=99)))
+    whole = good.read_bytes()
+    flipped = whole[:5_000] + bytes([whole[5_000] ^ 1]) + whole[5_001:]
+    for content, told in (
+        (b"", "not a baseline"),
+        (b"\x80\x04K\x01.", "not a"),
+        (whole[:-9], "damaged"),
+        (flipped, "damaged"),
+    ):
+        bad.write_bytes(content)
+        with pytest.raises(askew.AskewError, match=told):
+            askew.load(bad)
+    with pytest.raises(askew.AskewError, match="Cannot open"):
+        askew.load(tmp_path / "absent")
+
+
+def places(node):
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        yield node, key
+        if isinstance(value, dict | list):
+            yield from places(value)
+
+
+def mutate(rng, document, blob):
+    """Change one value of the document or of an array, as a checksum would not notice."""
+    everywhere = list(places(document))
+    arrays = [node for node, key in everywhere if key == "dtype" and np.prod(node["shape"])]
+    if rng.random() < 0.5:
+        stored = arrays[rng.integers(len(arrays))]
+        array = np.frombuffer(blob, stored["dtype"], np.prod(stored["shape"]), stored["offset"])
+        wild = [np.nan, np.inf, -1e300, 0, -1] if array.dtype.kind == "f" else [-1, 0, 1, 3, 200, 2**30]
+        with np.errstate(all="ignore"):
+            array[rng.integers(len(array)) if rng.random() < 0.7 else slice(None)] = rng.choice(wild, 1).astype(
+                array.dtype
+            )[0]
+        return
+    node, key = everywhere[rng.integers(len(everywhere))]
+    old = node[key]
+    choices = [None, -1, 0, 10**6, "km", "nan", [], {}, True]
+    choices += (
+        [old + 1, old - 1] * 4
+        if type(old) is int
+        else [old[1:], old + old[:1], old[::-1]] * 3
+        if type(old) is list
+        else []
+    )
+    node[key] = choices[rng.integers(len(choices))]
+
+
+def survive(turns, folder):
+    rng, refused = np.random.default_rng(0), 0
+    for path in FILES:
+        rows = later_rows(path.parent)
+        for _ in range(turns):
+            try:
+                damaged = askew.load(rewritten(path, Path(folder) / "mutant", lambda *parts: mutate(rng, *parts)))
+                damaged.check(rows).to_dict()
+            except askew.AskewError:
+                refused += 1
+    print(refused / turns / len(FILES))
+
+
+def test_mutated_files_give_a_result_or_an_error(tmp_path):
+    """In a process of its own, so that a crash is a failure like any other."""
+    code = f"import test_baseline_files as tests; tests.survive(150, {str(tmp_path)!r})"
+    ran = subprocess.run(
+        [sys.executable, "-W", "ignore", "-c", code], cwd=KEPT.parent, capture_output=True, text=True, check=False
+    )
+    assert ran.returncode == 0, ran.stderr
+    assert 0.3 < float(ran.stdout) < 0.95
+
+
+if __name__ == "__main__":
+    (folder := KEPT / f"version-{storage.VERSION}").mkdir(parents=True, exist_ok=True)
+    table = trips(140, 0).assign(day=pd.date_range("2024-01-01", periods=140))
+    table.loc[125, "fare"] *= 100
+    table[120:].to_csv(folder / "later.csv", index=False)
+    for case, options in CASES.items():
+        askew.fit(table[:120], **options).save(folder / f"{case}.askew")
+    scores = {case: askew.load(folder / f"{case}.askew").check(later_rows(folder)).score for case in CASES}
+    pd.DataFrame(scores).to_csv(folder / "scores.csv", index=False, float_format="%.7g")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import DATA, best, card_file, peak_megabytes, race
+from timing import DATA, best, card_file, race
 
 import askew
 
@@ -16,7 +16,7 @@ for rows in (1_000_000, 2_000_000):
     code = (
         f"import askew, numpy\naskew.impact(numpy.random.default_rng(0).normal(size=({rows}, 11)), target=0).influence"
     )
-    print(f"Diagnostics, {rows:,} x 10: peak memory {peak_megabytes(code):.0f} MB")
+    print(f"Diagnostics, {rows:,} x 10: peak memory {in_new_process(code)[1]:.0f} MB")
 print(f"Diamonds: {best(lambda: str(askew.impact(DATA / 'tables/diamonds.csv', target='price')), 1):.1f} s, target 10")
 
 kept = []

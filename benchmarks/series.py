@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 from scipy.signal import lfilter
-from timing import DATA, best, peak_megabytes, race, run
+from timing import DATA, best, in_new_process, race, run
 
 import askew
 
@@ -83,7 +83,7 @@ def default():
         values = clean_series(rng, count)["trend, two seasons"]
         print(f"{count:,} points: {best(lambda v=values: askew.scan(v, time=True).events, 1):.2f} s, target {target}")
     code = "import askew, numpy\naskew.scan(numpy.random.default_rng(0).normal(size=10**6).cumsum(), time=True).events"
-    print(f"1,000,000 points: peak memory {peak_megabytes(code):.0f} MB, target 1,000")
+    print(f"1,000,000 points: peak memory {in_new_process(code)[1]:.0f} MB, target 1,000")
     day = np.tile(np.arange(365), 1_000)
     sales = rng.poisson(50 + 20 * (day % 7 > 4))
     shops = pl.DataFrame(

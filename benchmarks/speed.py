@@ -8,7 +8,7 @@ from coniferest.isoforest import IsolationForest as Coniferest
 from pykdtree.kdtree import KDTree
 from sklearn.ensemble import IsolationForest
 from sklearnex.neighbors import LocalOutlierFactor as IntelLOF
-from timing import best, card_file, cards, peak_megabytes, race, run
+from timing import best, card_file, cards, in_new_process, race, run
 
 import askew
 import askew.sklearn
@@ -48,7 +48,7 @@ def race_dbscan(X, eps, target):
 def dbscan_narrow():
     race_dbscan(np.ascontiguousarray(cards().select("V13", "V14").to_numpy()), 0.5, 3)
     race_dbscan(np.random.default_rng(0).normal(size=(5_000_000, 2)), 0.02, 3)
-    peak = peak_megabytes(
+    _, peak = in_new_process(
         "import askew, numpy\nX = numpy.random.default_rng(0).normal(size=(5_000_000, 2))\n"
         "askew.scan(X, askew.DBSCAN(eps=0.02, min_samples=5, scale=False)).details"
     )

@@ -48,11 +48,12 @@ def race(job, ours, rivals, target):
         print(f"{job:34} {interface:10} {times} {theirs / seconds:6.1f}x  target {target}x{verdict}", flush=True)
 
 
-def peak_megabytes(code):
-    """The peak resident memory of a new Python process that runs `code` (Linux)."""
+def in_new_process(code):
+    """The seconds and the peak resident megabytes of a new Python process that runs `code` (Linux)."""
     report = "\nprint(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+    start = time.perf_counter()
     printed = subprocess.run([sys.executable, "-c", code + report], check=True, capture_output=True, text=True)
-    return int(printed.stdout.split()[-1]) / 1024
+    return time.perf_counter() - start, int(printed.stdout.split()[-1]) / 1024
 
 
 def run(jobs):

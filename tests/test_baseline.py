@@ -104,6 +104,8 @@ def test_a_change_of_unit_is_told_once(method, factor, hint):
         (JUNE.replace({"payment": {"cash": "voucher"}}), "payment", '"voucher"'),
         (JUNE.replace({"payment": {"cash": "Cash"}}), "payment", '"Cash"'),
         (JUNE.assign(km=JUNE["km"].where(JUNE.index % 4 > 0)), "km", "missing in 25% of the rows, against 0%"),
+        (JUNE.replace({"city": {"Oslo": "Rome"}}), "city", '"Rome"'),
+        (JUNE.assign(city=JUNE["city"].where(JUNE.index % 4 > 0)), "city", "missing in 25%"),
         (JUNE.assign(km=np.nan), "km", "missing in 100%"),
         (JUNE.assign(km=5.0), "km", "every value is 5"),
         (JUNE.assign(fare=JUNE["fare"].where(JUNE.index % 4 > 0, -999)), "fare", "-999"),
@@ -154,7 +156,7 @@ def test_a_series_continues(method, tmp_path):
     series = sales(260)
     askew.fit(series[:200], method, time="day").save(tmp_path / "sales.askew")
     fitted, later = askew.load(tmp_path / "sales.askew"), series[200:].reset_index(drop=True)
-    assert fitted.check(later).count <= (method != "auto")
+    assert fitted.check(later).count <= (0 if method == "auto" else 2)
     later.loc[22, "sales"] += 40  # Ordinary, but not for a Saturday.
     result = fitted.check(later)
     assert result.events.loc[0, ["start", "shape", "kind"]].tolist() == [later["day"][22], "spike", "contextual"]

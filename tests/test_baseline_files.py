@@ -33,7 +33,7 @@ def later_rows(folder):
 def test_every_released_format_opens_whole(path):
     result, wanted = askew.load(path).check(later_rows(path.parent)), askew.read(path.parent / "scores.csv")[path.stem]
     np.testing.assert_allclose(result.score, wanted.to_numpy(), rtol=1e-4)
-    assert result.explain(5).startswith("Line 7 was")
+    assert result.explain(5).startswith("Row 5 was")
 
 
 def test_the_current_format_has_a_kept_file_of_each_method():

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from askew import thresholds
-from askew.kernels import boosting, gaussian, remoteness
+from askew.kernels import boosting, curves, gaussian, remoteness
 from askew.kernels.peeling import peel
 from askew.kernels.surprise import blend, reach, surprise
 
@@ -42,7 +42,7 @@ def test_products(rng):
 
 
 def test_remoteness(rng):
-    values = rng.normal(size=(4, 300)).astype(np.float32)
+    values = rng.normal(size=(4, 300))
     panels = remoteness.pack(values, 5, 0)
     sets = [np.vstack([panels[:, :-1, at], panels[:, :-1, at + 32]]) for at in range(32)]
     wanted = np.mean([cdist(values.T + 1, members).min(axis=1) for members in sets], axis=0)
@@ -69,9 +69,11 @@ def test_trees_learn_a_step_and_not_noise(rng):
     # The same trees for the mean and the spread of 11 columns, the twelfth feature being their prediction.
     both = boosting.Corrections.of([trees] * 11, [trees] * 11, np.zeros((11, 1), np.uint8))
     mean, spread, labels = np.zeros((11, 3_000)), np.full((11, 3_000), 2.0), np.empty((0, 3_000), np.int64)
-    boosting.correct(both, bins.copy(), np.tile(bins[11], (11, 1)), labels, 1.5, mean, spread)
+    noise = boosting.Noise(1.5, np.full(11, 3.0), np.full(11, 4.0), np.arange(-1, 10), np.full((10, 3_000), 0.5))
+    boosting.correct(both, bins.copy(), np.tile(bins[11], (11, 1)), labels, noise, mean, spread)
     np.testing.assert_allclose(mean[:, :200], np.tile(wanted, (11, 1)) * 2)
-    np.testing.assert_allclose(spread[4, :200], 2 * np.maximum(np.exp(2 * np.array(wanted)), 1.5))
+    scaled = 2 * 3 * np.maximum(np.exp(2 * np.array(wanted)), 1.5)
+    np.testing.assert_allclose(spread[:2, :200], [np.hypot(scaled, 4), np.hypot(scaled, 2)])
 
 
 @pytest.mark.parametrize("shape", [0.0, 0.3])
@@ -83,6 +85,13 @@ def test_tails_equal_scipy(rng, shape):
     law = stats.genpareto(shape)
     cut = thresholds.fit_tail(np.sort(law.rvs(200_000, random_state=rng))[::-1]).cut(1e-3)
     assert law.sf(cut) == pytest.approx(1e-3, rel=0.3)
+
+
+@given(st.lists(st.floats(-1e150, 1e150) | st.just(np.nan), min_size=1, max_size=40))
+def test_curves(values):
+    np.testing.assert_allclose(curves.asinh(np.array(values)), np.arcsinh(values), rtol=1e-12, atol=1e-15)
+    values, centre, unit = np.array([values] * 2), np.array([[1.0], [-3]]), np.array([[2.0], [0.1]])
+    np.testing.assert_array_equal(curves.scaled(values, centre, unit, 9.0), ((values - centre) / unit).clip(-9, 9))
 
 
 def test_blend(rng):

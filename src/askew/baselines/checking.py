@@ -47,6 +47,10 @@ class Reference:
             dataset = matching.by_position(dataset, list(self.fitted.kinds), list(self.needed))
         return matching.conformed(dataset, self.needed, "the baseline")
 
+    def extras(self, dataset: Dataset) -> list[str]:
+        extra = wording.listed(name for name in dataset.kinds if name not in self.fitted.kinds)
+        return [f"Not in the baseline, so not judged: {extra}."] * bool(extra)
+
     def judge(self, dataset: Dataset, changes: list[Change] | None = None) -> "Checked":
         """`changes` are those of the whole, where `dataset` is a part."""
         return Checked(**vars(self.fitted.judge(self.matched(dataset))), reference=self, known=changes)
@@ -99,5 +103,4 @@ class Checked(Outcome):
 
     @cached_property
     def notes(self) -> list[str]:
-        extra = wording.listed(name for name in self.dataset.kinds if name not in self.reference.fitted.kinds)
-        return [*super().notes, *[f"Not in the baseline, so not judged: {extra}."] * bool(extra)]
+        return [*super().notes, *self.reference.extras(self.dataset)]

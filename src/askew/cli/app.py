@@ -270,3 +270,6 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except Exception as error:  # Python would exit with 1, which means that outliers were found.
+        sys.excepthook(type(error), error, error.__traceback__)
+        sys.exit(2)

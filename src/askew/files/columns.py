@@ -72,7 +72,7 @@ def follow(column: pl.Series, recipe: Recipe, lines: Ints, log: Log) -> pl.Serie
             {"true": True, "false": False}, default=None, return_dtype=pl.Boolean
         )
     if recipe.kind == "empty" and (values := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
-        return numbers.narrowed(values)
+        return numbers.narrowed(values.fill_nan(None))
     return text
 
 

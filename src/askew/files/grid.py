@@ -35,6 +35,8 @@ class Grid:
     def stripped(self) -> pl.DataFrame:
         """The cells, null where empty, in columns named by their positions alone."""
         cells = self.cells.rename(lambda name: name.rstrip(".,"))
+        if pl.Float64 in cells.dtypes and cells.select(pl.any_horizontal(pl.col(pl.Float64).is_nan().any())).item():
+            cells = cells.fill_nan(None)
         return cells.with_columns(pl.col(pl.String).str.strip_chars(SPACES + "\n").replace("", None))
 
 

@@ -69,16 +69,15 @@ def parse(text: pl.Series, decimal: str, affix: str) -> pl.Series:
             plain.scatter(rest, cleaned.cast(pl.Float64, strict=False)),
         )
     whole = simple.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == plain.null_count() else narrowed(plain)
+    return whole if whole.null_count() == plain.null_count() else narrowed(plain.fill_nan(None))
 
 
 def narrowed(values: pl.Series) -> pl.Series:
-    """Floats with null for NaN, or Int64 if all are whole."""
-    if values.is_nan().any():
-        values = values.fill_nan(None)
-    for part in (values.head(20), values):
-        if not ((part == part.floor()) & (part.abs() < 2.0**53)).all():
-            return values
+    """Floats as they are, or Int64 if all are whole."""
+    if not all(value is None or value.is_integer() for value in values[:20].to_list()):
+        return values
+    if not ((values == values.floor()) & (values.abs() < 2.0**53)).all():
+        return values
     return values.cast(pl.Int64)
 
 

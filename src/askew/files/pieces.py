@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -10,16 +11,16 @@ import numpy as np
 import polars as pl
 
 from askew import progress
-from askew.arrays import Ints
+from askew.arrays import Array, Ints
 from askew.errors import AskewError
 from askew.files import delimited, grid, opening, reader, sizes
 from askew.files.delimited import Dialect
 from askew.files.header import HEAD_ROWS
 from askew.files.opening import LONGEST_LINE, Content
 from askew.files.source import Log, Options, Source
-from askew.kernels import records
+from askew.kernels import records, threads
 
-PIECE_BYTES = 24 * 1024**2  # Of text, or of numbers once read. Larger pieces use more memory, smaller ones more Python.
+PIECE_BYTES = 28 * 1024**2  # Of text, or of numbers once read. Larger pieces use more memory, smaller ones more Python.
 TAIL = grid.MOST_FOOTNOTES + 10  # Records at the end that are looked at for notes and totals.
 
 
@@ -104,7 +105,7 @@ def cut(path: Path, name: str, options: Options, sample_rows: int, seed: int) ->
             return _cut_text(whole, file, sample_rows, seed)
     rows, columns = sizes.parquet_shape(path)
     # A row group is read from its start for every piece in it, so pieces of Parquet are longer.
-    ends = [*range(0, rows, max(3 * PIECE_BYTES // (8 * columns), 1)), rows]
+    ends = [*range(0, rows, max(2 * PIECE_BYTES // (8 * columns), 1)), rows]
     return Cut([_Rows(**vars(whole), start=start, stop=stop) for start, stop in pairwise(ends)])
 
 
@@ -115,7 +116,7 @@ def _cut_text(whole: Piece, file: BinaryIO, sample_rows: int, seed: int) -> Cut:
         Content((start := file.read(LONGEST_LINE // 4))[: start.rfind(b"\n") + 1]), options.encoding, Log(log.name)
     )
     separator = delimited.separator_of(head, options, log)[0]
-    sample_rows = min(sample_rows, PIECE_BYTES * 2 * start.count(b"\n") // len(start) + 2_000)
+    sample_rows = min(sample_rows, PIECE_BYTES * start.count(b"\n") // len(start) + 2_000)
     ends, drawn, seen, rows = _index(
         file, ord(separator), sample_rows, HEAD_ROWS + (options.header_row or 0), seed, log
     )
@@ -148,6 +149,12 @@ def _cut_text(whole: Piece, file: BinaryIO, sample_rows: int, seed: int) -> Cut:
     return Cut(pieces, Source(source.frame.filter(kept), replace(like, notes=notes), source.lines[kept]), rows)
 
 
+def _fill(path: str, offset: int, text: Array, start: int, stop: int) -> int:
+    with Path(path).open("rb") as file:
+        file.seek(offset + start)
+        return file.readinto(text[start:stop].data)
+
+
 def _index(file: BinaryIO, separator: int, size: int, head: int, seed: int, log: Log) -> tuple[Ints, Ints, Ints, int]:
     """One pass over the bytes. A record is given as its start, its stop, its line and the next record's line.
 
@@ -161,8 +168,7 @@ def _index(file: BinaryIO, separator: int, size: int, head: int, seed: int, log:
     offset, line, count, ends, bar, reach = 0, 1, 0, [], 1.0, PIECE_BYTES
     drawn, keys, first, last = np.empty((4, 0), np.int64), np.empty(0), *np.empty((2, 4, 0), np.int64)
     while offset < total:
-        file.seek(offset)
-        read = file.readinto(text[:reach])  # type: ignore[attr-defined]
+        read = sum(threads.spans(partial(_fill, log.path, offset, text), min(reach, total - offset), 2**22))
         stops, lines = records.record_ends(text, read, separator, found)
         if offset + read >= total and len(stops) < room and (not len(stops) or stops[-1] < read):
             stops, lines = np.append(stops, read), np.append(lines, np.count_nonzero(text[:read] == 10) + 1)

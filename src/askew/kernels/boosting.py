@@ -12,7 +12,7 @@ from askew.arrays import Array, Floats, Ints, Singles, expect
 from askew.kernels.jit import helper, kernel
 from askew.kernels.lanes import add, at_most, count_bits, load, splat, store
 
-BINS, HALF = 64, 32
+BINS, STEP = 64, 8
 DEPTH = 5
 LEAVES = 1 << DEPTH
 INPUTS = 8  # Each target keeps the features that say most about it alone.
@@ -32,17 +32,19 @@ def to_bins(values: Floats, edges: Singles) -> Array:
     """The bin of each value of each column: how many of its BINS edges it reaches. The first edge is minus
     infinity and the last is NaN, so a missing value has bin 0 to itself."""
     bins = np.empty(values.shape, np.uint8)
-    _to_bins(np.ascontiguousarray(values), edges, bins)
+    _to_bins(np.ascontiguousarray(values), np.ascontiguousarray(edges[:, ::STEP]), edges, bins)
     return bins
 
 
 @kernel
-def _to_bins(values: Floats, edges: Singles, bins: Array) -> None:
+def _to_bins(values: Floats, coarse: Singles, edges: Singles, bins: Array) -> None:
+    """One comparison with every STEPth edge finds the run of edges for a second."""
     for column in range(len(values)):
-        lower, upper = load(edges, column * BINS, HALF), load(edges, column * BINS + HALF, HALF)
+        firsts = load(coarse, column * STEP, STEP)
         for row in range(values.shape[1]):
-            value = splat(np.float32(values[column, row]), HALF)
-            bins[column, row] = count_bits(at_most(lower, value) | at_most(upper, value) << 32)
+            value = splat(np.float32(values[column, row]), STEP)
+            passed = count_bits(at_most(firsts, value) >> 1) * STEP
+            bins[column, row] = passed + count_bits(at_most(load(edges, column * BINS + passed, STEP), value))
 
 
 def boost(bins: Array, features: Ints, target: Floats, trees: int, spread: bool) -> tuple[Ensemble, Floats]:
@@ -199,16 +201,29 @@ class Corrections(NamedTuple):
         expect(self.label_bins, columns, labels, dtype=np.uint8)
 
 
+class Noise(NamedTuple):
+    """What shapes each column's spread besides its trees."""
+
+    least: float
+    """The lowest factor that trees may apply."""
+    factor: Floats
+    step: Floats
+    """Added in quadrature."""
+    curve: Ints
+    """The line of `slope` that scales the step in each row, or -1."""
+    slope: Floats
+
+
 def correct(
-    trees: Corrections, bins: Array, predicted: Array, labels: Ints, least: float, mean: Floats, spread: Floats
+    trees: Corrections, bins: Array, predicted: Array, labels: Ints, noise: Noise, mean: Floats, spread: Floats
 ) -> None:
-    """Shift each `mean` and scale each `spread`, by a factor of at least `least`. All are (columns, rows).
+    """Shift each `mean` and scale each `spread`. Both are (columns, rows).
 
     `bins` holds the columns, and has room after them for a column's `predicted` bin and for each category.
     `labels` (categories, rows) are positions in `label_bins`.
     """
     rows = mean.shape[1]
-    _correct(trees, bins, predicted, labels, least, np.empty((2, rows), np.uint8), np.empty((2, rows)), mean, spread)
+    _correct(trees, bins, predicted, labels, noise, np.empty((2, rows), np.uint8), np.empty((2, rows)), mean, spread)
 
 
 @kernel
@@ -217,7 +232,7 @@ def _correct(
     bins: Array,
     predicted: Array,
     labels: Ints,
-    least: float,
+    noise: Noise,
     scratch: Array,
     totals: Floats,
     mean: Floats,
@@ -227,11 +242,9 @@ def _correct(
     node, shift, factor = scratch[0], totals[0], totals[1]
     for column in range(count):
         first, middle, last = trees.starts[2 * column], trees.starts[2 * column + 1], trees.starts[2 * column + 2]
-        if first >= last:
-            continue
         for row in range(rows):
             bins[count, row], shift[row], factor[row] = predicted[column, row], 0.0, 1.0
-        for category in range(len(labels)):
+        for category in range(len(labels) if first < last else 0):
             for row in range(rows):
                 bins[count + 1 + category, row] = trees.label_bins[column, np.uint64(labels[category, row])]
         for tree in range(first, last):
@@ -241,6 +254,9 @@ def _correct(
                 shift[row] += leaves[node[row]]
             for row in range(0 if tree < middle else rows):
                 factor[row] *= leaves[node[row]]
+        least, typical, step, curve = noise.least, noise.factor[column], noise.step[column], noise.curve[column]
         for row in range(rows):
             mean[column, row] += shift[row] * spread[column, row]
-            spread[column, row] *= factor[row] if factor[row] > least else least
+            size = spread[column, row] * (factor[row] if factor[row] > least else least) * typical
+            floor = step * noise.slope[np.uint64(curve), row] if curve >= 0 else step
+            spread[column, row] = np.sqrt(size * size + floor * floor + 1e-12)

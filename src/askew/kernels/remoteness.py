@@ -4,14 +4,14 @@ import numpy as np
 
 from askew.arrays import Floats, Singles, aligned
 from askew.kernels.jit import kernel
-from askew.kernels.lanes import add, if_at_most, lane, load, multiply_add, splat, square_root, store
+from askew.kernels.lanes import add, if_below, load, multiply, multiply_add, splat, square_root, store
 
 WIDTH = 64
 SETS = 32  # Each takes two lanes.
-RUN = 32  # Rows that meet one panel while it is in cache.
+RUN = 32  # Rows. Their sums against two reference rows fill eight AVX2 registers.
 
 
-def pack(reference: Singles, depth: int, seed: int) -> Singles:
+def pack(reference: Floats, depth: int, seed: int) -> Singles:
     """Random sets of rows of `reference` (columns, rows), as (depth, columns + 1, WIDTH), squared norms last."""
     count, rows = reference.shape
     depth = min(max(rows // 16, 1), depth)
@@ -22,45 +22,46 @@ def pack(reference: Singles, depth: int, seed: int) -> Singles:
     return panels
 
 
-def remoteness(panels: Singles, values: Singles) -> Floats:
+def remoteness(panels: Singles, values: Floats) -> Floats:
     """The mean, over the sets, of the distance from each row of `values` (columns, rows) to the nearest in the set.
 
     It behaves like the mean distance to the nearest few percent of all rows, and needs no sorting.
     """
     found = np.empty(values.shape[1])
-    scratch = np.empty((RUN, len(values) + 1), np.float32), aligned((RUN, WIDTH), np.float32)
-    _remoteness(panels, np.ascontiguousarray(values), *scratch, found)
+    _remoteness(panels, np.ascontiguousarray(values), aligned((len(values) + 1, RUN), np.float32), found)
     return found
 
 
 @kernel
-def _remoteness(panels: Singles, values: Singles, rows: Singles, least: Singles, found: Floats) -> None:
-    """`rows` takes -2a and |a|^2 for a run of rows a, and `least` the lowest |b|^2 - 2a.b over the panels' b."""
-    count = len(values)
+def _remoteness(panels: Singles, values: Floats, block: Singles, found: Floats) -> None:
+    """`block` takes -2a for a run of rows a, by column. Their squared distance from b is |a|^2 + |b|^2 - 2a.b.
+
+    The run meets two reference rows of one set at a time, which halves the loads for each product.
+    """
+    count, zero = len(values), splat(np.float32(0), RUN)
     for start in range(0, len(found), RUN):
-        size = min(RUN, len(found) - start)
-        for row in range(size):
-            norm = np.float32(0)
-            for column in range(count):
-                value = values[column, np.uint64(start + row)]
-                rows[row, column], norm = np.float32(-2) * value, norm + value * value
-            rows[row, count] = norm
-            store(least, row * WIDTH, splat(np.float32(np.inf), WIDTH))
-        for panel in range(len(panels)):
-            at = panel * (count + 1) * WIDTH
+        size, norms = min(RUN, len(found) - start), zero
+        for column in range(count):
+            source = values[column, start:]
             for row in range(size):
-                total, weights = load(panels, at + count * WIDTH, WIDTH), rows[row]
+                block[column, row] = -2 * source[row]
+            doubled = load(block, column * RUN, RUN)
+            norms = multiply_add(doubled, doubled, norms)
+        norms, total = multiply(norms, splat(np.float32(0.25), RUN)), zero
+        for one in range(np.uint64(SETS)):
+            nearest, other = splat(np.float32(np.inf), RUN), one + np.uint64(SETS)
+            for panel in panels:
+                a, b = splat(panel[count, one], RUN), splat(panel[count, other], RUN)
                 for column in range(count):
-                    total = multiply_add(load(panels, at + column * WIDTH, WIDTH), splat(weights[column], WIDTH), total)
-                before = load(least, row * WIDTH, WIDTH)
-                store(least, row * WIDTH, if_at_most(total, before, total, before))
+                    x = load(block, column * RUN, RUN)
+                    a, b = (
+                        multiply_add(x, splat(panel[column, one], RUN), a),
+                        multiply_add(x, splat(panel[column, other], RUN), b),
+                    )
+                a = if_below(a, b, a, b)
+                nearest = if_below(a, nearest, a, nearest)
+            squared = add(nearest, norms)
+            total = add(total, square_root(if_below(zero, squared, squared, zero)))
+        store(block, count * RUN, total)
         for row in range(size):
-            one, other = load(least, row * WIDTH, SETS), load(least, row * WIDTH + SETS, SETS)
-            squared, zero = (
-                add(if_at_most(one, other, one, other), splat(rows[row, count], SETS)),
-                splat(np.float32(0), SETS),
-            )
-            distances, total_distance = square_root(if_at_most(squared, zero, zero, squared)), 0.0
-            for one_set in range(SETS):
-                total_distance += lane(distances, one_set)
-            found[start + row] = total_distance / SETS
+            found[start + row] = block[count, row] / SETS

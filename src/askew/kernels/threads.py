@@ -6,7 +6,8 @@ that do not depend on the number of threads, and so neither do results.
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
@@ -25,6 +26,10 @@ _nested: ContextVar[bool] = ContextVar("nested", default=False)
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def allowed() -> int:
+    return _limit.get() or cores()
 
 
 @contextmanager
@@ -56,7 +61,7 @@ def each(work: Callable[[T], R], items: Sequence[T], cost: float = float("inf"))
         except BaseException as failure:  # Ctrl-C too must stop the other threads.
             failures.append(failure)
 
-    count = min(_limit.get() or cores(), len(items))
+    count = min(allowed(), len(items))
     helpers = [threading.Thread(target=copy_context().run, args=(drain,)) for _ in range(count - 1)]
     for thread in helpers:
         thread.start()
@@ -66,6 +71,22 @@ def each(work: Callable[[T], R], items: Sequence[T], cost: float = float("inf"))
     if failures:
         raise failures[0]
     return results
+
+
+def ahead(work: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:
+    """`work(item)` for every item, in order, on `count` threads that keep just ahead of the caller."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool, coming = ThreadPoolExecutor(count), deque[Future[R]]()
+    try:
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > 2 * count - 1:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def spans(work: Callable[[int, int], R], count: int, size: int, cost: float = float("inf")) -> list[R]:

@@ -55,7 +55,8 @@ class ForestModel(RowModel):
 
     def score_present(self, table: Table) -> Scores:
         # Trees cannot tell a row far past the fitted range from one at its edge. Had the row been there, a
-        # split would have cut it off at once with this chance. It is cubed, since ordinary rows pass the range a little.
+        # split would have cut it off at once with this chance. It is cubed, since ordinary rows pass the range a
+        # little.
         chance = np.zeros(table.rows)
         for values, low, high in zip(table.numbers, self.low / 2, self.high / 2, strict=True):
             beyond = np.maximum(values / 2 - high, low - values / 2).clip(0)

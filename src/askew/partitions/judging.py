@@ -134,9 +134,11 @@ class Verdict:
         notes = {name: [*self.sample.notes, *some] for name, some in self.digest.notes.items()}
         how = f"Read in {wording.counted(len(self.parts), 'part')}"
         how += f" from {wording.counted(len(notes), 'file')}." if self.parts.files else "."
-        is_sampled = self.judge.fitted.method.streams == "sampled" and self.sample.rows < self.starts[-1]
+        is_sampled = self.judge.fitted.method.streams == "sampled" and self.sample.rows < int(self.starts[-1])
         sampled = f" The model was fitted on {self.sample.rows:,} rows drawn evenly, and scored every row."
-        return [*joining.gathered(notes), how + sampled * (is_sampled and not self.judge.reference)]
+        if reference := self.judge.reference:
+            return [*joining.gathered(notes), how, *reference.extras(self.sample)]
+        return [*joining.gathered(notes), how + sampled * is_sampled]
 
 
 def _placed(judge: Judge, starts: Ints, files: Sequence[str], part: Part) -> Outcome:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 from askew import progress
 from askew.arrays import Floats, Ints
 from askew.files.pieces import Piece
+from askew.kernels import threads
 from askew.methods.protocol import Scores
 from askew.table import frames
 from askew.table.dataset import Dataset
@@ -18,6 +18,7 @@ from askew.table.dataset import Dataset
 R = TypeVar("R")
 
 ROW_BITS = 40
+TOGETHER = 2  # Pieces of a file in work at once. One keeps the cores busy while the other is in Python.
 FAN_IN = 8  # Results merged at once.
 
 
@@ -59,13 +60,9 @@ class Parts(ABC):
 
     def __iter__(self) -> Iterator[Part]:
         """The next part is read while this one is worked on."""
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(self.fetch, 0)
-            for number in range(1, len(self) + 1):
-                part = coming.result()
-                coming = reader.submit(self.fetch, number) if number < len(self) else coming
-                yield part
-                progress.listener().advance(number / len(self))
+        for part in threads.ahead(self.fetch, range(len(self)), 1):
+            yield part
+            progress.listener().advance((part.number + 1) / len(self))
 
 
 def read_part(piece: Piece, number: int) -> Part:
@@ -84,9 +81,15 @@ class Streamed(Parts):
 
     def fold(self, label: str, work: Callable[[Part], R], merge: Callable[[list[R]], R]) -> R | None:
         progress.step(label)
-        results: list[R] = []
-        for part in self:
-            with progress.listening(progress.Inner(progress.listener())):
-                results += [work(part)] if part.dataset.rows else []
-            results = [merge(results)] if len(results) >= FAN_IN else results
+        listener, results = progress.listener(), list[R]()
+        together = min(cores := threads.allowed(), TOGETHER)
+
+        def of_part(number: int) -> list[R]:
+            with progress.listening(progress.Inner(listener)), threads.limit(-(-cores // together)):
+                part = self.fetch(number)
+                return [work(part)] if part.dataset.rows else []
+
+        for number, result in enumerate(threads.ahead(of_part, range(len(self)), together), 1):
+            results = [merge(results + result)] if len(results) + 1 >= FAN_IN else results + result
+            listener.advance(number / len(self))
         return merge(results) if results else None

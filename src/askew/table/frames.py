@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -19,6 +19,8 @@ from askew.table.times import Times
 if TYPE_CHECKING:
     from askew.files.source import Source
 
+FEW = 2_000  # Rows up to which the cost of a call to pandas or Polars outweighs its work.
+
 
 class FrameDataset(Dataset):
     def __init__(self, frame: nw.DataFrame[Any], take: Callable[[Ints], Any]) -> None:
@@ -29,7 +31,21 @@ class FrameDataset(Dataset):
         self.index = frame.to_native().index if self.is_pandas else None
         self.has_time_index = hasattr(self.index, "dayofweek")
 
+    @cached_property
+    def _block(self) -> dict[str, Floats]:
+        """A short pandas table of plain numbers, converted in one call."""
+        native = self._frame.to_native()
+        if (
+            self.is_pandas
+            and self.rows <= FEW
+            and all(isinstance(t, np.dtype) and t.kind in "fiub" for t in native.dtypes)
+        ):
+            return dict(zip(self.kinds, frozen(native.to_numpy(np.float64).T), strict=True))
+        return {}
+
     def numbers(self, column: str) -> Floats:
+        if column in self._block:
+            return self._block[column]
         dtype = self._schema[column]
         if isinstance(dtype, nw.Float64) and (values := self._frame.to_native()[column].to_numpy()).dtype == np.float64:
             return frozen(values)
@@ -49,10 +65,18 @@ class FrameDataset(Dataset):
             raise AskewError(f'Column "{column}" holds {self._schema[column]}, which askew cannot use. Leave it out.')
         if self._schema[column].is_float():
             return super().category(column)
-        if self.is_pandas:
+        if self.rows <= FEW and self._schema[column] == nw.String and not self.is_pandas:
+            cells, places = series.to_list(), dict[str, int]()
+            codes = np.array([places.setdefault(cell, len(places)) if type(cell) is str else -1 for cell in cells], int)
+            labels = np.array(list(places), object)
+        elif self.is_pandas:
             native = series.to_native()
             codes, distinct = (native.map(str, "ignore") if native.dtype == object else native).factorize()
             labels = np.array([label(value) for value in distinct.tolist()], object)
+        elif self._schema[column].is_integer() and not series.null_count():
+            values = series.to_numpy()
+            distinct = np.unique(values)
+            codes, labels = np.searchsorted(distinct, values), np.array(list(map(str, distinct.tolist())), object)
         else:
             import polars as pl
 

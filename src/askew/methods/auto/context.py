@@ -1,6 +1,7 @@
 """What the rest of its row says that each cell should be, and how surely."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -70,15 +71,19 @@ class Context:
         found, inputs = _predict_linearly(cells, self.straight, self.plain, self.use_plain, self.often_missing)
         bins, predicted = _bins(inputs, found.mean, self.edges, len(cells.codes))
         labels = self.straight.entries(cells.codes)
-        boosting.correct(self.trees, bins, predicted, labels, LEAST_FACTOR, found.mean, found.spread)
-        spread, steps = found.spread, (ROUNDING * self.step) ** 2
-        np.square(np.multiply(spread, self.typical, out=spread), out=spread)
-        curved = (cells.curve >= 0) & ~self.use_plain[:, 0]
-        if curved.any():
-            spread[curved] += steps[curved] * cells.slope[cells.curve[curved]] ** 2
-        spread += np.where(curved[:, None], 0.0, steps) + 1e-12
-        np.sqrt(spread, out=spread)
+        curve = np.where(self.use_plain[:, 0], -1, cells.curve)
+        noise = boosting.Noise(LEAST_FACTOR, self.typical.ravel(), ROUNDING * self.step.ravel(), curve, cells.slope)
+        boosting.correct(self.trees, bins, predicted, labels, noise, found.mean, found.spread)
+        for category in np.flatnonzero((cells.codes < 0).any(axis=1)):
+            unknown = cells.codes[category] < 0
+            found.spread[:, unknown] = np.hypot(found.spread[:, unknown], self._label_effects[category, :, None])
         return found
+
+    @cached_property
+    def _label_effects(self) -> Floats:
+        """(categories, columns): how far a label may move a prediction. A row without one is that much less sure."""
+        plain = self.plain or self.straight
+        return np.where(self.use_plain[:, 0], plain.label_effects, self.straight.label_effects)
 
     def surprise(self, found: Expectation) -> Floats:
         errors = found.value - found.mean
@@ -102,10 +107,7 @@ class Context:
             # How far each moves the prediction, in standard deviations of the error.
             partial = np.abs(pull) / np.sqrt(own * np.diag(linear.precision))
             numbers = np.abs(pull) * linear.deviations / own**0.5 * (partial > 0.12) * (np.arange(count) != column)
-            weight = np.append(
-                numbers,
-                [(pull @ effect[:, : max(effect.shape[1] - 2, 1)]).std() / own**0.5 for effect in linear.effects],
-            )
+            weight = np.append(numbers, linear.label_effects[:, column] * own**0.5)
             for tree in range(*self.trees.starts[2 * column : 2 * column + 2])[:3]:
                 feature, leaves = int(self.trees.splits[tree, 1, 0]), self.trees.leaves[tree]
                 if feature != count and leaves.any():

@@ -25,6 +25,13 @@ class Linear:
         return np.asarray(np.sqrt(np.abs(np.diag(np.linalg.inv(self.precision)))))
 
     @cached_property
+    def label_effects(self) -> Floats:
+        """(categories, columns): the standard deviation, over a category's labels, of each column's prediction."""
+        pull = self.precision / np.diag(self.precision)[:, None]
+        spreads = [(pull @ effect[:, : max(effect.shape[1] - 2, 1)]).std(axis=1) for effect in self.effects]
+        return np.array(spreads).reshape(len(self.effects), len(pull))
+
+    @cached_property
     def _normal(self) -> tuple[Normal, Ints, Ints]:
         """Then where each category's effects start among the centres, and how many it has."""
         sizes = np.array([effect.shape[1] for effect in self.effects], np.int64)[:, None]

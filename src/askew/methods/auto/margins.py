@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Array, Flags, Floats, Ints, expect
+from askew.arrays import Flags, Floats, Ints, expect
 from askew.kernels import threads
+from askew.kernels.curves import asinh, scaled
 from askew.kernels.quantiles import of_sorted
 from askew.kernels.surprise import audit_tails, surprise
 from askew.methods.auto import placeholders
@@ -67,10 +68,7 @@ class Margins:
         return found
 
     def plain(self, values: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            plain = values - self.centre
-            plain /= self.unit
-        return plain.clip(-FAR, FAR, out=plain)
+        return scaled(values, self.centre, self.unit, FAR)
 
     @cached_property
     def curve(self) -> Ints:
@@ -108,12 +106,6 @@ class Margins:
 
     def surprise(self, straight: Floats) -> Floats:
         return surprise(straight, self.tails)
-
-
-def asinh(values: Array) -> Array:
-    """Three times as fast as NumPy's, whose logarithm is vectorised where its asinh is not."""
-    size = np.abs(values).clip(max=1e150 if values.dtype == np.float64 else 1e15)
-    return np.asarray(np.copysign(np.log(size + np.sqrt(size * size + 1)), values))
 
 
 def _curve(plain: Floats, origin: Floats | float, softness: Floats | float) -> Floats:

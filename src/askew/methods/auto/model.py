@@ -1,6 +1,7 @@
 """Fit the views of the default method, and weigh them into one score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Views:
     switches: tuple[int, ...]
     """The two-valued categories that the row view reads as 0 and 1."""
 
-    @property
+    @cached_property
     def cell_cut(self) -> float:
         """The surprise at which one cell flags its row: the false alarms are shared among the cells."""
         tests = TESTS_PER_CELL if self.cells and self.cells.blocks and not self.cells.asked else 2
@@ -88,7 +89,8 @@ class Views:
         cells, row, island, evidence = np.zeros(rows), np.zeros(rows), np.full(rows, -1), None
         if self.cells:
             evidence = self.cells.weigh(values, codes)
-            cells = evidence.surprise.max(axis=0, where=self.judged[:, None], initial=0.0) - self.cell_cut
+            judged = evidence.surprise if self.judged.all() else evidence.surprise[self.judged]
+            cells = judged.max(axis=0, initial=0.0) - self.cell_cut
             # A cell that is only a little surprising says less about its row than the row view does.
             cells = self.cut + np.where(cells < 0, cells * (DROP if self.rows else self.cut / self.cell_cut), cells)
             for at, group in enumerate(self.islands):
@@ -106,7 +108,7 @@ class Views:
         for at, group in enumerate(self.islands):
             apart = self.cut + min(2 + group.gap, 14) + ROW_SAY * verdicts.row
             score = np.where(verdicts.island == at, np.maximum(score, apart), score)
-        if verdicts.evidence and self.cells:
+        if verdicts.evidence and self.cells and self.cells.margins.codes.size:
             coded = (verdicts.evidence.is_code & self.judged[:, None]).any(axis=0)
             score = np.where(coded, np.maximum(score, self.cut + PLACEHOLDER), score)
         return score
@@ -118,7 +120,7 @@ class Views:
         def chunk(start: int, stop: int) -> None:
             values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
             part = self.total(self.weigh(values, codes[:, start:stop]))
-            blank = np.isnan(values[self.judged]).all(axis=0) & bool(self.names or not self.rows)
+            blank = np.isnan(values)[self.judged].all(axis=0) & bool(self.names or not self.rows)
             score[start:stop] = np.where(blank, np.nan, part)
 
         # Columns whose length is a power of two would all compete for the same lines of cache.
@@ -183,6 +185,7 @@ def _row_values(cells: CellView | None, evidence: Evidence | None, switches: Cod
     if cells is None or evidence is None:
         return flags
     values = evidence.plain.clip(-FAR, FAR)
-    column, row = np.divmod(np.flatnonzero(np.isnan(values)), values.shape[1])
-    values[column, row] = cells.expected_plain(evidence.expectation.mean[column, row], column).clip(-FAR, FAR)
+    if len(gaps := np.flatnonzero(np.isnan(values))):
+        column, row = np.divmod(gaps, values.shape[1])
+        values[column, row] = cells.expected_plain(evidence.expectation.mean[column, row], column).clip(-FAR, FAR)
     return np.vstack([values, flags]) if len(flags) else values

@@ -1,0 +1,187 @@
+"""Every method and verb, through each interface and input type, at three sizes, on data that nothing was tuned to.
+
+Usage: python benchmarks/paths.py [WORD ...], which runs the lines whose names hold every word.
+Each line gives, for each size, the seconds and how many times as fast as the rival that is; then the growth from the
+second size to the third, which is ten times larger, and the memory added at the largest size (Linux).
+A size is passed over where the one before says that it would take more than PATIENCE.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import rivals
+
+import askew
+import askew.sklearn
+
+SIZES = (1_000, 100_000, 1_000_000)
+PATIENCE = 12  # Seconds.
+FOLDER = tempfile.TemporaryDirectory()
+METHODS = ["auto", "iqr", "zscore", "mad", "esd", "isolation-forest", "mahalanobis", "dbscan", "knn", "lof"]
+
+
+@cache
+def table(shape, rows):
+    """Gamma and normal columns that share three hidden factors."""
+    rng = np.random.default_rng([rows, *shape.encode()])
+    width = 24 if shape == "wide" else 4
+    values = rng.gamma(4, size=(rows, 3)) @ rng.normal(size=(3, width)) + rng.normal(size=(rows, width))
+    if shape == "missing":
+        values[rng.random(values.shape) < 0.1] = np.nan
+    frame = pd.DataFrame(np.round(values / 3) if shape == "ties" else values.round(5)).add_prefix("x")
+    if shape == "labels":
+        frame = frame.assign(
+            **{
+                name: rng.choice([f"{name} {n}" for n in range(size)], rows)
+                for name, size in (("kind", 5), ("shop", 200))
+            }
+        )
+    if shape == "groups":
+        frame["g"] = rng.integers(0, rows // 50, rows)
+    if shape == "series":
+        frame = pd.DataFrame({"x0": 9 * np.sin(np.arange(rows) / 5.3) + rng.normal(size=rows)})
+    return frame
+
+
+@cache
+def file(shape, rows, suffix):
+    path, frame = Path(FOLDER.name) / f"{shape}{rows}.{suffix}", pl.from_pandas(table(shape, rows))
+    getattr(frame, f"write_{suffix}")(path)
+    return path
+
+
+FORMS = {
+    "pandas": table,
+    "Polars": lambda *key: pl.from_pandas(table(*key)),
+    "Arrow": lambda *key: pl.from_pandas(table(*key)).to_arrow(),
+    "array": lambda *key: np.ascontiguousarray(table(*key)),
+    "list": lambda *key: table(*key).to_numpy().tolist(),
+    "CSV": lambda *key: file(*key, "csv"),
+    "Parquet": lambda *key: file(*key, "parquet"),
+}
+
+
+def command(*arguments):
+    subprocess.run([sys.executable, "-m", "askew", *map(str, arguments)], check=True, capture_output=True)
+
+
+def flags(method, data, **options):
+    return askew.scan(data, method, **options).is_outlier
+
+
+def lines():
+    """Each line's name, shape of data, form of input, our work and the rival's."""
+    out = Path(FOLDER.name) / "out"
+    for method in METHODS:
+        ours, theirs = partial(flags, method), rivals.FLAGS.get(method)
+        for shape in ("narrow", "wide", "missing", "ties", *["labels"] * (method == "auto")):
+            yield f"{method} function", shape, "pandas", ours, theirs
+        yield f"{method} function", "groups", "pandas", partial(ours, by="g"), rivals.by_group(method)
+        yield f"{method} findings", "narrow", "pandas", lambda data, m=method: askew.scan(data, m).findings, None
+        detector = askew.sklearn.OutlierDetector(method)
+        yield f"{method} estimator", "narrow", "array", detector.fit_predict, theirs
+        yield f"{method} command", "narrow", "CSV", partial(command, "scan", "-m", method), rivals.script(method)
+    for form in FORMS:
+        yield (
+            "iqr input",
+            "narrow",
+            form,
+            partial(flags, "iqr"),
+            lambda data: rivals.FLAGS["iqr"](rivals.as_pandas(data)),
+        )
+    for name, rival in rivals.ESTIMATORS.items():
+        for shape in ("narrow", "wide"):
+            yield f"{name} drop-in", shape, "array", getattr(askew.sklearn, name)().fit_predict, rival
+    yield "auto over time", "series", "pandas", partial(flags, "auto", time=True), None
+    yield "discords", "series", "pandas", partial(flags, askew.Discords(64)), rivals.discords
+    for shape in ("narrow", "wide", "labels"):
+        yield "read", shape, "CSV", askew.read, pd.read_csv
+    yield "fit and check", "labels", "pandas", lambda data: askew.fit(data).check(data).notes, None
+    yield (
+        "fit and check over time",
+        "series",
+        "pandas",
+        lambda data: askew.fit(data[::2], time=True).check(data[1::2]).events,
+        None,
+    )
+    yield "fit command", "labels", "CSV", partial(command, "fit", "-o", out), None
+    yield "check command", "labels", "CSV", partial(command, "check", out), None
+    yield "compare", "narrow", "pandas", lambda data: str(askew.compare(data)), None
+    yield "compare command", "narrow", "CSV", partial(command, "compare"), None
+    yield "impact", "narrow", "pandas", lambda data: str(askew.impact(data, target="x0")), None
+    yield "impact command", "narrow", "CSV", partial(command, "impact", "--target", "x0"), None
+    for action in ("drop", "clip", "flag"):
+        yield (
+            f"clean {action}",
+            "narrow",
+            "pandas",
+            lambda data, a=action: askew.scan(data, "iqr").clean(a),
+            rivals.CLEAN[action],
+        )
+    yield (
+        "clean file",
+        "narrow",
+        "CSV",
+        partial(askew.clean, action="drop", method="iqr", output=f"{out}.csv"),
+        partial(rivals.clean_file, out),
+    )
+    yield "clean command", "narrow", "CSV", partial(command, "clean", "--action", "clip", "-o", f"{out}.csv"), None
+    yield "report", "labels", "pandas", lambda data: askew.scan(data).report(out), None
+
+
+def megabytes(field):
+    return (
+        int(next(line for line in Path("/proc/self/status").read_text().splitlines() if field in line).split()[1])
+        / 1024
+    )
+
+
+def timed(work, data, is_first):
+    """The best of three runs, or of fewer where they are long. The smallest size warms up."""
+    times = []
+    while len(times) < 3 + is_first and sum(times[is_first:]) < 1:
+        start = time.perf_counter()
+        work(data)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def measure(work, shape, form):
+    """The seconds at each size that was run, and the memory added at the last."""
+    times = []
+    for rows in SIZES:
+        growth = max(times[1] / times[0] / 10, 10) if len(times) == 2 else 5
+        if times and times[-1] * growth > PATIENCE * (1 + (times[0] > 0.5)):
+            break
+        data = FORMS[form](shape, rows)
+        Path("/proc/self/clear_refs").write_text("5")
+        before = megabytes("VmRSS")
+        times.append(timed(work, data, not times))
+    return times, megabytes("VmHWM") - before
+
+
+def main():
+    warnings.simplefilter("ignore")
+    print(f"{'':44}", *(f"{rows:>9,} rows  " for rows in SIZES), "growth  memory")
+    for name, shape, form, ours, theirs in lines():
+        if all(word in (title := f"{name}, {shape}, {form}") for word in sys.argv[1:] or [""]):
+            times, memory = measure(ours, shape, form)
+            others = measure(theirs, shape, form)[0] if theirs and rivals.is_feasible(name, shape) else []
+            ratios = [f"{other / own:5.1f}x" for own, other in zip(times, others, strict=False)] + [""] * 3
+            cells = [f"{own:8.4f} {ratio:7}" for own, ratio in zip(times, ratios, strict=False)] + [" " * 16] * 2
+            growth = f"{times[2] / times[1]:5.1f}x" if len(times) == 3 else ""
+            slower = any(other < own for own, other in zip(times, others, strict=False))
+            memory = "" if "command" in name else f"{memory:5.0f} MB"
+            print(f"{title:44}", *cells[:3], f"{growth:6} {memory}", "SLOWER" * slower, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Element-wise steps that NumPy would take several passes over."""
+
+import numpy as np
+
+from askew.arrays import Array, Floats
+from askew.kernels.jit import kernel
+
+_ROOT_HALF = 0x3FE6A09E667F3BCD  # The bits of the square root of a half.
+
+
+def scaled(values: Floats, centre: Floats, unit: Floats, far: float) -> Floats:
+    """(values - centre) / unit, clipped at `far`. `centre` and `unit` are (columns, 1)."""
+    found = np.empty(values.shape)
+    _scaled(np.ascontiguousarray(values), centre.ravel(), unit.ravel(), far, found)
+    return found
+
+
+@kernel
+def _scaled(values: Floats, centres: Floats, units: Floats, far: float, found: Floats) -> None:
+    for column in range(len(values)):
+        centre, unit = centres[column], units[column]
+        for row in range(values.shape[1]):
+            value = (values[column, row] - centre) / unit
+            found[column, row] = far if value > far else -far if value < -far else value
+
+
+def asinh(values: Array | float) -> Floats:
+    """To 12 digits or 1e-15, and several times as fast as NumPy's."""
+    found = np.empty(np.shape(values))
+    _asinh(np.require(values, np.float64, ["C", "W"]).reshape(-1), found.reshape(-1))
+    return found
+
+
+@kernel
+def _asinh(values: Floats, found: Floats) -> None:
+    """The logarithm is taken from the exponent's bits and a series, which LLVM can vectorise."""
+    for at in range(len(values)):
+        value = values[at]
+        size = 1e150 if abs(value) > 1e150 else abs(value)
+        bits = np.float64(size + np.sqrt(size * size + 1)).view(np.int64)
+        power = np.uint64(bits - _ROOT_HALF) >> np.uint64(52)
+        mantissa = np.int64(bits - np.int64(power << np.uint64(52))).view(np.float64)
+        s = (mantissa - 1) / (mantissa + 1)
+        t = s * s
+        series = 2 + t * (2 / 3 + t * (2 / 5 + t * (2 / 7 + t * (2 / 9 + t * (2 / 11 + t * (2 / 13 + t * (2 / 15)))))))
+        log = np.int32(power) * 0.6931471805599453 + s * series
+        found[at] = -log if value < 0 else log if value == value else value

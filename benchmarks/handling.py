@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import DATA, best, card_file, race
+from timing import DATA, best, card_file, in_new_process, race
 
 import askew
 

@@ -1,11 +1,12 @@
 """Every method and verb, through each interface and input type, at three sizes, on data that nothing was tuned to.
 
-Usage: python benchmarks/paths.py [WORD ...], which runs the lines whose names hold every word.
+Usage: python benchmarks/paths.py [PATTERN ...], which runs the lines whose names match any of these patterns.
 Each line gives, for each size, the seconds and how many times as fast as the rival that is; then the growth from the
 second size to the third, which is ten times larger, and the memory added at the largest size (Linux).
-A size is passed over where the one before says that it would take more than PATIENCE.
+A size is passed over where smaller ones say that it would take more than PATIENCE.
 """
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,7 @@ import askew
 import askew.sklearn
 
 SIZES = (1_000, 100_000, 1_000_000)
-PATIENCE = 12  # Seconds.
+PATIENCE = 8  # Seconds.
 FOLDER = tempfile.TemporaryDirectory()
 METHODS = ["auto", "iqr", "zscore", "mad", "esd", "isolation-forest", "mahalanobis", "dbscan", "knn", "lof"]
 
@@ -144,10 +145,10 @@ def megabytes(field):
     )
 
 
-def timed(work, data, is_first):
+def timed(work, data, is_first, budget=0.5):
     """The best of three runs, or of fewer where they are long. The smallest size warms up."""
     times = []
-    while len(times) < 3 + is_first and sum(times[is_first:]) < 1:
+    while len(times) < 3 + is_first and sum(times[is_first:]) <= budget:
         start = time.perf_counter()
         work(data)
         times.append(time.perf_counter() - start)
@@ -158,9 +159,11 @@ def measure(work, shape, form):
     """The seconds at each size that was run, and the memory added at the last."""
     times = []
     for rows in SIZES:
-        growth = max(times[1] / times[0] / 10, 10) if len(times) == 2 else 5
-        if times and times[-1] * growth > PATIENCE * (1 + (times[0] > 0.5)):
-            break
+        if times:
+            last = SIZES[len(times) - 1]
+            more = timed(work, FORMS[form](shape, 4 * last), False, 0) if last < 10_000 else 0
+            if times[-1] + max((more - times[-1]) * rows / (3 * last), (times[-1] - times[0]) * 10) > PATIENCE:
+                break
         data = FORMS[form](shape, rows)
         Path("/proc/self/clear_refs").write_text("5")
         before = megabytes("VmRSS")
@@ -172,7 +175,7 @@ def main():
     warnings.simplefilter("ignore")
     print(f"{'':44}", *(f"{rows:>9,} rows  " for rows in SIZES), "growth  memory")
     for name, shape, form, ours, theirs in lines():
-        if all(word in (title := f"{name}, {shape}, {form}") for word in sys.argv[1:] or [""]):
+        if re.search("|".join(sys.argv[1:]), title := f"{name}, {shape}, {form}"):
             times, memory = measure(ours, shape, form)
             others = measure(theirs, shape, form)[0] if theirs and rivals.is_feasible(name, shape) else []
             ratios = [f"{other / own:5.1f}x" for own, other in zip(times, others, strict=False)] + [""] * 3

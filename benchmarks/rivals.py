@@ -123,7 +123,8 @@ def script(method):
     if method in estimators:
         code = f"from sklearn.{estimators[method]} as Model; print(X[Model().fit_predict(X) < 0])"
     elif method == "iqr":
-        code = "a, b = X.quantile(.25), X.quantile(.75); print(X[((X < a - 1.5 * (b - a)) | (X > b + 1.5 * (b - a))).any(axis=1)])"
+        code = "a, b = X.quantile(.25), X.quantile(.75); "
+        code += "print(X[((X < a - 1.5 * (b - a)) | (X > b + 1.5 * (b - a))).any(axis=1)])"
     else:
         return None
     start = "import sys, pandas; X = pandas.read_csv(sys.argv[1]); "

@@ -1,5 +1,4 @@
 import gzip
-import hashlib
 import os
 import subprocess
 import sys
@@ -10,11 +9,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).resolve().parents[1]
-
-# Numba's cache misses edits to a helper in another file, so the tests keep one cache for each state of the kernels.
-_kernels = b"".join(path.read_bytes() for path in sorted((ROOT / "src/askew/kernels").glob("*.py")))
-_state = hashlib.sha256(_kernels + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()[:12]
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state)
 
 settings.register_profile(
     "quick",

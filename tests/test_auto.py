@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tables import METHODS
 
 import askew
+from askew import thresholds
 from askew.methods.auto import placeholders
 
 
@@ -182,3 +183,45 @@ def test_zeros_that_follow_a_category_are_real(people):
     assert (
         askew.scan(people.assign(single=single, spouse_height=np.where(single, 0, people["height"][::-1]))).count <= 2
     )
+
+
+def test_numbered_places_and_codes_are_not_measurements(rng):
+    keys = {
+        name: rng.choice([11, 12, 13, 9_000], 400, p=[0.33, 0.33, 0.33, 0.01])
+        for name in ("district", "dcode", "custid")
+    }
+    result = askew.scan({**keys, "paid": rng.poisson(9, 400), "miles_to_store": rng.poisson(5, 400)})
+    assert result.notes == ["Skipped: district, dcode and custid (an identifier)."]
+
+
+def test_near_misses_that_are_other_words(rng):
+    titles = ["associate"] * 200 + ["associated"] + [f"title {'x' * n}" for n in range(60)] + ["nurse"] * 139
+    fuses = ["FuseA"] * 398 + ["FuseP", "Fuesa"]
+    result = askew.scan({"title": titles, "fuse": fuses, "x": rng.normal(size=400)})
+    assert result.findings["text"].to_list() == ["Fuesa"]
+
+
+def test_a_floor_is_no_group_and_a_lone_nine_no_code(rng):
+    weeks = np.r_[np.full(200, 0.25), 1 + rng.poisson(rng.lognormal(1, 1, 2_800))]
+    assert askew.scan({"weeks": weeks, "log": np.log(weeks), "age": rng.normal(40, 9, 3_000)}).count < 10
+    counts = np.repeat([0, 1, 2, 3, 9], [3_000, 100, 9, 2, 1])
+    assert askew.scan(counts).details["value"]["placeholders"] == []
+    assert askew.scan(np.r_[rng.integers(1, 4, 300), 9, 9, 9]).details["value"]["placeholders"] == [9]
+
+
+def test_miles_are_suggested_only_for_a_distance(rng):
+    base = rng.uniform(9, 11, 500)
+    values = np.r_[base[0] * 1.609344, base[1:] + rng.normal(0, 0.05, 499)]
+    causes = [askew.scan({name: values, "base": base}).findings["cause"][0] for name in ("trip_miles", "protime")]
+    assert causes == ["measurement", "unknown"]
+
+
+def test_a_usual_range_from_few_skewed_values_stays_near_them():
+    doses = np.repeat([0, 1, 3, 10, 30, 100, 300, 1_000], 5)
+    assert 300 < askew.scan({"dose": doses}).details["dose"]["high"] < 5_000
+
+
+def test_as_many_outliers_as_the_tail_fit_passes_under(rng):
+    for count in range(24, 32):
+        falling = np.r_[np.full(count, 50.0), np.sort(rng.exponential(size=1_000 - count))[::-1]]
+        assert 4 < thresholds.robust_tail(falling, 1e-3).cut(1e-3) < 20

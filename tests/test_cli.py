@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -78,3 +79,34 @@ def test_help_imports_nothing_heavy():
 def test_the_example_is_what_its_script_writes(orders, tmp_path):
     subprocess.run([sys.executable, shutil.copy(orders.with_name("make_orders.py"), tmp_path)], check=True)
     assert (tmp_path / "orders.csv").read_bytes() == orders.read_bytes()
+
+
+def test_a_closed_pipe_is_quiet(orders):
+    line = [sys.executable, "-m", "askew", "scan", orders, "--json"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.close()
+        assert "Error" not in process.stderr.read()
+    assert process.returncode == 141
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no SIGINT there")
+def test_long_work_is_announced_and_can_be_interrupted(tmp_path, rng):
+    pl.DataFrame({"x": rng.normal(size=3_000_000)}).write_parquet(path := tmp_path / "long.parquet")
+    line = [
+        sys.executable,
+        "-m",
+        "askew",
+        "scan",
+        path,
+        "--method",
+        "discords",
+        "--n-jobs",
+        "2",
+        "-o",
+        tmp_path / "out.csv",
+    ]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+        assert next(text for text in process.stderr if "may take about" in text).startswith("askew: Comparing")
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert (process.returncode, list(tmp_path.iterdir())) == (130, [path])

@@ -55,6 +55,18 @@ def test_exact_methods_equal_those_in_memory(client, frame, method, options):
     )
 
 
+@pytest.mark.parametrize("method", ["iqr", askew.DBSCAN(0.1)])
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_flags_pick_their_rows_where_the_index_repeats(client, frame, method, form, tmp_path):
+    for number in range(6):
+        getattr(frame[number::18], f"to_{form}")(tmp_path / f"{number}.{form}", index=False)
+    table = getattr(dd, f"read_{form}")(tmp_path / f"*.{form}")[["trip_id", "minutes", "fare"]]
+    result, wanted = askew.scan(table, method), askew.scan(table.compute(), method)
+    picked = table[result.is_outlier] if method == "iqr" else result.outliers
+    assert picked.compute()["trip_id"].tolist() == wanted.outliers["trip_id"].tolist()
+    assert result.is_outlier.compute().tolist() == wanted.is_outlier.tolist()
+
+
 def test_flags_align_with_the_table(client, frame):
     table = dd.from_pandas(frame, 4)
     result = askew.scan(table, "iqr")

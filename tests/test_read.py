@@ -334,3 +334,18 @@ def test_mutated_bytes_give_a_table_or_a_clear_error(saved, orders, kind):
             outcomes.add(askew.AskewError)
     assert askew.AskewError in outcomes
     assert outcomes <= {pl.DataFrame, askew.AskewError}
+
+
+def test_one_decimal_comma_among_semicolons_and_words(tmp_path):
+    (path := tmp_path / "a.csv").write_text("price;cartel;season;ice\n" + "0,4;yes;Jan 1 - Jan 28;no\n" * 30)
+    assert askew.read(path).row(0, named=True) == {
+        "price": 0.4,
+        "cartel": "yes",
+        "season": "Jan 1 - Jan 28",
+        "ice": "no",
+    }
+
+
+def test_unevenly_spaced_years_as_names(tmp_path):
+    (path := tmp_path / "a.csv").write_text("1850,1860,1900,1901\n" + "0.5,0.25,1.5,3.5\n" * 9)
+    assert askew.read(path).columns == ["1850", "1860", "1900", "1901"]

@@ -5,15 +5,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from sklearn.metrics import f1_score
 from tables import trips
 
 import askew
 from askew.files import pieces, sizes
-from askew.kernels import records
 from askew.partitions import digest, opening, sampling, statistics
 
 pytestmark = pytest.mark.filterwarnings("ignore::askew.AskewWarning")
@@ -201,14 +198,3 @@ def test_a_method_that_cannot_stream_says_so_before_reading(options, small_memor
     small_memory()
     with pytest.raises(askew.AskewError, match=r"(Use auto, iqr|without time).* askew\.read\(path\)"):
         askew.scan(path, **options)
-
-
-@given(st.lists(st.lists(st.text('a,"\n ', max_size=40), min_size=2, max_size=3), min_size=1, max_size=9))
-def test_records_end_where_they_were_ended(rows):
-    def quoted(cell):
-        return '"' + cell.replace('"', '""') + '"' if {",", "\n"} & set(cell) or cell.lstrip().startswith('"') else cell
-
-    lines = [",".join(map(quoted, row)) + "\n" for row in rows]
-    text = np.frombuffer("".join(lines).encode() + b'"\n' * 32, np.uint8).copy()
-    found = records.record_ends(text, len(text) - 64, ord(","), np.empty((2, 9), np.int64))
-    np.testing.assert_array_equal(found, np.cumsum([[len(line), line.count("\n")] for line in lines], axis=0).T)

@@ -39,6 +39,16 @@ def sample(count: int, size: int, seed: int) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
 
 
+def numbered(values: Array) -> tuple[Array, Codes]:
+    """The distinct values among some whole numbers, rising, and each value's position among those."""
+    if len(values) and int(values.max()) - int(low := values.min()) < 4 * len(values) and values.dtype.itemsize >= 4:
+        offsets = (values - low).astype(np.intp, copy=False)
+        seen = np.bincount(offsets) > 0
+        return np.flatnonzero(seen).astype(values.dtype) + low, (np.cumsum(seen, dtype=np.int32) - 1).take(offsets)
+    distinct, codes = np.unique(values, return_inverse=True)
+    return distinct, codes.astype(np.int32)
+
+
 def aligned(shape: tuple[int, ...], dtype: type) -> Array:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

@@ -116,14 +116,11 @@ class Result:
         """Write one HTML file that works offline. It holds the flagged rows."""
         from askew.report import page
 
-        series = "The series, with the range expected at each time. Events are shaded."
-        figures = {
-            series
-            if self._outcome.layout.time
-            else "The columns that show the findings best."
-            if self.count
-            else "The data. Nothing is flagged.": self.plot()
-        }
+        if self._outcome.layout.time:
+            caption = "The series, with the range expected at each time. Events are shaded."
+        else:
+            caption = "The columns that show the findings best." if self.count else "The data. Nothing is flagged."
+        figures = {caption: self.plot()}
         page.write("scan.html", path, self._outcome.dataset, figures, **page.scan_facts(self._outcome, self._summary))
 
     def _repr_html_(self) -> str:

@@ -40,9 +40,11 @@ class ResultInParts(Result):
 
     @cached_property
     def is_outlier(self) -> Any:
-        digest = self._verdict.digest
+        digest, flags = self._verdict.digest, partial(_by_row, "is_outlier")
+        if self._cluster and not self._cluster.has_verdicts:
+            return self._cluster.mask(partial(_made, flags, self._verdict.judge), flags(self._outcome).iloc[:0])
         if not digest.verdicts:
-            return self._of_each(partial(_by_row, "is_outlier"))
+            return self._of_each(flags)
         return (
             np.concatenate([np.unpackbits(bits, count=digest.sizes[at]) for at, (bits, _) in digest.verdicts.items()])
             > 0

@@ -1,5 +1,6 @@
 """The `askew` command. Heavy imports wait until a command runs, so that `--help` is instant."""
 
+import gc
 import json
 import os
 import sys
@@ -51,9 +52,17 @@ Fail = Annotated[
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster.")]
 
 
+def _say(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # Typer would exit with 1, which means that outliers were found.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(141) from None
+
+
 def _version(wanted: bool) -> None:
     if wanted:
-        print(f"askew {askew.__version__}")
+        _say(f"askew {askew.__version__}")
         raise typer.Exit
 
 
@@ -106,10 +115,10 @@ def _tell(
             writing.write_table(result.findings.with_columns(version=lit(version, String)), output)
         pictures.write(result)
         shown = _render(result, as_json)
-    print(shown)
+    _say(shown)
     written = [wording.inert(str(path)) for path in (output, pictures.report, pictures.plot) if path]
     if not as_json and (written or result.count):
-        print(f"\nWrote {wording.listed(written)}." if written else "\nNothing was changed. Next: --report report.html")
+        _say(f"\nWrote {wording.listed(written)}." if written else "\nNothing was changed. Next: --report report.html")
     if fail and not result.passed:
         raise typer.Exit(1)
 
@@ -136,9 +145,9 @@ def fit(
         baseline = askew.fit(file, chosen, scheduler=scheduler, **choice.keywords(), **vars(reading))
         warnings.simplefilter("ignore", AskewWarning)  # The summary says what the file holds.
         baseline.save(output)
-    print(_render(baseline, as_json))
+    _say(_render(baseline, as_json))
     if not as_json:
-        print(wording.inert(f"Wrote {output}. Next: askew check {output} FILE"))
+        _say(wording.inert(f"Wrote {output}. Next: askew check {output} FILE"))
 
 
 @app.command()
@@ -187,7 +196,7 @@ def compare(
         found = askew.compare(dataset, chosen, labels=labels, **choice.keywords())
         pictures.write(found)
         shown = _render(found, as_json)
-    print(shown)
+    _say(shown)
 
 
 @app.command()
@@ -217,14 +226,14 @@ def clean(
         actions = {cause or "default": word for cause, _, word in (part.rpartition("=") for part in split(action))}
         options = {"scheduler": scheduler, **choice.keywords(), **vars(reading)}
         cleaned = askew.clean(file, actions or None, chosen, output=output, decisions=decisions, **options)
-    print(_render(cleaned, as_json))
+    _say(_render(cleaned, as_json))
 
 
 @app.command()
 def restore(file: File, output: Annotated[Path, Option("--output", "-o", help="Where to write the original.")]) -> None:
     """Rebuild the original from a cleaned file and the log beside it."""
     askew.restore(file, output)
-    print(f"Wrote {wording.inert(str(output))}.")
+    _say(f"Wrote {wording.inert(str(output))}.")
 
 
 @app.command()
@@ -249,27 +258,30 @@ def impact(
         found = askew.impact(file, target=target, method=chosen, **options)
         pictures.write(found)
         shown = _render(found, as_json)
-    print(shown)
+    _say(shown)
 
 
 def _render(result: Any, as_json: bool) -> str:
     return json.dumps(result.to_dict(), allow_nan=False) if as_json else str(result)
 
 
+def _show_warning(message: Warning | str, *_: Any) -> None:
+    print(f"askew: {wording.inert(str(message))}", file=sys.stderr)
+
+
 def main() -> None:
+    # The libraries' imports make a million objects that never die, and that the collector would search again and again.
+    gc.set_threshold(200_000)
+    warnings.showwarning = _show_warning  # type: ignore[assignment]
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
     try:
-        try:
-            app(prog_name="askew")
-        finally:
-            sys.stdout.flush()
+        app(prog_name="askew")
     except AskewError as error:
         print(f"askew: {wording.inert(str(error))}", file=sys.stderr)
         sys.exit(2)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
     except Exception as error:  # Python would exit with 1, which means that outliers were found.
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(2)
+    finally:
+        gc.freeze()

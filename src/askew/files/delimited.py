@@ -1,10 +1,6 @@
 """Split delimited text into cells."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,14 +12,13 @@ from askew.files import header
 from askew.files.grid import Grid
 from askew.files.header import HEAD_ROWS, Row, Start
 from askew.files.opening import LONGEST_LINE, Content
-from askew.files.source import NO_SEPARATOR, Log, Options
-from askew.files.spellings import SPACES, is_missing, is_value
+from askew.files.separators import HEAD_BYTES, records, rows_of, separator_of
+from askew.files.source import Log, Options
+from askew.files.spellings import is_value
 
-HEAD_BYTES = 256 * 1024
-CANDIDATES = (NO_SEPARATOR, ",", ";", "\t", "|", " ")
 NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 _COUNT = re.compile("0|-?[1-9][0-9]{0,8}")
-FEWEST_FOR_POLARS = 200_000  # Bytes. Below this the csv module is as quick, and it takes every irregularity.
+FEWEST_FOR_POLARS = 20_000  # Bytes. Below this the csv module is as quick, and it takes every irregularity.
 
 
 class Plain(NamedTuple):
@@ -43,22 +38,10 @@ class Dialect(NamedTuple):
     """None where the text must go to the csv module."""
 
 
-def separator_of(content: Content, options: Options, log: Log) -> tuple[str, str, bool]:
-    """Also the start of the text, and whether its first line declares the separator."""
-    data, size = content.data, HEAD_BYTES
-    while size < min(len(data), 4 * LONGEST_LINE) and len(re.findall(rb"[\r\n]+", data[:size])) < 12:
-        size *= 4
-    head, is_whole = data[:size].decode(errors="ignore"), len(data) <= size
-    head = head if is_whole else head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
-    log.check_width(max(head[:LONGEST_LINE].partition("\n")[0].partition("\r")[0].count(mark) for mark in ",;\t|") + 1)
-    declared = re.match(r'"?sep=(.)"?[\r\n]', head)
-    return options.mark or (declared[1] if declared else _choose(head, options, log)), head, bool(declared)
-
-
 def split(content: Content, options: Options, log: Log) -> tuple[Grid, Dialect]:
     """`content` is UTF-8."""
     data, (separator, head, declared) = content.data, separator_of(content, options, log)
-    rows = list(islice(_rows(head, separator), declared, max(HEAD_ROWS, (options.header_row or 0) + 40)))
+    rows = list(islice(rows_of(head, separator), declared, max(HEAD_ROWS, (options.header_row or 0) + 40)))
     log.check_width(max((len(row.cells) for row in rows), default=0))
     if separator in NAMES:
         log.notes.append(f"Columns are split by {NAMES[separator]}.")
@@ -90,73 +73,6 @@ def cut(content: Content, dialect: Dialect, line: int, log: Log) -> Grid:
     found = _by_polars(content, dialect, dialect.plain, line) if is_regular and dialect.plain else None
     frame, lines = found or _by_csv(content.data[:].decode(), dialect, line, log)
     return Grid(frame, log.line(lines), dialect.start, separator)
-
-
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the line on which it starts. The last is [] with line 0 if the text ends inside a quote."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    ended = False
-
-    def physical() -> Iterator[str]:
-        nonlocal ended
-        for line in io.StringIO(text, newline=None):
-            if separator == " ":
-                line = re.sub(r"^# +", "#", line.replace("\t", " ").strip()) + "\n"
-            # A quote in a comment opens no field.
-            yield line.replace('"', "'") if line.startswith("# ") else line
-        ended = True
-
-    reader, line = csv.reader(physical(), delimiter=separator, skipinitialspace=True), 1
-    for cells in reader:
-        yield line, cells
-        if ended:
-            yield 0, []
-        line = reader.line_num + 1
-
-
-def _rows(text: str, separator: str) -> Iterator[Row]:
-    return (
-        Row(line, [cell.strip(SPACES + "\n") for cell in cells]) for line, cells in _records(text, separator) if line
-    )
-
-
-def _choose(head: str, options: Options, log: Log) -> str:
-    """The separator under which the rows have a steady width, values in their cells, and names above them."""
-    scores, headed = {}, {}
-    for separator in CANDIDATES:
-        if (separator == options.decimal == "," and '"' not in head) or (
-            separator != NO_SEPARATOR and separator not in head
-        ):
-            continue
-        rows = [row for row in islice(_rows(head, separator), HEAD_ROWS) if any(row.cells) and not row.is_comment]
-        width, count = Counter(len(row.cells) for row in rows[len(rows) // 4 :]).most_common(1)[0] if rows else (1, 0)
-        if width == 1 and separator != NO_SEPARATOR:
-            width = max((len(row.cells) for row in rows[:1]), default=1) if separator != " " else 1
-            count = sum(len(row.cells) > 1 for row in rows[len(rows) // 4 :]) if width > 1 else 0
-        steady = [row for row in rows if len(row.cells) == width]
-        cells = [cell for row in steady[len(steady) // 4 :][-12:] for cell in row.cells[:30] if not is_missing(cell)]
-        typed = sum(map(is_value, cells)) / max(len(cells), 1)
-        headed[separator] = any(
-            not is_value(cell) and not is_missing(cell) for row in steady[:1] for cell in row.cells[:30]
-        )
-        regular = count / max(len(rows) - len(rows) // 4, 1)
-        # Any line is one cell, and any sentence has spaces, so those readings must earn their place with values.
-        base = {NO_SEPARATOR: 0.12, " ": 0.0}.get(separator, 0.5)
-        scores[separator] = regular * (
-            base
-            + typed * (1.5 - base)
-            + 0.1 * headed[separator] * (typed > 0)
-            + 1e-4 * min(width, 50) * (separator in ";\t|")
-        )
-    # Numbers with decimal commas look like two columns, but their name does not.
-    if headed.get(",") and re.search(r"^[^\r\n]*[^\W\d],\w", head) and headed[NO_SEPARATOR]:
-        scores[NO_SEPARATOR] = min(scores[NO_SEPARATOR], scores[","] / 2)
-    best = max(scores, key=lambda separator: scores[separator])
-    if best == NO_SEPARATOR and scores.get(",") == scores[best] > 1 and not headed[best]:
-        if options.decimal == ".":
-            return ","
-        raise log.error('each line could be one number or two. Give separator="," (--separator comma) or "none".')
-    return best
 
 
 def _plain_columns(rows: list[Row], separator: str, options: Options) -> Plain:
@@ -201,7 +117,8 @@ def _by_polars(content: Content, dialect: Dialect, plain: Plain, line: int) -> t
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
         lines, text = np.arange(len(frame)) + line, pl.col(pl.String)
-        if len(floats) < width and frame.select(pl.any_horizontal(text.str.contains_any(["\r", "\n"]).any())).item():
+        may_break = len(floats) < width and (content.data.find(b'"') >= 0 or content.data.find(b"\r") >= 0)
+        if may_break and frame.select(pl.any_horizontal(text.str.contains_any(["\r", "\n"]).any())).item():
             if frame.select(pl.any_horizontal(text.str.contains("\r([^\n]|$)").any())).item():
                 return None
             lines[1:] += (
@@ -222,7 +139,7 @@ def _by_csv(text: str, dialect: Dialect, first: int, log: Log) -> tuple[pl.DataF
     separator, width, start, _ = dialect
     lines, pieces, rows = list[int](), [], list[list[str]]()
     schema, too_long = dict.fromkeys(map(str, range(width)), pl.String), None
-    for line, cells in _records(text, separator):
+    for line, cells in records(text, separator):
         if not line:
             raise log.error(
                 f"a quote opens on line {log.line(lines[-1] if lines else 1)} and never closes. "
@@ -266,7 +183,7 @@ def _check_last_line(tail: bytes, separator: str, body: list[Row], lines: Ints, 
     widths = {len(row.cells) for row in body if row.filled and row.line < lines[-1]} if len(lines) else set()
     if tail.endswith((b"\n", b"\r")) or len(widths) != 1:
         return
-    last = next(_rows(re.split("[\r\n]", tail.decode(errors="ignore"))[-1], separator), None)
+    last = next(rows_of(re.split("[\r\n]", tail.decode(errors="ignore"))[-1], separator), None)
     if (
         last
         and len(last.cells) < widths.pop()

@@ -180,7 +180,9 @@ def _names_by_number(data: list[Row], typed: frozenset[int]) -> bool:
             bool(below) and not any(cell.isdigit() for cell in below[1 :: max(len(data[1].cells), 1)] + below[-1:])
         )
     steps = {b - a for a, b in pairwise(numbers)}
-    return len(steps) == 1 and 0 < abs(steps.pop()) <= 10 and all(1_800 <= number <= 2_200 for number in numbers)
+    is_even = len(steps) == 1 and 0 < abs(min(steps)) <= 10
+    rises = len(numbers) > 2 and min(steps) > 0 and not any(re.fullmatch(r"(1[89]|2[01])\d\d", cell) for cell in below)
+    return (is_even or rises) and all(1_800 <= number <= 2_200 for number in numbers)
 
 
 def names(header: Row | None, kept: list[int], log: Log) -> list[str]:

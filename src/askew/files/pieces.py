@@ -13,7 +13,7 @@ import polars as pl
 from askew import progress
 from askew.arrays import Array, Ints
 from askew.errors import AskewError
-from askew.files import delimited, grid, opening, reader, sizes
+from askew.files import delimited, grid, opening, reader, separators, sizes
 from askew.files.delimited import Dialect
 from askew.files.header import HEAD_ROWS
 from askew.files.opening import LONGEST_LINE, Content
@@ -115,7 +115,7 @@ def _cut_text(whole: Piece, file: BinaryIO, sample_rows: int, seed: int) -> Cut:
     head = opening.as_utf8(
         Content((start := file.read(LONGEST_LINE // 4))[: start.rfind(b"\n") + 1]), options.encoding, Log(log.name)
     )
-    separator = delimited.separator_of(head, options, log)[0]
+    separator = separators.separator_of(head, options, log)[0]
     sample_rows = min(sample_rows, PIECE_BYTES * start.count(b"\n") // len(start) + 2_000)
     ends, drawn, seen, rows = _index(
         file, ord(separator), sample_rows, HEAD_ROWS + (options.header_row or 0), seed, log

@@ -4,34 +4,8 @@ import re
 from functools import lru_cache
 
 MISSING = frozenset(
-    [
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "#n/a",
-        "#na",
-        "<na>",
-        "nan",
-        "-nan",
-        "null",
-        "(null)",
-        "\\n",
-        "none",
-        "nil",
-        "nd",
-        "n.d.",
-        "missing",
-        "(blank)",
-        "nat",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#num!",
-        "#name?",
-        "#null!",
-    ]
-)
+    ["na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "(null)", "\\n", "none", "nil", "nd"]
+) | {"n.d.", "missing", "(blank)", "nat", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 """In a number or date column, in lower case."""
 MISSING_IN_TEXT = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
 FILLER = "^[-\u2013\u2014.?*_=\u2026 ]*$"
@@ -74,27 +48,8 @@ DATE = (
     rf"(?P<a>{_PART})(?:st|nd|rd|th)?(?P<mark>[-/. ]) ?(?P<b>{_PART})(?:st|nd|rd|th)?(?:[-/., ] ?(?P<c>[0-9]{{1,4}}))?"
     rf"(?:(?:T|,? +){CLOCK}{ZONE})?$"
 )
-MONTHS = {
-    name[:length]: number
-    for number, name in enumerate(
-        [
-            "january",
-            "february",
-            "march",
-            "april",
-            "may",
-            "june",
-            "july",
-            "august",
-            "september",
-            "october",
-            "november",
-            "december",
-        ],
-        1,
-    )
-    for length in (3, 4, 9)
-}
+_MONTHS = "january february march april may june july august september october november december"
+MONTHS = {name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
 
 _FILLER, _NUMBER, _DATE, _CLOCK = (re.compile(pattern) for pattern in (FILLER, NUMBER, DATE, f"^{CLOCK}$"))
 _DIGITS = {mark: re.compile(digits_with(mark)) for mark in ".,"}

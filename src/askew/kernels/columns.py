@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askew.arrays import Flags, Floats, frozen
+from askew.arrays import Codes, Flags, Floats, frozen
 from askew.kernels.jit import kernel
 from askew.kernels.lanes import add, if_at_most, lane, load, multiply, multiply_add, splat, subtract
 
@@ -54,6 +54,14 @@ def mark_outside(values: Floats, low: float, high: float, flags: Flags) -> None:
     """Set the flags of the values below `low` or above `high`, and leave the others as they are."""
     for row in range(len(values)):
         flags[row] |= (values[row] < low) | (values[row] > high)
+
+
+@kernel
+def mark_outside_in_groups(values: Floats, groups: Codes, low: Floats, high: Floats, flags: Flags) -> None:
+    """The same, with ends for each group. A negative group is never marked."""
+    for row in range(len(values)):
+        group = np.uint64(max(groups[row], 0))
+        flags[row] |= ((values[row] < low[group]) | (values[row] > high[group])) & (groups[row] >= 0)
 
 
 @kernel

@@ -15,10 +15,12 @@ from askew.kernels import disjoint, grid, kdtree, threads
 from askew.kernels.jit import helper, kernel
 from askew.kernels.kdtree import STACK, TILE, Queries, Tree, begin, to_box, to_tile
 from askew.kernels.lanes import at_most, count_bits, lowest_bit, splat
-from askew.kernels.neighbours import Index
+from askew.kernels.neighbours import FEWEST_PRODUCT_COLUMNS, Index
 
 NONE, MIXED = -1, -2
 MOST_LISTED = 64  # Up to this `min_samples`, lonely rows in many columns list their neighbours by matrix products.
+SPARED = 4  # About how many times cheaper than a list of neighbours a count is, which stops at `min_samples`.
+LONG_PIECE = 300_000_000  # In many columns a search may meet every cell. This many meetings keep Ctrl-C prompt.
 SEARCH_CELLS = 6_000  # Query cells per piece of work: small, since one search may visit the whole tree.
 
 
@@ -74,10 +76,12 @@ def _cluster(
     """
     index = Index(points, ball.manhattan)
     tree, queries, rows = index.tree, kdtree.own_rows(index.tree), len(points)
+    index.announce(rows // SPARED)
     sure, names = sure[tree.order], names[tree.order]
 
     def search(slots: Ints, work: Callable[[Ints, Ints], None]) -> None:
         size = max(16, SEARCH_CELLS // points.shape[1])
+        size = size if points.shape[1] < FEWEST_PRODUCT_COLUMNS else min(max(LONG_PIECE // points.size, 2), size)
         threads.spans(lambda a, b: work(slots[a:b], np.empty(STACK, np.int64)), len(slots), size)
 
     mass = np.where(sure, float(min_samples), 0.0)
@@ -248,12 +252,18 @@ def _meet(
     With `linked`, any will do, and a cluster that has found one stops looking. Threads race on it harmlessly:
     which links are found may vary, the final clusters cannot. With `linked` empty, the lowest label wins.
     """
-    leaves = len(tree.starts) - 1
+    leaves, last = len(tree.starts) - 1, -1
     for slot in slots:
         own, best = label[slot], NONE
         if len(linked) and linked[own]:
             continue
-        query, height = queries.tiles[slot >> 3, :, slot & 7], begin(stack, queries.homes[slot])
+        query, is_copy = queries.tiles[slot >> 3, :, slot & 7], last >= 0 and label[last] == own
+        for column in range(len(query) if is_copy else 0):
+            is_copy &= query[column] == queries.tiles[last >> 3, column, last & 7]
+        if is_copy:
+            found[slot] = found[last]
+            continue
+        height, last = begin(stack, queries.homes[slot]), slot
         while height:
             height -= 1
             node = stack[height]

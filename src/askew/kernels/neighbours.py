@@ -17,6 +17,7 @@ from askew.kernels.lanes import at_most, count_bits, lane, load, lowest_bit, mul
 PANEL = 16  # Rows per panel: four queries against one panel fill eight AVX2 registers.
 FEWEST_PRODUCT_COLUMNS = 7
 PRODUCT_GAIN = 9  # How many times cheaper a pair is in a product than in the tree.
+PRODUCTS_A_SECOND = 2.5e10  # On one core, roughly.
 FAR = 1e15  # Coordinates are clipped here, which keeps squares inside float32 and bounds valid.
 PIECE = 2e8  # Multiplications per piece of work: about ten milliseconds.
 
@@ -44,13 +45,23 @@ class Index:
         self.manhattan = manhattan
         self.tree = kdtree.build(points)
         self._panels: Panels | None = None
-        if columns >= FEWEST_PRODUCT_COLUMNS and not manhattan and rows > 32:
+        self._cost = 0.0
+        if columns >= FEWEST_PRODUCT_COLUMNS and rows > 32:
             probes = np.linspace(0, rows - 1, 16).astype(np.int64)
             found = Nearest(np.empty((16, 10)), np.empty((16, 10), np.int64))
             own, stack = kdtree.own_rows(self.tree), np.empty(STACK, np.int64)
-            visited = _by_tree(self.tree, own, probes, np.arange(16), True, False, stack, _blank(2, LEAF), found)
-            if visited * PRODUCT_GAIN > len(probes) * len(self.tree.tiles):
-                self._panels = _pack(points[self.tree.order])
+            visited = _by_tree(self.tree, own, probes, np.arange(16), True, manhattan, stack, _blank(2, LEAF), found)
+            self._cost = visited * TILE * columns * PRODUCT_GAIN / len(probes)
+            if self._cost > points.size and not manhattan:
+                self._panels, self._cost = _pack(points[self.tree.order]), points.size
+
+    def announce(self, queries: int) -> None:
+        """Warn if so many searches would take long."""
+        threads.warn_if_long(
+            queries * self._cost / PRODUCTS_A_SECOND,
+            f"Finding exact neighbours among {len(self.tree.order):,} rows of {self.tree.tiles.shape[1]:,} columns",
+            "The methods auto and isolation-forest take linear time.",
+        )
 
     @property
     def prunes(self) -> bool:
@@ -71,6 +82,7 @@ class Index:
         """The same, with Euclidean distances left squared."""
         tree, panels, own = self.tree, self._panels, points is None
         count = len(tree.order) if points is None else len(points)
+        self.announce(count)
         found = Nearest(np.empty((count, k)), np.empty((count, k), np.int64))
         if panels is None or (points is not None and np.isnan(points).any()):
             queries = kdtree.own_rows(tree) if points is None else kdtree.new_rows(tree, points)
@@ -90,7 +102,9 @@ class Index:
                     found,
                 )
 
-            threads.spans(walk, count, max(16, 40_000 // tree.tiles.shape[1] ** 2))
+            threads.spans(
+                walk, count, min(max(16, 40_000 // tree.tiles.shape[1] ** 2), int(5 * PIECE / (self._cost + 1)) + 1)
+            )
             return found
         asked = panels.points if points is None else np.array(points, np.float64, order="C")
         places = tree.order if own else np.arange(count)

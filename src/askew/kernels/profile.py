@@ -23,6 +23,7 @@ from askew.kernels.lanes import (
 
 BAND = 16  # Diagonals whose covariances stay in registers.
 RUN = 1_024  # Steps along a band before its covariances are summed afresh, which bounds rounding error.
+PAIRS_A_SECOND = 2.4e9  # On one core, roughly.
 PIECE = 60_000_000  # Pairs per piece of work.
 
 
@@ -55,6 +56,9 @@ def matrix_profile(values: Floats, window: int, floor: float, reach: int | None 
         _search(windows, window, zone + start, zone + stop, bests[thread])
 
     diagonals = min(count, reach or count) - zone
+    if reach is None:
+        job, advice = f"Comparing every pair of {count:,} windows", "The default method takes linear time."
+        threads.warn_if_long(count * diagonals / 2 / PAIRS_A_SECOND, job, advice)
     threads.spans(search, diagonals, max(PIECE // count // BAND, 1) * BAND, count * diagonals / 20)
     best = np.max([np.full(count + BAND, -np.inf), *bests.values()], axis=0)[:count] - windows.half[:count]
     return np.sqrt(np.where(best > -np.inf, np.maximum(-2 * window * best, 0), np.nan))

@@ -27,6 +27,25 @@ def _scatter(codes: Codes, places: Ints, order: Ints) -> None:
         places[codes[row]] += 1
 
 
+@kernel
+def _moments(values: Floats, starts: Ints, found: Floats) -> None:
+    """Each run is measured from the middle of its range and in halves of it, so that no offset or size costs digits."""
+    for run in range(len(starts) - 1):
+        part, low, high, count = values[starts[run] : starts[run + 1]], np.inf, -np.inf, 0
+        for value in part:
+            low, high = value if value < low else low, value if value > high else high
+            count += value == value
+        middle, unit = low / 2 + high / 2, high / 2 - low / 2 if high / 2 > low / 2 else 1.0
+        total = squares = 0.0
+        for value in part:
+            total += (value - middle) / unit if value == value else 0.0
+        mean = total / max(count, 1)
+        for value in part:
+            squares += ((value - middle) / unit - mean) ** 2 if value == value else 0.0
+        found[0, run], found[1, run] = count, middle + mean * unit
+        found[2, run] = np.sqrt(squares / max(count - 1, 1)) * unit
+
+
 class Statistics(Protocol):
     """What a fence is made from. Every statistic leaves out NaN, and has one entry a group."""
 
@@ -59,9 +78,6 @@ class Runs:
     def spread_out(self, by_group: Floats) -> Floats:
         return by_group if len(by_group) == 1 else np.repeat(by_group, np.diff(self.starts))
 
-    def _total(self, values: Floats) -> Floats:
-        return np.add.reduceat(np.where(np.isnan(values), 0.0, values), self.starts[:-1])
-
     @cached_property
     def counts(self) -> Ints:
         return np.add.reduceat(~np.isnan(self.values), self.starts[:-1], dtype=np.int64)
@@ -85,15 +101,9 @@ class Runs:
         if len(self.starts) == 2:
             count, mean, deviation = columns.mean_and_deviation(self.values)
             return np.array([count]), np.array([mean]), np.array([deviation])
-        low, high = (
-            np.fmin.reduceat(self.values, self.starts[:-1]),
-            np.fmax.reduceat(self.values, self.starts[:-1]),
-        )
-        middle, unit = low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1.0)
-        scaled = (self.values - self.spread_out(middle)) / self.spread_out(unit)
-        means = self._total(scaled) / np.maximum(self.counts, 1)
-        squares = self._total((scaled - self.spread_out(means)) ** 2)
-        return self.counts, middle + means * unit, np.sqrt(squares / np.maximum(self.counts - 1, 1)) * unit
+        found = np.empty((3, len(self.starts) - 1))
+        _moments(self.values, self.starts, found)
+        return found[0].astype(np.int64), found[1], found[2]
 
     def distances(self, centre: Floats) -> "Runs":
         return Runs(np.abs(self.values - self.spread_out(centre)), self.starts)
@@ -103,4 +113,4 @@ class Runs:
         return Runs(np.where(outside, np.nan, self.values), self.starts) if outside.any() else self
 
     def mean_distance(self, centre: Floats) -> Floats:
-        return self._total(self.distances(centre).values / self.spread_out(np.maximum(self.counts, 1.0)))
+        return np.nan_to_num(self.distances(centre).moments()[1])

@@ -6,6 +6,7 @@ that do not depend on the number of threads, and so neither do results.
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +14,14 @@ from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from askew import progress
+from askew.errors import AskewWarning
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Starting a thread costs about as much as touching this many cells.
 WORTH_A_THREAD = 200_000
+LONG = 10  # Seconds.
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 _nested: ContextVar[bool] = ContextVar("nested", default=False)
@@ -40,6 +43,14 @@ def limit(n_jobs: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+def warn_if_long(core_seconds: float, job: str, advice: str) -> None:
+    """Before work that grows with the square of the rows."""
+    if (seconds := core_seconds / min(allowed(), cores())) > LONG:
+        size, unit = (3_600, "hours") if seconds > 7_200 else (60, "minutes") if seconds > 120 else (1, "seconds")
+        took = f"may take about {float(f'{seconds / size:.1g}'):,.0f} {unit}"
+        warnings.warn(f"{job} {took}: the time grows with the square of the rows. {advice}", AskewWarning, stacklevel=2)
 
 
 def each(work: Callable[[T], R], items: Sequence[T], cost: float = float("inf")) -> list[R]:

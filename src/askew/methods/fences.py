@@ -13,7 +13,7 @@ from askew.arrays import Array, Codes, Floats, Ints, ensure, expect, frozen
 from askew.errors import require_number
 from askew.findings import Findings
 from askew.kernels import threads
-from askew.kernels.columns import mark_outside
+from askew.kernels.columns import mark_outside, mark_outside_in_groups
 from askew.kernels.runs import Runs, Statistics
 from askew.methods.protocol import Method, Model, Scores
 from askew.table.layout import Layout
@@ -50,9 +50,7 @@ class Fences(Model):
                 if group is None:
                     mark_outside(frozen(part), fence.low[0], fence.high[0], flags[start:stop])
                 else:
-                    at = group[start:stop]
-                    low, high = fence.low.take(at, mode="clip"), fence.high.take(at, mode="clip")
-                    flags[start:stop] |= ((part < low) | (part > high)) & (at >= 0)
+                    mark_outside_in_groups(frozen(part), group[start:stop], fence.low, fence.high, flags[start:stop])
 
         threads.spans(mark, table.rows, table.rows // -(-table.rows // 150_000) + 1)
         return Scores(flags, partial(self._row_scores, table))
@@ -93,11 +91,10 @@ class Fences(Model):
         return thresholds.capped(best)
 
     def explain(self, table: Table, rows: Ints) -> Findings:
-        best, parts = self._row_scores(table, rows), []
+        cells, parts = list(self._cells(table, rows)), []
+        best = np.fmax.reduce([score for _, score, _, _ in cells], axis=0) if cells else np.empty(0)
         contexts = np.array([f" for {label}" for label in self.groups] if self.groups else [""], object)
-        for name, fence, (values, score, outside, group) in zip(
-            self.names, self.fences, self._cells(table, rows), strict=True
-        ):
+        for name, fence, (values, score, outside, group) in zip(self.names, self.fences, cells, strict=True):
             found = np.flatnonzero(outside | (score == best))
             best[found[score[found] == best[found]]] = np.nan
             at = np.broadcast_to(group, len(rows))[found]

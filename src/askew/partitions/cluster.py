@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from askew import progress
@@ -83,6 +84,8 @@ class Clustered(Parts):
     """None for Dask's current scheduler."""
     table: Any = None
     """The user's Dask table, if that is what the parts are of."""
+    has_verdicts: bool = False
+    """Whether the parts were judged together, so that one cannot be judged again by itself."""
 
     def __len__(self) -> int:
         return len(self.tasks)
@@ -119,6 +122,15 @@ class Clustered(Parts):
         tasks = [task(_or_blank, task(_unless_empty, work, part), spare) for part in self.tasks]
         known = aligned and self.table.known_divisions and self.table.npartitions == len(tasks)
         return dask.dataframe.from_delayed(tasks, blank, self.table.divisions if known else None, verify_meta=False)
+
+    def mask(self, flags: Callable[[Part], Any], blank: Any) -> Any:
+        """A series of `flags` that Dask knows to line up with the table. It would align any other by a shuffle on
+        the index, which mixes up rows where the index repeats, as it does after `read_csv`."""
+        return self.table.map_partitions(partial(_of_any_partition, flags, blank), meta=blank)
+
+
+def _of_any_partition(work: Callable[[Part], Any], blank: Any, partition: Any) -> Any:
+    return _run(work, of_partition(partition, 0)) if len(partition) else blank
 
 
 def _or_blank(result: Any, blank: Any) -> Any:

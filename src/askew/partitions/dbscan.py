@@ -92,9 +92,8 @@ def fit(parts: Parts, method: DBSCAN, drawer: Drawer, table: Table, ids: Ints | 
     picks = parts.compute(*(task(_pick, one, shared(ids[ids >> ROW_BITS == at])) for at, one in enumerate(judged)))
     _, labels, core, _ = map(np.concatenate, zip(*picks, strict=True))
     model = DensityModel(1.0, Ordinary.of(table, labels < 0, method.scale), space, drawn, core, labels, *ball, clusters)
-    return model, replace(
-        parts, tasks=[task(_with_verdict, *pair, eps) for pair in zip(parts.tasks, judged, strict=True)]
-    )
+    tasks = [task(_with_verdict, *pair, eps) for pair in zip(parts.tasks, judged, strict=True)]
+    return model, replace(parts, tasks=tasks, has_verdicts=True)
 
 
 def _points(drawer: Drawer, space: Space, part: Part) -> _Points:

@@ -15,6 +15,7 @@ from askew.handling.estimators import dataset_of
 from askew.kernels import threads
 from askew.methods import registry
 from askew.methods.judging import Fitted, judge
+from askew.methods.knn import NeighbourModel
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.table import layout
@@ -52,6 +53,16 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        self._fit(X)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        """As `fit` and then `predict`, to which each row is its own neighbour."""
+        fitted = self._fit(X)
+        is_same = isinstance(self.contamination, str) and not isinstance(fitted.model, NeighbourModel)
+        return np.where(fitted.flags, -1, 1) if is_same else self.predict(X)
+
+    def _fit(self, X: Any) -> Outcome:
         self._validate_params()
         state = self.random_state
         seed = int(state) if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31)
@@ -63,7 +74,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         if not isinstance(self.contamination, str):
             cut = Quota(contamination=self.contamination).cut(-self._scores(dataset))
         self.offset_ = -cut
-        return self
+        return fitted
 
     def _judge(self, dataset: Dataset) -> Outcome:
         with threads.limit(self.n_jobs):

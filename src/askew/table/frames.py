@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from askew import wording
-from askew.arrays import Floats, Ints, frozen
+from askew.arrays import Floats, Ints, frozen, numbered
 from askew.errors import AskewError
 from askew.table.dataset import Dataset, Kind, label
 from askew.table.table import Category
@@ -65,6 +65,9 @@ class FrameDataset(Dataset):
             raise AskewError(f'Column "{column}" holds {self._schema[column]}, which askew cannot use. Leave it out.')
         if self._schema[column].is_float():
             return super().category(column)
+        if self.is_integer(column) and (values := series.to_numpy()).dtype.kind in "iu":
+            distinct, codes = numbered(values)
+            return Category(column, codes, tuple(map(str, distinct.tolist())), is_text=False)
         if self.rows <= FEW and self._schema[column] == nw.String and not self.is_pandas:
             cells, places = series.to_list(), dict[str, int]()
             codes = np.array([places.setdefault(cell, len(places)) if type(cell) is str else -1 for cell in cells], int)
@@ -73,10 +76,6 @@ class FrameDataset(Dataset):
             native = series.to_native()
             codes, distinct = (native.map(str, "ignore") if native.dtype == object else native).factorize()
             labels = np.array([label(value) for value in distinct.tolist()], object)
-        elif self._schema[column].is_integer() and not series.null_count():
-            values = series.to_numpy()
-            distinct = np.unique(values)
-            codes, labels = np.searchsorted(distinct, values), np.array(list(map(str, distinct.tolist())), object)
         else:
             import polars as pl
 
@@ -201,14 +200,15 @@ def _from_pandas(data: Any) -> Dataset:
 
     data = data.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # From pandas 3, writing to either side copies.
     frame = data.to_frame("value" if data.name is None else data.name) if data.ndim == 1 else data.copy(deep=False)
-    frame.columns = pd.Index([str(name) for name in frame.columns])
+    if frame.columns.inferred_type != "string":
+        frame.columns = pd.Index([str(name) for name in frame.columns])
     if not frame.columns.is_unique:
         twice = wording.listed(f'"{name}"' for name in frame.columns[frame.columns.duplicated()].unique())
         raise AskewError(f"Several columns are named {twice}. Rename them.")
-    for name, dtype in frame.dtypes.items():
+    for name, dtype in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True):
         if isinstance(dtype, pd.SparseDtype):
             frame[name] = frame[name].sparse.to_dense()
-        elif pd.api.types.is_object_dtype(dtype):
+        elif isinstance(dtype, np.dtype) and dtype.kind == "O":
             match pd.api.types.infer_dtype(frame[name]):
                 case "integer" | "floating" | "mixed-integer-float" | "decimal" | "boolean" | "empty" | "integer-na":
                     frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from askew import wording
-from askew.arrays import Floats, Ints, frozen
+from askew.arrays import Floats, Ints, frozen, numbered
 from askew.errors import AskewError
 from askew.kernels import threads
 from askew.kernels.columns import has_infinity
@@ -207,15 +207,9 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
 def groups_of(source: Columns, names: Iterable[str]) -> Category:
     """One group for each combination of keys. Rows with a missing key form a group of their own."""
     keys = [source.category(name) for name in names]
-    codes = np.zeros(len(keys[0].codes), np.int64)
-    labels = [""]
+    codes, labels = np.zeros(1, np.int32), [""]
     for key in keys:
         width, names = len(key.labels) + 1, ("missing", *key.labels)
-        codes = codes * width + key.codes + 1
-        if len(labels) * width <= 4 * len(codes):
-            seen = np.bincount(codes) > 0
-            distinct, codes = np.flatnonzero(seen), (np.cumsum(seen) - 1)[codes]
-        else:
-            distinct, codes = np.unique(codes, return_inverse=True)
+        distinct, codes = numbered(key.codes + 1 if len(labels) == 1 else codes * np.int64(width) + key.codes + 1)
         labels = [f"{labels[code // width]}, {key.name} = {names[code % width]}" for code in distinct.tolist()]
-    return Category(", ".join(key.name for key in keys), codes.astype(np.int32), tuple(text[2:] for text in labels))
+    return Category(", ".join(key.name for key in keys), codes, tuple(text[2:] for text in labels))

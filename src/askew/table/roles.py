@@ -12,28 +12,15 @@ Role: TypeAlias = Literal["number", "constant", "two values", "empty", "a row co
 
 PROBE = 24  # Most columns give themselves away in this many values.
 _IDENTIFIER = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "ssn", "iban", "isbn", "sku", "fips", "pk"}
-_IDENTIFIER_IF_DISTINCT = {"number", "no", "nr", "num", "key", "code", "ref", "phone", "account", "serial"}
+_PLACES = {"district", "tract", "county", "precinct", "ward", "region", "store", "branch", "firm", "school"}
+_IDENTIFIER_IF_DISTINCT = {"number", "no", "nr", "num", "key", "ref", "phone", "account", "serial"}
+_GLUED = re.compile(
+    r".*code|(cust|user|emp|order|item|prod|store|case|pat|subj|person|hh|house|fam|sch|firm|acc)[a-z]*id"
+)
 _COUNTER = {"rownames", "row", "rowid", "index", "idx", "unnamed", "obs", "seq"}
 _TIME = {"time", "timestamp", "date", "datetime", "ts", "epoch", "at"}
-_CALENDAR = {
-    "year",
-    "quarter",
-    "month",
-    "week",
-    "day",
-    "hour",
-    "minute",
-    "weekday",
-    "wday",
-    "yday",
-    "mday",
-    "dow",
-    "doy",
-    "of",
-    "the",
-    "dayofweek",
-    "dayofyear",
-}
+_CALENDAR = {"year", "quarter", "month", "week", "day", "hour", "minute", "of", "the"}
+_CALENDAR |= {"weekday", "wday", "yday", "mday", "dow", "doy", "dayofweek", "dayofyear"}
 _YEAR_2000, _YEAR_2050 = 0.946e9, 2.525e9
 
 
@@ -61,11 +48,13 @@ def of_numbers(name: str, values: Floats, population: int = 0) -> Role:
     slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
     consecutive = len(present) == len(values) and abs(high - low + 1 - max(population, len(values))) <= slack
     last = named[-1] if named else ""
-    if not (consecutive or last in _IDENTIFIER | _IDENTIFIER_IF_DISTINCT | _COUNTER or "id" in named[:1] or not name):
+    # "district" numbers the districts, but "per_district" and "miles_to_store" measure something.
+    is_key = last in _IDENTIFIER or (last in _PLACES and len(named) == 1) or "id" in named[:1] or _GLUED.fullmatch(last)
+    if not (consecutive or is_key or last in _IDENTIFIER_IF_DISTINCT | _COUNTER or not name):
         return "number"
     if (present != np.floor(present)).any():
         return "number"
-    if last in _IDENTIFIER or "id" in named[:1]:
+    if is_key:
         return "a row counter" if consecutive else "an identifier"
     if (np.diff(np.sort(present)) == 0).any():
         return "number"

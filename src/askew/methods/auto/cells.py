@@ -13,6 +13,7 @@ from askew.methods.auto.habits import Habits
 from askew.methods.auto.margins import Margins
 
 USUAL = 5.3  # The surprise at the ends of an expected range: one clean cell in 200 lies past each.
+REACH = 2.0  # How far past the start of its tail a usual range may run, in distances from the median to there.
 BLOCK = 48  # Columns that predict each other. Wider tables are cut into blocks of related columns.
 FEWEST_ROWS = 20  # Fewer teach nothing about context.
 SUSPECT = 10.0  # A cell this surprising alone does not predict others.
@@ -100,7 +101,16 @@ class CellView:
     def usual(self, column: Ints) -> Floats:
         """The median and the ends of the usual range of these columns, in the user's units."""
         low, high = reach(USUAL, self.margins.tails[column])
-        return self._in_units(np.array([np.zeros(len(column)), low, high]), column, True)
+        starts = self.margins.tails[column, :, 1].T
+        median, low, high, top, bottom = self._in_units(
+            np.array([np.zeros(len(column)), low, high, starts[0], -starts[1]]), column, True
+        )
+        # A logarithm's tail, guessed from few values, would run to absurd sizes.
+        with np.errstate(over="ignore", invalid="ignore"):
+            is_curved = self.margins.curve[column] >= 0
+            low = np.where(is_curved & (bottom < median), np.fmax(low, bottom - REACH * (median - bottom)), low)
+            high = np.where(is_curved & (top > median), np.fmin(high, top + REACH * (top - median)), high)
+        return np.array([median, low, high])
 
     def expected(self, expectation: Expectation, row: Ints, column: Ints) -> Floats:
         """The same for single cells, given their rows."""

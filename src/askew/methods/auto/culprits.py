@@ -88,13 +88,19 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
         views, values, codes, column[first], Range(*(part[first] for part in ranges)), evidence.surprise
     )
     found = _mark_repairs(views, cells, found, values, evidence, codes, column, proposed)
-    _mark_placeholders(views, cells, found)
+    column = np.array([views.names.index(name) for name in found.column], np.int64)
+    _mark_placeholders(cells, found, column)
+    # The blame can fall on a cell that is within its range, when no other is more surprising.
+    within = (found.cause == "unknown") & (found.low <= found.value) & (found.value <= found.high)
+    found.pattern[within], found.remark[within] = "rare combination", "No one value stands out."
+    within &= cells.habits.broken(found.value, column)
+    found.pattern[within], found.remark[within] = "too many decimals", "Hardly any other value has so many decimals."
     return replace(found, row=rows[found.row])
 
 
-def _mark_placeholders(views: Views, cells: CellView, found: Findings) -> None:
+def _mark_placeholders(cells: CellView, found: Findings, column: Ints) -> None:
     """A code too rare to be in the fitted sample is known by its look, and by lying far outside the usual range."""
-    _, low, high = cells.usual(np.array([views.names.index(name) for name in found.column], np.int64))
+    _, low, high = cells.usual(column)
     with np.errstate(all="ignore"):
         beyond = np.maximum(low - found.value, found.value - high) / (high - low)
     for at in np.flatnonzero((found.cause == "unknown") & (beyond > 0)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, ensure, expect
+from askew.methods.auto.placeholders import label_counts
 from askew.methods.covariance import Ellipsoid
 
 FEWEST, LARGEST = 5, 0.2  # In rows, and as a share of them.
@@ -65,7 +66,10 @@ def find(plain: Floats, codes: Codes) -> tuple[list[Island], set[int]]:
         if np.count_nonzero(inside & ~taken) < max(FEWEST, inside.sum() / 4) or (taken | inside).mean() > LARGEST:
             continue
         columns = _differing(filled, inside)
-        if any(_explains(labels, inside) for labels in codes) or (columns and _is_a_level(ordered[columns[0]], inside)):
+        # Many rows at one value, not far from the rest, are at a floor or a ceiling.
+        is_an_end = columns and width < FAR_ALONE / 2 and inside.sum() > 50 and not np.ptp(filled[columns[0], inside])
+        is_set = is_an_end or (columns and _is_a_level(ordered[columns[0]], inside))
+        if is_set or any(_explains(labels, inside) for labels in codes):
             named.update(columns)
         elif len(columns) > 1 or (width > FAR_ALONE and columns):
             low, high = np.quantile(filled[columns][:, inside], [0.1, 0.9], axis=1)
@@ -121,5 +125,5 @@ def _is_a_level(ordered: Floats, inside: Flags) -> bool:
 
 def _explains(labels: Codes, inside: Flags) -> bool:
     """Whether most of the group has labels that are mostly its own."""
-    within, overall = np.bincount(labels[inside] + 2, minlength=labels.max() + 3), np.bincount(labels + 2)
+    within, overall = label_counts(labels, inside)
     return bool(within[within > 0.5 * overall].sum() > 0.8 * inside.sum())

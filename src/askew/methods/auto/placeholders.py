@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from askew.arrays import Codes, Flags, Floats
+from askew.arrays import Codes, Flags, Floats, Ints
 
 _NINES = re.compile(r"-?9+[78]?(\.9+)?|-(7{2,}|8{2,}|1)|7{4,}|8{4,}")
 MOST = 4  # Codes in one column.
@@ -57,14 +57,20 @@ def _stands_apart(distinct: Floats, counts: Floats, at: int, high: bool) -> bool
     if value == 0:
         return bool(seen[-1] >= 20 and gap > body * (0.8 if share < 0.1 else 3))
     if coded:
-        return gap > max(top - low, 3 * body if count < 3 else 0) and (abs(value) > 10 or len(rest) <= 7)
+        is_a_scale = len(rest) <= 7 and weights[0] >= 0.005 * seen[-1]  # Counts thin out; ratings have a last step.
+        return gap > max(top - low, 3 * body if count < 3 else 0) and (abs(value) > 10 or is_a_scale)
     return len(rest) >= 20 and gap > 5 * (top - low) and value % 100 == 0
+
+
+def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:
+    """How many of some rows have each label, and how many of all."""
+    return np.bincount(labels[rows] + 2, minlength=labels.max() + 3), np.bincount(labels + 2)
 
 
 def follows_a_category(zeros: Flags, codes: Codes) -> bool:
     """Whether some labels always go with 0, and 0 with them, as a spouse's income does with being single."""
     for labels in codes if zeros.sum() >= 10 else ():
-        within, overall = np.bincount(labels[zeros] + 2, minlength=labels.max() + 3), np.bincount(labels + 2)
+        within, overall = label_counts(labels, zeros)
         if within[(within >= 0.97 * overall) & (overall >= 5)].sum() >= 0.97 * zeros.sum():
             return True
     return False

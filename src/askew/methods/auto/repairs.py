@@ -1,5 +1,6 @@
 """Mistakes that people and programs make, and whether undoing one makes a row normal."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,16 @@ class Mistake(NamedTuple):
     needs: float
     """How dense, per unit of log, the expected values must be at the repaired one. Many factors fit a loose
     range by chance, so the less common mistakes need a tighter one."""
+    named: str = ""
+    """A pattern that the column's name must hold, for a factor so small that it would fit any mild misfit."""
 
 
-def _units(factor: float, small: str, large: str, needs: float = 3.0) -> list[Mistake]:
+def _units(factor: float, small: str, large: str, needs: float = 3.0, named: str = "") -> list[Mistake]:
     return [
-        Mistake(1 / factor, 0, "measurement", "wrong unit?", f", as if {small} had been given for {large}", needs),
-        Mistake(factor, 0, "measurement", "wrong unit?", f", as if {large} had been given for {small}", needs),
+        Mistake(
+            1 / factor, 0, "measurement", "wrong unit?", f", as if {small} had been given for {large}", needs, named
+        ),
+        Mistake(factor, 0, "measurement", "wrong unit?", f", as if {large} had been given for {small}", needs, named),
     ]
 
 
@@ -43,7 +48,7 @@ MISTAKES = [
     *_units(2.54, "centimetres", "inches"),
     *_units(2.20462, "pounds", "kilograms"),
     *_units(3.28084, "feet", "metres"),
-    *_units(1.609344, "kilometres", "miles", 6.0),
+    *_units(1.609344, "kilometres", "miles", 6.0, "km|kilomet|mi($|le)|mph|kph|dist|speed|range|odom|length"),
     *_units(60, "minutes", "hours", 4.0),
     *_units(12, "months", "years", 6.0),
     Mistake(1 / 1.8, -32 / 1.8, "measurement", "wrong unit?", ", as if Fahrenheit had been given for Celsius", 8.0),
@@ -121,6 +126,9 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
         | (views.cells.habits.grid[column, 0] != 1)
         | ~views.cells.habits.broken(np.abs(repaired), column)
     )
+    for line, mistake in zip(strength, MISTAKES, strict=True):
+        if mistake.named:
+            line *= np.array([bool(re.search(mistake.named, name, re.I)) for name in views.names])[column]
     best = strength.argmax(axis=0)
     if len(at := np.flatnonzero((strength.max(axis=0) > 1) & (repairs.mistake == -1))):
         digits = [8 if MISTAKES[m].cause == "entry" or MISTAKES[m].needs < 1 else 4 for m in best[at]]

@@ -11,6 +11,7 @@ from askew.table.table import Category
 
 COMMON = 10  # Rows.
 RARER = 20  # A misspelling is at least this many times rarer than its label, or is seen once.
+OPEN = 0.1  # Where this share of the rows have a label of their own, as job titles do, near misses are other words.
 LONGEST = 60
 
 
@@ -35,6 +36,8 @@ class Vocabulary:
         common = sorted(
             (label for label in seen if counts[label] >= COMMON and category.is_text), key=lambda label: -counts[label]
         )
+        if sum(count == 1 for count in counts.values()) > max(OPEN * sum(counts.values()), 30):
+            common = []
         draft = cls(category.name, (), tuple(common))
 
         def is_meant(label: str) -> bool:
@@ -102,6 +105,13 @@ def _is_slip(word: str, meant: str, typed: str, original: str) -> bool:
     token = original.split()[meant[:begins].count(" ")]
     # Labels that differ in a digit, a sign or an initial letter are different things: Zone 1, A+, Gambia.
     is_code = any(letter.isdigit() for letter in token) or (token.isupper() and len(token) < 6)
+    # Nor is a capital a slip among small letters: FuseA, FuseP.
+    is_code |= (
+        not swapped
+        and token[start - begins : start - begins + 1].isupper()
+        and not token.isupper()
+        and len(word) == len(meant)
+    )
     return (
         changed.strip(" -.").isalpha() + (changed in " -.") > 0
         and len(token) >= shortest

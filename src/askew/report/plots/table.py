@@ -50,7 +50,7 @@ def plot(
 def telling(outcome: Outcome) -> list[str]:
     """The number columns, from the most often blamed."""
     rows = np.flatnonzero(outcome.flags)
-    found = outcome.findings if len(rows) <= 3_000 else outcome.explain(rows[sample(len(rows), 1_000, 0)])
+    found = outcome.shown if len(rows) <= 3_000 else outcome.explain(rows[sample(len(rows), 1_000, 0)])
     blamed = Counter(found.column.tolist())
     return sorted(outcome.layout.numbers, key=lambda name: -blamed[name])
 

@@ -1,0 +1,99 @@
+"""Tell what separates the cells of delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from askew.files.header import HEAD_ROWS, Row
+from askew.files.opening import LONGEST_LINE, Content
+from askew.files.source import NO_SEPARATOR, Log, Options
+from askew.files.spellings import SPACES, is_missing, is_value
+
+HEAD_BYTES = 256 * 1024
+CANDIDATES = (NO_SEPARATOR, ",", ";", "\t", "|", " ")
+
+
+def separator_of(content: Content, options: Options, log: Log) -> tuple[str, str, bool]:
+    """Also the start of the text, and whether its first line declares the separator."""
+    data, size = content.data, HEAD_BYTES
+    while size < min(len(data), 4 * LONGEST_LINE) and len(re.findall(rb"[\r\n]+", data[:size])) < 12:
+        size *= 4
+    head, is_whole = data[:size].decode(errors="ignore"), len(data) <= size
+    head = head if is_whole else head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
+    log.check_width(max(head[:LONGEST_LINE].partition("\n")[0].partition("\r")[0].count(mark) for mark in ",;\t|") + 1)
+    declared = re.match(r'"?sep=(.)"?[\r\n]', head)
+    return options.mark or (declared[1] if declared else _choose(head, options, log)), head, bool(declared)
+
+
+def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the line on which it starts. The last is [] with line 0 if the text ends inside a quote."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    ended = False
+
+    def physical() -> Iterator[str]:
+        nonlocal ended
+        for line in io.StringIO(text, newline=None):
+            if separator == " ":
+                line = re.sub(r"^# +", "#", line.replace("\t", " ").strip()) + "\n"
+            # A quote in a comment opens no field.
+            yield line.replace('"', "'") if line.startswith("# ") else line
+        ended = True
+
+    reader, line = csv.reader(physical(), delimiter=separator, skipinitialspace=True), 1
+    for cells in reader:
+        yield line, cells
+        if ended:
+            yield 0, []
+        line = reader.line_num + 1
+
+
+def rows_of(text: str, separator: str) -> Iterator[Row]:
+    return (
+        Row(line, [cell.strip(SPACES + "\n") for cell in cells]) for line, cells in records(text, separator) if line
+    )
+
+
+def _choose(head: str, options: Options, log: Log) -> str:
+    """The separator under which the rows have a steady width, values in their cells, and names above them."""
+    scores, headed, fitting = {}, {}, {}
+    for separator in CANDIDATES:
+        if (separator == options.decimal == "," and '"' not in head) or (
+            separator != NO_SEPARATOR and separator not in head
+        ):
+            continue
+        rows = [row for row in islice(rows_of(head, separator), HEAD_ROWS) if any(row.cells) and not row.is_comment]
+        width, count = Counter(len(row.cells) for row in rows[len(rows) // 4 :]).most_common(1)[0] if rows else (1, 0)
+        if width == 1 and separator != NO_SEPARATOR:
+            width = max((len(row.cells) for row in rows[:1]), default=1) if separator != " " else 1
+            count = sum(len(row.cells) > 1 for row in rows[len(rows) // 4 :]) if width > 1 else 0
+        steady = [row for row in rows if len(row.cells) == width]
+        fitting[separator] = len(steady) * (width > 1)
+        cells = [cell for row in steady[len(steady) // 4 :][-12:] for cell in row.cells[:30] if not is_missing(cell)]
+        typed = sum(map(is_value, cells)) / max(len(cells), 1)
+        headed[separator] = any(
+            not is_value(cell) and not is_missing(cell) for row in steady[:1] for cell in row.cells[:30]
+        )
+        regular = count / max(len(rows) - len(rows) // 4, 1)
+        # Any line is one cell, and any sentence has spaces, so those readings must earn their place with values.
+        base = {NO_SEPARATOR: 0.12, " ": 0.0}.get(separator, 0.5)
+        scores[separator] = regular * (
+            base
+            + typed * (1.5 - base)
+            + 0.1 * headed[separator] * (typed > 0)
+            + 1e-4 * min(width, 50) * (separator in ";\t|")
+        )
+    # Decimal commas split every row evenly, but not the header, which the true separator does.
+    if "," in scores and any(fitting.get(mark, 0) > fitting[","] for mark in ";\t|"):
+        scores[","] *= 0.4
+    # Numbers with decimal commas look like two columns, but their name does not.
+    if headed.get(",") and re.search(r"^[^\r\n]*[^\W\d],\w", head) and headed[NO_SEPARATOR]:
+        scores[NO_SEPARATOR] = min(scores[NO_SEPARATOR], scores[","] / 2)
+    best = max(scores, key=lambda separator: scores[separator])
+    if best == NO_SEPARATOR and scores.get(",") == scores[best] > 1 and not headed[best]:
+        if options.decimal == ".":
+            return ","
+        raise log.error('each line could be one number or two. Give separator="," (--separator comma) or "none".')
+    return best

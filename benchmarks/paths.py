@@ -78,6 +78,10 @@ def flags(method, data, **options):
     return askew.scan(data, method, **options).is_outlier
 
 
+def continued(series):
+    return askew.fit(series[: len(series) // 2], time=True).check(series[len(series) // 2 :]).events
+
+
 def lines():
     """Each line's name, shape of data, form of input, our work and the rival's."""
     out = Path(FOLDER.name) / "out"
@@ -110,7 +114,7 @@ def lines():
         "fit and check over time",
         "series",
         "pandas",
-        lambda data: askew.fit(data[::2], time=True).check(data[1::2]).events,
+        continued,
         None,
     )
     yield "fit command", "labels", "CSV", partial(command, "fit", "-o", out), None

@@ -76,6 +76,21 @@ def test_one_row_in_any_form():
         fitted.check(np.zeros((4, 2)))
 
 
+def test_one_value_and_unnamed_columns():
+    fitted = askew.fit(MAY, columns="fare")
+    forms = 1e4, [1e4], pd.Series([1e4]), pd.DataFrame([[1e4]]), JUNE.assign(fare=1e4).iloc[0]
+    assert [fitted.check(form).count for form in forms] == [1] * len(forms)
+
+
+def test_dates_name_the_same_groups_in_any_library(tmp_path):
+    dated = MAY.assign(day=pd.Timestamp("2024-05-01") + pd.to_timedelta(MAY.index % 3, "D"))
+    fitted = askew.fit(dated, "mad", by="day")
+    dated.to_csv(tmp_path / "dated.csv", index=False)
+    for form in (pl.from_pandas(dated), tmp_path / "dated.csv"):
+        np.testing.assert_array_equal(fitted.check(form).score, fitted.check(dated).score)
+    assert next(iter(fitted.check(dated).details)) == "day = 2024-05-01"
+
+
 def test_words_in_a_short_files_number_column(baseline, tmp_path):
     JUNE.head(2).astype({"km": str}).assign(km=["3.5", "lots"]).to_csv(tmp_path / "two.csv", index=False)
     assert 'km = "lots". It is not a number.' in baseline.check(tmp_path / "two.csv").findings["reason"].to_list()

@@ -1,25 +1,64 @@
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 import askew
+from askew.cli.app import app
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
-]
+PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def blocks(page, language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL))
+
+
+def commands(page):
+    """Those that need nothing but the examples."""
+    return re.findall(r"^askew (restore .*|.* examples/.*)$", blocks(page, "sh"), re.MULTILINE)
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "decisions.csv").write_text("row,action\n40,drop\n")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_examples_run(page, clone, request):
+    if "creditcard.csv" in PAGES[page]:
+        shutil.copy(request.getfixturevalue("card_sample"), "creditcard.csv")
     names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), names)
+    exec(blocks(page, "python"), names)
     assert names.keys() > {"__builtins__"}
 
 
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_commands_run(page, clone, command):
+    for line in commands(page):
+        ran = command(*shlex.split(line, comments=True))
+        assert ran.returncode == 0, ran.stderr
+
+
 def test_the_readme_shows_the_real_output(orders):
-    assert str(askew.scan(orders)) in (ROOT / "README.md").read_text("utf-8")
+    assert str(askew.scan(orders)) in PAGES["README.md"]
+
+
+def test_every_command_and_name_is_documented():
+    manual = "".join(PAGES.values())
+    names = [f"askew {command.callback.__name__}" for command in app.registered_commands]
+    assert [name for name in [*names, *filter(str.islower, askew.__all__)] if name not in manual] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?:docs/)?([\w-]+\.md)#?([\w-]*)\)", PAGES[page]):
+        headings = [
+            re.sub(r"[^\w ]", "", text).replace(" ", "-")
+            for text in re.findall("^#+ (.*)", PAGES[target].lower(), re.M)
+        ]
+        assert anchor in ["", *headings], target

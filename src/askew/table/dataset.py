@@ -59,12 +59,7 @@ class Dataset(ABC):
         """Some rows, in the input's own type."""
 
     def category(self, column: str) -> Category:
-        values = self.numbers(column)
-        present = ~np.isnan(values)
-        distinct, inverse = np.unique(values[present], return_inverse=True)
-        codes = np.full(self.rows, -1, np.int32)
-        codes[present] = inverse
-        return Category(column, codes, tuple(label(value) for value in distinct.tolist()), is_text=False)
+        return Category.of_numbers(column, self.numbers(column), label)
 
     def is_integer(self, column: str) -> bool:
         """Whether the column's type can hold only whole numbers."""

@@ -63,6 +63,8 @@ class FrameDataset(Dataset):
         series, kind = self._frame.get_column(column), self.kinds[column]
         if kind == "other" and not self.is_pandas and self._schema[column] != nw.Time:
             raise AskewError(f'Column "{column}" holds {self._schema[column]}, which askew cannot use. Leave it out.')
+        if kind == "time":
+            return Category.of_numbers(column, self.times(column).wall, _moment)
         if self._schema[column].is_float():
             return super().category(column)
         if self.is_integer(column) and (values := series.to_numpy()).dtype.kind in "iu":
@@ -137,6 +139,11 @@ class FrameDataset(Dataset):
 
     def take(self, rows: Ints) -> Any:
         return self._take(rows)
+
+
+def _moment(seconds: float) -> str:
+    """The same label whichever library, or file, held the time."""
+    return wording.moment(seconds // 1) + f"{seconds % 1:.6f}"[1:].rstrip("0.")
 
 
 def _kind(dtype: Any) -> Kind:
@@ -216,7 +223,9 @@ def _from_pandas(data: Any) -> Dataset:
                     frame[name] = pd.to_datetime(frame[name], utc=True).dt.tz_localize(None)
                 case "mixed" | "mixed-integer":
                     frame[name] = frame[name].astype("string")
-    return FrameDataset(nw.from_native(frame, eager_only=True), data.take)
+    dataset = FrameDataset(nw.from_native(frame, eager_only=True), data.take)
+    dataset.is_named = data.name is not None if data.ndim == 1 else not isinstance(data.columns, pd.RangeIndex)
+    return dataset
 
 
 def _from_python(data: Any) -> Dataset:

@@ -1,5 +1,6 @@
 """What a method sees: numbers and categories as plain arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +16,12 @@ class Category:
     """Positions in `labels`; -1 where missing."""
     labels: tuple[str, ...]
     is_text: bool = True
+
+    @classmethod
+    def of_numbers(cls, name: str, values: Floats, label: Callable[[float], str]) -> "Category":
+        present, codes = ~np.isnan(values), np.full(len(values), -1, np.int32)
+        distinct, codes[present] = np.unique(values[present], return_inverse=True)
+        return cls(name, codes, tuple(map(label, distinct.tolist())), is_text=False)
 
     def take(self, rows: Array | slice) -> "Category":
         return replace(self, codes=self.codes[rows])

@@ -69,7 +69,9 @@ class Baseline:
         needed = self._reference.needed
         if isinstance(data, Mapping):
             return data if any(np.ndim(value) for value in data.values()) else [data]
-        if len(needed) > 1 and hasattr(data, "index") and getattr(data, "ndim", 0) == 1:
+        if isinstance(data, Number):
+            return [data]
+        if hasattr(data, "iloc") and data.ndim == 1 and (len(needed) > 1 or any(name in data.index for name in needed)):
             return data.to_frame().T.infer_objects()
         is_flat = isinstance(data, list | tuple | np.ndarray) and len(np.shape(data[:1])) == 1 and len(data)
         if len(needed) > 1 and is_flat and isinstance(data[0], Number | str | None):

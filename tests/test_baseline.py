@@ -166,12 +166,12 @@ def sales(days, seed=0):
     return pd.DataFrame({"day": pd.date_range("2024-01-01", periods=days), "sales": values})
 
 
-@pytest.mark.parametrize("method", ["auto", "mad", "isolation-forest"])
+@pytest.mark.parametrize("method", ["auto", "mad", "mahalanobis"])
 def test_a_series_continues(method, tmp_path):
     series = sales(260)
     askew.fit(series[:200], method, time="day").save(tmp_path / "sales.askew")
     fitted, later = askew.load(tmp_path / "sales.askew"), series[200:].reset_index(drop=True)
-    assert fitted.check(later).count <= (0 if method == "auto" else 2)
+    assert fitted.check(later).count <= (method != "auto")
     later.loc[22, "sales"] += 40  # Ordinary, but not for a Saturday.
     result = fitted.check(later)
     assert result.events.loc[0, ["start", "shape", "kind"]].tolist() == [later["day"][22], "spike", "contextual"]

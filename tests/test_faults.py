@@ -162,3 +162,9 @@ def test_a_repeated_index_keeps_its_rows_apart():
 def test_dbscan_with_every_row_a_neighbour(rng):
     result = askew.scan(rng.random(200_000), askew.DBSCAN(eps=2, scale=False))
     assert not result.details["labels"].any()
+
+
+@pytest.mark.parametrize("method", ["isolation-forest", "knn", "lof", "mahalanobis"])
+def test_a_chance_gap_in_the_scores_is_no_group(method):
+    tables = [np.random.default_rng(seed).normal(size=(200, 1)) for seed in range(100)]
+    assert max(askew.scan(X, method).count for X in tables) <= 10

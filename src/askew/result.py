@@ -12,7 +12,8 @@ from askew import wording
 from askew.arrays import Flags, Floats
 from askew.errors import AskewWarning, require_count
 from askew.handling import cleaning
-from askew.handling.plan import Action, Facts, Plan, make_plan
+from askew.handling.plan import Action, Plan
+from askew.handling.treatment import Facts, make_plan
 from askew.methods.outcome import Outcome
 from askew.report import records, text
 from askew.report.summary import Summary, notes_on, summarise

@@ -8,7 +8,8 @@ import numpy as np
 
 from askew.errors import require_count
 from askew.handling import cleaning
-from askew.handling.plan import Action, Facts, make_plan
+from askew.handling.plan import Action
+from askew.handling.treatment import Facts, make_plan
 from askew.methods.dbscan import ROLES
 from askew.methods.outcome import Outcome
 from askew.partitions.cluster import Clustered

@@ -13,6 +13,7 @@ CEILING = 1e300
 RATE = 0.001  # The share of clean rows that a cut aims to flag.
 FIT_FROM, FIT_TO = 0.2, 0.025  # The tail is fitted between these shares from the top, below the suspects.
 SHAPE_DOUBT = 0.12  # How far a tail's shape may stray from the expected one, as a standard deviation.
+LEAST_GAP = 0.25  # In median scores. A narrower gap under some rows is chance, and does not set them apart.
 LARGEST_GROUP = 0.2  # The greatest share of rows that can stand apart and still be called outliers.
 
 
@@ -104,7 +105,7 @@ def from_tail(scores: Floats, rate: float, shape: float = 0.0) -> float:
     falling = np.sort(scores[~np.isnan(scores)])[::-1]
     if len(falling) < 3:
         return float(falling[0]) * (1 + 1e-6) if len(falling) else np.inf
-    cut = robust_tail(falling, rate, shape).cut(rate)
+    cut = robust_tail(falling, rate, shape, gap=LEAST_GAP * abs(falling[len(falling) // 2])).cut(rate)
     # With many rows the tail can be seen where it matters, and need not be guessed from afar.
     if (depth := max(2 * rate, 40 / len(falling))) < FIT_TO / 2:
         cut = min(cut, fit_tail(falling, shape, depth, 8 * depth).cut(rate))

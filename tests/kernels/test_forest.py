@@ -44,3 +44,9 @@ def test_every_split_separates_its_rows_down_to_the_depth_limit(rng):
 def test_splits_too_fine_for_float32_are_walked(rng):
     X = rng.normal(size=(500, 1)) + 1e12 * (rng.random((500, 1)) < 0.3)
     assert paths.plan(grown(X, 256, trees=100), 1) is None
+
+
+def test_samples_are_distinct_and_even(rng):
+    samples = forest.draw(20, 4_000, 5, rng)
+    assert (np.diff(np.sort(samples), axis=1) > 0).all()
+    np.testing.assert_allclose(np.bincount(samples.ravel()), 1_000, rtol=0.1)

@@ -142,14 +142,16 @@ def _write_table(outcome: Outcome, plan: Plan, file: BinaryIO) -> list[str]:
 
         assert source.lines is not None
         book = workbooks.open_copy(
-            opening.open_file(source.log.path)[0].data[:], source.log, source.lines, bool(plan.dropped)
+            opening.open_file(source.log.path)[0].data[:], source.log, source.lines, bool(len(plan.dropped))
         )
         if not isinstance(book, str):
             parts = _flag_rows(outcome, plan)
             added = {
                 line: row for lines, values in parts for line, row in zip(lines.tolist(), values.rows(), strict=True)
             }
-            cells = [(int(source.lines[change.row]), str(change.column), change.new) for change in plan.edits]
+            cells = [
+                (int(source.lines[row]), name, new) for name, some in plan.edits.items() for row, new in some.items()
+            ]
             workbooks.edit(book, source.log, cells, source.lines[plan.dropped].tolist(), added)
             book.save(file)
             return []

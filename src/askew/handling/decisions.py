@@ -5,11 +5,14 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from askew.errors import AskewError, require_choice
 from askew.files import writing
 from askew.files.reader import read_source
 from askew.files.source import Log, Options
-from askew.handling.plan import ACTIONS, CAUSES, Change, Facts, Plan, Treatment
+from askew.handling.plan import ACTIONS, CAUSES, Change, Plan
+from askew.handling.treatment import Facts, Treatment
 from askew.methods.outcome import Outcome
 
 
@@ -61,7 +64,7 @@ def reviewed(outcome: Outcome, plan: Plan, review: Review, facts: Facts | None) 
         if not decided & {(change.row, change.column), (change.row, None)}
         and not (change.action == "drop" and change.row in rows_seen)
     ]
-    return Plan(
+    return Plan.of(
         changes + left, plan.adds_flags or any(change.action == "flag" for change in changes), plan.notes
     ).settled()
 
@@ -90,13 +93,12 @@ class _Reviewer:
         elif action in ("drop", "keep", "flag") or (action == "blank" and name):
             changes = [
                 Change(
-                    row, name, action, old, None, self.treatment.cause(found[0]) if found else "unknown", "Reviewed."
+                    row, name, action, old, None, self.treatment.causes[found[0]] if found else "unknown", "Reviewed."
                 )
             ]
         else:
-            changes = [
-                change for at in found if (change := self.treatment.change(at, "repair" if action == "fix" else action))
-            ]
+            actions = np.full(len(found), "repair" if action == "fix" else action, object)
+            changes = self.treatment.plan(np.array(found, np.int64), actions).changes
             if not changes:
                 raise AskewError(
                     f"askew has no value with which to {action} that cell. Give one in value, with the action fix."

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from askew.arrays import Array, Flags
 from askew.handling import cleaning, influence
 from askew.handling.design import standardised
-from askew.handling.plan import make_plan
 from askew.handling.regression import Fit
+from askew.handling.treatment import make_plan
 from askew.methods import registry
 from askew.methods.judging import Fitted, judge
 from askew.methods.outcome import Outcome, Quota

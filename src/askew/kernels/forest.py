@@ -60,7 +60,19 @@ def depth_limit(size: int) -> int:
 
 def draw(rows: int, trees: int, size: int, rng: np.random.Generator) -> Ints:
     """For each tree, the positions of `size` distinct rows."""
-    return np.array([rng.choice(rows, size, replace=False, shuffle=False) for _ in range(trees)])
+    picks = (np.arange(size) + rng.random((trees, size)) * (rows - np.arange(size))).astype(np.int64)
+    _deal(np.arange(rows), picks.clip(max=rows - 1, out=picks))
+    return picks
+
+
+@kernel
+def _deal(deck: Ints, picks: Ints) -> None:
+    """The first steps of a Fisher-Yates shuffle for each tree. Each pick becomes the row that it drew."""
+    for hand in picks:
+        for at in range(len(hand)):
+            pick = hand[at]
+            hand[at], deck[pick] = deck[pick], deck[at]
+            deck[at] = hand[at]
 
 
 def grow(columns: Columns, samples: Ints, rng: np.random.Generator, width: int | None = None) -> Forest:

@@ -11,6 +11,8 @@ from askew.arrays import Codes, Floats, Ints
 from askew.kernels import columns, quantiles
 from askew.kernels.jit import kernel
 
+SHORT = 3_000  # Rows up to which columns are quicker taken all at once.
+
 
 def group_order(codes: Codes, groups: int) -> tuple[Ints, Ints]:
     """The rows sorted stably by group, and where each group starts, followed by the number of rows."""
@@ -75,6 +77,11 @@ class Runs:
         order, starts = group_order(codes, 0)
         return lambda values: Runs(values.take(order), starts)
 
+    @classmethod
+    def of_columns(cls, values: Floats) -> "Runs":
+        """Each line of (columns, rows) as a group, which spares short columns the cost of a call each."""
+        return cls(values.ravel(), np.arange(len(values) + 1) * values.shape[1])
+
     def spread_out(self, by_group: Floats) -> Floats:
         return by_group if len(by_group) == 1 else np.repeat(by_group, np.diff(self.starts))
 
@@ -85,6 +92,9 @@ class Runs:
     def sorted(self) -> Floats:
         """The values sorted within each group, NaN last. Groups of one size are sorted in one call."""
         ordered, sizes = self.values.copy(), np.diff(self.starts)
+        if (sizes == sizes[0]).all():
+            ordered.reshape(len(sizes), -1).sort(axis=1)
+            return ordered
         for size in np.unique(sizes):
             cells = self.starts[:-1][sizes == size, None] + np.arange(size)
             ordered[cells] = np.sort(ordered[cells], axis=1)

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Array, Codes, Floats, Ints, ensure, expect, frozen
+from askew.arrays import Array, Codes, Floats, Ints, ensure, expect, frozen, stack
 from askew.errors import require_number
 from askew.findings import Findings
 from askew.kernels import threads
 from askew.kernels.columns import mark_outside, mark_outside_in_groups
-from askew.kernels.runs import Runs, Statistics
+from askew.kernels.runs import SHORT, Runs, Statistics
 from askew.methods.protocol import Method, Model, Scores
 from askew.table.layout import Layout
 from askew.table.table import Table
@@ -30,6 +30,12 @@ class Fence(NamedTuple):
     low: Floats
     high: Floats
     statistics: Mapping[str, Array]
+
+    def split(self, columns: int) -> list["Fence"]:
+        """A fence made from the groups of several columns end to end, as one for each."""
+        *ranges, statistics = self
+        lines = zip(*(array.reshape(columns, -1) for array in (*ranges, *statistics.values())), strict=True)
+        return [Fence._make([*line[:6], dict(zip(statistics, line[6:], strict=True))]) for line in lines]
 
 
 @dataclass(frozen=True)
@@ -154,6 +160,9 @@ class FenceMethod(Method):
         return []
 
     def fit(self, table: Table, seed: int = 0) -> Fences:
+        if table.rows <= SHORT and len(table.names) > 1 and not table.groups:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return self.model(table, self.fence(Runs.of_columns(stack(table.numbers))).split(len(table.names)))
         runs = Runs.splitter(table.groups.codes if table.groups else None)
 
         def fit_column(at: int) -> Fence:

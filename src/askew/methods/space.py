@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from askew.arrays import Floats, Ints, ensure, expect
+from askew.arrays import Floats, Ints, ensure, expect, stack
 from askew.kernels import threads
 from askew.kernels.neighbours import Index
 from askew.kernels.quantiles import quantiles
-from askew.kernels.runs import Runs, Statistics
+from askew.kernels.runs import SHORT, Runs, Statistics
 from askew.table.table import Table
 
 FAR = 1e140  # Scaled values are clipped here, so that squared distances stay finite.
@@ -34,8 +34,11 @@ class Space:
         """
         order, count = np.array(table.canonical_order()), len(table.names)
         if not isinstance(scale, np.ndarray):
-            columns = list(map(Runs.splitter(None), table.numbers)) if scale else []
-            found = threads.each(lambda runs: standard(runs, table.rows), columns, table.rows * count)
+            is_short = table.rows <= SHORT
+            columns = (
+                [Runs.of_columns(stack(table.numbers))] if is_short else list(map(Runs.splitter(None), table.numbers))
+            )
+            found = threads.each(lambda runs: standard(runs, table.rows), columns * scale, table.rows * count)
             scale = np.hstack(found) if scale else np.array([np.zeros(count), np.ones(count)])
         centre, unit = scale[:, order]
         space = cls(order, centre, unit, np.empty((0, len(order))))

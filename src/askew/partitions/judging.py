@@ -13,7 +13,7 @@ from askew.files import joining
 from askew.findings import Change, Findings
 from askew.methods import groups
 from askew.methods.dbscan import DBSCAN
-from askew.methods.fences import Fence, FenceMethod
+from askew.methods.fences import FenceMethod
 from askew.methods.judging import Fitted, arrange
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method, Model, Scores
@@ -196,11 +196,8 @@ def _fit(parts: Parts, method: Method, drawer: Drawer, table: Table, seed: int) 
     labels = table.groups.labels if table.groups else None
     drawn: Values = list(table.numbers), table.groups.codes if table.groups else None
     with np.errstate(over="ignore", invalid="ignore"):
-        *ranges, statistics = method.fence(Pooled(parts, partial(drawer.values, labels), drawn, len(labels or [""])))
-    by_column = zip(*(np.split(array, len(table.names)) for array in (*ranges, *statistics.values())), strict=True)
-    return method.model(
-        table, [Fence._make([*arrays[:6], dict(zip(statistics, arrays[6:], strict=True))]) for arrays in by_column]
-    )
+        fence = method.fence(Pooled(parts, partial(drawer.values, labels), drawn, len(labels or [""])))
+    return method.model(table, fence.split(len(table.names)))
 
 
 def _scores(judge: Judge, part: Part) -> Values:

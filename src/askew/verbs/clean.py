@@ -18,7 +18,8 @@ from askew.files import folders, writing
 from askew.files.source import Options
 from askew.handling import copies
 from askew.handling.decisions import read_review, reviewed
-from askew.handling.plan import Action, Plan, by_cause, make_plan
+from askew.handling.plan import Action, Plan, by_cause
+from askew.handling.treatment import make_plan
 from askew.methods.outcome import Outcome
 from askew.methods.protocol import Method
 from askew.result import Result
@@ -90,7 +91,7 @@ def clean(
         _check_format(outcome.dataset, copy)
         plan = make_plan(outcome, action, facts=result._facts)
         plan = reviewed(outcome, plan, review, result._facts) if review else plan
-        counts.update(change.action for change in plan.changes)
+        counts.update(plan.action.tolist())
         notes.extend(plan.notes)
         return outcome, plan
 

@@ -183,11 +183,13 @@ class _Tails(FenceMethod):
 
     def fence(self, runs: Statistics) -> Fence:
         assert isinstance(runs, Runs)
-        sizes = np.abs(runs.values[~np.isnan(runs.values)])
+        columns = (np.abs(run[~np.isnan(run)]) for run in np.split(runs.values, runs.starts[1:-1]))
         # A short history cannot show a heavy tail, and is taken to have a light one.
-        reach = min(max(thresholds.from_tail(sizes, RATE, -0.1), NARROWEST), 5.0 + len(sizes) / 100)
-        zero, unit = np.zeros(1), np.array([reach])
-        return Fence(zero, zero, zero, unit, -unit, unit, {})
+        reach = np.array(
+            [min(max(thresholds.from_tail(sizes, RATE, -0.1), NARROWEST), 5.0 + len(sizes) / 100) for sizes in columns]
+        )
+        zero = np.zeros(len(reach))
+        return Fence(zero, zero, zero, reach, -reach, reach, {})
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import numpy as np
 from askew import thresholds
 from askew.arrays import Floats, Ints, sample
 from askew.errors import AskewError, require_choice
-from askew.handling.plan import Action, make_plan
+from askew.handling.plan import Action
+from askew.handling.treatment import make_plan
 from askew.methods.outcome import Outcome
 from askew.report.plots import canvas, series
 from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
@@ -91,15 +92,9 @@ def _scatter(outcome: Outcome, across: str, up: str, ax: Any) -> Any:
 def _before_and_after(outcome: Outcome, name: str, action: Action) -> tuple[Floats, Floats]:
     before = outcome.dataset.numbers(name)
     after = before.copy()
-    if action == "drop" and outcome.count > 20_000:  # Planning so many changes would take longer than the plot.
-        after[outcome.flags] = np.nan
-    else:
-        plan = make_plan(outcome, action)
-        after[plan.dropped] = np.nan
-        for change in plan.edits:
-            after[change.row] = (
-                after[change.row] if change.column != name else np.nan if change.new is None else change.new
-            )
+    plan = make_plan(outcome, action)
+    after[plan.dropped], cells = np.nan, plan.edits.get(name, {})
+    after[list(cells)] = np.array(list(cells.values()), np.float64)
     return before, after
 
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import polars as pl
 
-from askew.arrays import Ints
+from askew.arrays import Flags, Ints
 from askew.files import opening, spellings
 from askew.files.source import NO_SEPARATOR, Log
 from askew.files.writing import FORMULA, inert
@@ -38,15 +38,15 @@ class Text:
         if self.stored != "utf-8":
             self.data = self.data[:].decode(self.stored).encode()
 
-    def line_starts(self) -> dict[int, int]:
+    def line_starts(self) -> Ints:
+        """And then the end."""
         ends = []
         for start in range(0, len(self.data), opening.PIECE):
             piece = np.frombuffer(self.data, np.uint8, min(opening.PIECE + 1, len(self.data) - start), start)
             low = np.flatnonzero(piece[: opening.PIECE] <= 13)
             follows = piece.take(low + 1, mode="clip")
             ends.append(start + low[(piece[low] == 10) | ((piece[low] == 13) & (follows != 10))] + 1)
-        starts = [3 * (self.data[:3] == codecs.BOM_UTF8), *np.concatenate(ends).tolist()]
-        return dict(enumerate(starts, self.first_line))
+        return np.concatenate([[3 * (self.data[:3] == codecs.BOM_UTF8)], *ends, [len(self.data)]])
 
     def write(self, patches: Iterable[tuple[int, int, bytes]], file: BinaryIO) -> None:
         out: Any = gzip.GzipFile("", "wb", 6, file, mtime=0) if self.is_gzipped else file
@@ -66,7 +66,7 @@ class Records:
     """Finds the cells of the record on a line, and spells new ones as the file does."""
 
     def __init__(self, text: Text, log: Log) -> None:
-        self.data, self.log, self.starts = text.data, log, text.line_starts()
+        self.data, self.log, self._starts, self._first = text.data, log, text.line_starts(), text.first_line
         self._is_comma = any(recipe.decimal == "," for recipe in log.recipes.values())
         alone = ";" if self._is_comma else ","
         self.separator = alone if log.separator == NO_SEPARATOR else log.separator
@@ -75,8 +75,20 @@ class Records:
             rb"[ \t]*" * (log.separator == " ") + rb' *((?:"(?:[^"]|"")*")?[^%s\r\n]*)([%s]?)' % (mark, mark)
         )
 
+    def _start(self, line: int) -> int:
+        return int(self._starts[line - self._first])
+
+    def _ends(self, lines: Ints) -> Ints:
+        """`end` for many records. One that the next follows straight on has one line, and needs no search."""
+        stops, text = self._starts[lines - self._first + 1], np.frombuffer(self.data, np.uint8)
+        for mark in b"\n\r":
+            stops -= text[stops - 1] == mark
+        for at in np.flatnonzero(np.diff(lines, append=0) != 1):
+            stops[at] = self.end(int(lines[at]))
+        return stops
+
     def cells(self, line: int) -> Iterator[tuple[int, int]]:
-        at = self.starts[line]
+        at = self._start(line)
         while match := self._cell.match(self.data, at):
             yield match.span(1)
             if not match[2]:
@@ -85,20 +97,20 @@ class Records:
 
     def end(self, line: int) -> int:
         """Where the record stops, before its line end."""
-        text = self.data[self.starts[line] : self.starts.get(line + 1)]
+        text = self.data[self._start(line) : self._start(line + 1)]
         if self.log.format == "text" and text.count(b'"') % 2:
             return list(self.cells(line))[-1][1]
-        return self.starts[line] + len(text.rstrip(b"\r\n"))
+        return self._start(line) + len(text.rstrip(b"\r\n"))
 
     def drop(self, line: int) -> Patch:
         stop = self.end(line)
-        return Patch(self.starts[line], min(stop + 1 + (self.data[stop : stop + 2] == b"\r\n"), len(self.data)), b"")
+        return Patch(self._start(line), min(stop + 1 + (self.data[stop : stop + 2] == b"\r\n"), len(self.data)), b"")
 
     def set(self, line: int, column: str, value: float | str | None) -> Patch:
         if self.log.format == "json lines":
             keys = b"|".join(re.escape(json.dumps(column, ensure_ascii=plain).encode()) for plain in (True, False))
             pattern = re.compile(rb'(?:%s)\s*:\s*("(?:[^"\\]|\\.)*"|[^,}\s]+)' % keys)
-            if not (found := pattern.search(self.data, self.starts[line], self.end(line))):
+            if not (found := pattern.search(self.data, self._start(line), self.end(line))):
                 raise self.log.error(f"line {line} has no {column} to change. Edit that line by hand.")
             return Patch(*found.span(1), json.dumps(_whole(value)).encode())
         cells, place = list(self.cells(line)), self.log.places[column]
@@ -113,9 +125,12 @@ class Records:
         old = self.data[start:stop].decode()
         return Patch(start, stop, (self._spelt(value, decimal, old) or blank).encode())
 
-    def appended(self, lines: Ints, values: pl.DataFrame) -> tuple[list[int], pl.Series]:
-        """Where each of some records ends, and the text that adds a row of `values` to it."""
-        stops = [self.end(line) for line in lines.tolist()]
+    def appended(self, lines: Ints, values: pl.DataFrame, full: Flags) -> tuple[list[int], pl.Series]:
+        """Where each of some records ends, and the text that adds a row of `values` to it.
+
+        The `full` ones are known to have their last cell.
+        """
+        stops = self._ends(lines).tolist()
         if self.log.format == "json lines":
             members = values.select(", " + pl.struct(pl.all()).struct.json_encode().str.slice(1).str.head(-1))
             return [self.data.rfind(b"}", 0, stop) for stop in stops], members.to_series()
@@ -133,12 +148,11 @@ class Records:
         if self.separator == " ":
             return stops, added
         # A row that stops short needs its empty cells first.
-        width, mark = self.log.width, self.separator.encode()
-        short = [
-            0 if self.data[self.starts[line] : stop].count(mark) >= width - 1 else width - len(list(self.cells(line)))
-            for line, stop in zip(lines.tolist(), stops, strict=True)
-        ]
-        return stops, pl.Series([self.separator * count for count in short]) + added if any(short) else added
+        short, mark = np.zeros(len(lines), np.int64), self.separator.encode()
+        for at, line in zip(np.flatnonzero(~full).tolist(), lines[~full].tolist(), strict=True):
+            if self.data[self._start(line) : stops[at]].count(mark) < self.log.width - 1:
+                short[at] = self.log.width - len(list(self.cells(line)))
+        return stops, pl.Series([self.separator * count for count in short.tolist()]) + added if short.any() else added
 
     def _spelt(self, value: Any, decimal: str, old: str) -> str:
         if value is None:

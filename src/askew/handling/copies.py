@@ -92,9 +92,10 @@ def _write_text(
 ) -> tuple[pl.DataFrame, int]:
     """Returns the log and the size of the copy. Each entry gains the text that it replaced, and where its own text lies
     in the copy."""
-    assert outcome.dataset.source is not None
-    log = outcome.dataset.source.log
-    text = Text(log.path, log.encoding, outcome.dataset.source.span)
+    source = outcome.dataset.source
+    assert source is not None
+    log = source.log
+    text = Text(log.path, log.encoding, source.span)
     records = Records(text, log)
     for change, entry in zip(plan.changes, entries, strict=True):
         if change.action not in ("flag", "keep"):
@@ -104,8 +105,10 @@ def _write_text(
             )
             entry |= {"start": start, "stop": stop, "text": new.decode(), "original": text.data[start:stop].decode()}
     table = pl.DataFrame(entries, _LOG | {"start": pl.Int64(), "stop": pl.Int64(), "text": pl.String()})
+    last = next((name for name, at in log.places.items() if at == log.width - 1), None)
+    full = source.lines[source.frame[last].is_not_null().to_numpy()] if last and source.lines is not None else []
     for lines, values in _flag_rows(outcome, plan):
-        stops, added = records.appended(lines, values)
+        stops, added = records.appended(lines, values, np.isin(lines, full))
         more = pl.DataFrame({"line": lines, "action": "add flags", "start": stops, "stop": stops, "text": added})
         table = pl.concat([table, more], how="diagonal")
     length = pl.col("text").str.len_bytes().cast(pl.Int64)

@@ -1,4 +1,4 @@
-"""Baselines, streaming and Dask. Usage: python benchmarks/scale.py [JOB ...]. It writes 5 GB of temporary files."""
+"""Baselines, streaming and Dask. Usage: python benchmarks/scale.py [JOB ...]. It writes 8 GB of temporary files."""
 
 import tempfile
 import timeit

@@ -60,8 +60,10 @@ def test_columns_match_by_name(method):
     shuffled = pl.from_pandas(JUNE[JUNE.columns[::-1]].assign(extra=1.5).drop(columns="trip_id"))
     np.testing.assert_array_equal(fitted.check(shuffled).score, fitted.check(JUNE).score)
     assert "Not in the baseline, so not judged: extra." in fitted.check(shuffled).notes
-    with pytest.raises(askew.AskewError, match=r'No column "fare" .* Did you mean "Fare"'):
-        fitted.check(JUNE.rename(columns={"fare": "Fare"}))
+    with pytest.raises(askew.AskewError, match=r'No column "fare" .* Did you mean "fares"'):
+        fitted.check(JUNE.rename(columns={"fare": "fares"}))
+    retyped = fitted.check(JUNE.rename(columns={"fare": "Fare "}))
+    assert (retyped.score.tolist(), retyped.notes[0]) == (fitted.check(JUNE).score.tolist(), 'Took "Fare " as fare.')
 
 
 def test_one_row_in_any_form():

@@ -45,7 +45,7 @@ class Reference:
         """Columns match by name. Where either side has no names, they match by position."""
         if not (dataset.is_named and (self.is_named or self.needed.keys() <= dataset.kinds.keys())):
             dataset = matching.by_position(dataset, list(self.fitted.kinds), list(self.needed))
-        return matching.conformed(dataset, self.needed, "the baseline")
+        return matching.conformed(matching.by_name(dataset, self.needed), self.needed, "the baseline")
 
     def extras(self, dataset: Dataset) -> list[str]:
         extra = wording.listed(name for name in dataset.kinds if name not in self.fitted.kinds)

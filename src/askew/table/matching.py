@@ -1,6 +1,8 @@
 """Give a dataset the columns that another one had."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -20,6 +22,25 @@ def by_position(dataset: Dataset, *candidates: Sequence[str]) -> Dataset:
         f"{dataset.name or 'The data'} has {wording.counted(len(dataset.kinds), 'column')}, and the baseline has "
         f"{len(candidates[0]):,}: {wording.listed(candidates[0])}. Give those columns, in that order."
     )
+
+
+def by_name(dataset: Dataset, names: Collection[str]) -> Dataset:
+    """A name that is lacking is taken from the one column that differs from it only in case, spaces or underscores."""
+    if not (lacking := [name for name in names if name not in dataset.kinds]):
+        return dataset
+
+    def folded(name: str) -> str:
+        return re.sub(r"[\s_]", "", name.casefold())
+
+    spare = [name for name in dataset.kinds if name not in names]
+    counts = Counter(map(folded, [*lacking, *spare]))
+    wanted = {folded(name): name for name in lacking if counts[folded(name)] == 2}
+    new = {name: wanted[folded(name)] for name in spare if folded(name) in wanted}
+    renamed = dataset.renamed([new.get(name, name) for name in dataset.kinds])
+    if new:
+        pairs = wording.listed((f'"{old}" as {name}' for old, name in new.items()), most=4)
+        renamed.notes = (*renamed.notes, f"Took {pairs}.")
+    return renamed
 
 
 def conformed(dataset: Dataset, kinds: Mapping[str, Kind], other: str) -> Dataset:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from askew import progress
 from askew.errors import AskewError
 from askew.kernels import threads
+from askew.partitions.allocator import keeping_memory
 from askew.partitions.parts import FAN_IN, Part, Parts
 from askew.table import frames
 
@@ -57,7 +58,7 @@ class _Sealed:
 
 
 def _run(work: Callable[..., R], *arguments: Any) -> R:
-    with threads.limit(1):
+    with threads.limit(1), keeping_memory():
         return work(*arguments)
 
 

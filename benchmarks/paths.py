@@ -3,7 +3,8 @@
 Usage: python benchmarks/paths.py [PATTERN ...], which runs the lines whose names match any of these patterns.
 Each line gives, for each size, the seconds and how many times as fast as the rival that is; then the growth from the
 second size to the third, which is ten times larger, and the memory added at the largest size (Linux).
-A size is passed over where smaller ones say that it would take more than PATIENCE.
+The largest size, and for a rival the second too, is passed over where smaller ones say that it would take more
+than PATIENCE.
 """
 
 import re
@@ -159,13 +160,13 @@ def timed(work, data, is_first, budget=0.5):
     return min(times)
 
 
-def measure(work, shape, form):
+def measure(work, shape, form, is_rival=False):
     """The seconds at each size that was run, and the memory added at the last."""
     times = []
     for rows in SIZES:
         if times:
             last = SIZES[len(times) - 1]
-            more = timed(work, FORMS[form](shape, 4 * last), False, 0) if last < 10_000 else 0
+            more = timed(work, FORMS[form](shape, 4 * last), False, 0) if is_rival and len(times) == 1 else 0
             if times[-1] + max((more - times[-1]) * rows / (3 * last), (times[-1] - times[0]) * 10) > PATIENCE:
                 break
         data = FORMS[form](shape, rows)
@@ -181,7 +182,9 @@ def main():
     for name, shape, form, ours, theirs in lines():
         if re.search("|".join(sys.argv[1:]), title := f"{name}, {shape}, {form}"):
             times, memory = measure(ours, shape, form)
-            others = measure(theirs, shape, form)[0] if theirs and rivals.is_feasible(name, shape) else []
+            others = (
+                measure(theirs, shape, form, is_rival=True)[0] if theirs and rivals.is_feasible(name, shape) else []
+            )
             ratios = [f"{other / own:5.1f}x" for own, other in zip(times, others, strict=False)] + [""] * 3
             cells = [f"{own:8.4f} {ratio:7}" for own, ratio in zip(times, ratios, strict=False)] + [" " * 16] * 2
             growth = f"{times[2] / times[1]:5.1f}x" if len(times) == 3 else ""

@@ -87,6 +87,10 @@ class Findings:
     def take(self, which: Array | slice) -> "Findings":
         return Findings(*(getattr(self, field.name)[which] for field in fields(self)))
 
+    def leaders(self) -> Ints:
+        """The position of each row's first entry: once ranked, the cell most to blame."""
+        return np.flatnonzero(np.diff(self.row, prepend=-1))
+
     def ranked(self, score: Floats) -> "Findings":
         """Strangest row first, given each entry's row score; within a row, the most to blame first."""
         return replace(self, score=score).take(np.lexsort((-self.blame, self.row, -score)))

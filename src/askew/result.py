@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from askew import wording
 from askew.arrays import Flags, Floats
 from askew.errors import AskewWarning, require_count
@@ -44,12 +42,12 @@ class Result:
     @property
     def outliers(self) -> Any:
         """The flagged rows, in the input's own type and with its index."""
-        return self._outcome.dataset.take(np.flatnonzero(self._outcome.flags))
+        return self._outcome.outliers()
 
     @cached_property
     def findings(self) -> Any:
         """One line per odd cell, strangest row first: pandas for pandas input, and Polars otherwise."""
-        return records.frame(records.finding_columns(self._outcome), self._outcome.dataset.is_pandas)
+        return records.findings(self._outcome)
 
     @cached_property
     def events(self) -> Any:
@@ -69,7 +67,7 @@ class Result:
     @property
     def changed_columns(self) -> list[str]:
         """After a check: the columns that differ from the baseline as a whole. `notes` says how."""
-        return list(dict.fromkeys(change.column for change in self._outcome.changes))
+        return self._outcome.changed_columns
 
     @property
     def passed(self) -> bool:

@@ -62,13 +62,13 @@ class ResultInParts(Result):
 
     @property
     def outliers(self) -> Any:
-        return _outliers(self._outcome) if self._is_at_hand else self._of_each(_outliers)
+        return self._outcome.outliers() if self._is_at_hand else self._of_each(Outcome.outliers)
 
     @cached_property
     def findings(self) -> Any:
         if self._is_at_hand:
-            return _findings(self._outcome)
-        found = self._of_each(_findings, aligned=False)
+            return records.findings(self._outcome)
+        found = self._of_each(records.findings, aligned=False)
         return found if self._cluster else found.sort("score", descending=True, maintain_order=True)
 
     @cached_property
@@ -139,14 +139,6 @@ def _by_row(name: str, outcome: Outcome) -> Any:
     import pandas as pd
 
     return pd.Series(values, outcome.dataset.index, name=name)
-
-
-def _outliers(outcome: Outcome) -> Any:
-    return outcome.dataset.take(np.flatnonzero(outcome.flags))
-
-
-def _findings(outcome: Outcome) -> Any:
-    return records.frame(records.finding_columns(outcome), outcome.dataset.is_pandas)
 
 
 def _cleaned(action: Action, facts: Facts, outcome: Outcome) -> Any:

@@ -45,7 +45,7 @@ class Profile:
     @classmethod
     def of(cls, outcome: Outcome) -> "Profile":
         table, labelled = outcome.table, _labelled(outcome)
-        counts = [np.bincount(category.codes + 1, minlength=len(category.labels) + 1)[1:] for category in labelled]
+        counts = [category.counts() for category in labelled]
         novelty = np.array([np.count_nonzero(count == 1) / table.rows for count in counts], np.float64)
         novelty[len(table.categories) :] = 0.0  # A new group cannot be judged, however common new ones are.
         return cls(
@@ -103,13 +103,12 @@ class Profile:
                 yield Change(name, note, labels=("",))
 
     def _labels(self, outcome: Outcome, news: News, rows: int) -> Iterator[Change]:
+        ranked = sorted(news.items(), key=lambda item: (-item[1], str(item[0])))
         for category, novelty in zip(_labelled(outcome), self.novelty, strict=True):
             # A misspelling is a finding, until it is so frequent that the label has been renamed.
             counts = {
                 label: count
-                for (column, label, misspelt), count in sorted(
-                    news.most_common(), key=lambda item: (-item[1], str(item[0]))
-                )
+                for (column, label, misspelt), count in ranked
                 if column == category.name and (not misspelt or count >= max(10, rows / 100))
             }
             expected, labels = 2 * novelty * rows, tuple(label for label in counts if label is not None)
@@ -134,7 +133,7 @@ class Profile:
         if len(flagged) < least * len(rows) and (np.bincount(codes[flagged], minlength=len(sizes)) < enough).all():
             return []
         found, changes = outcome.explain(flagged), []
-        leading = found.take(np.diff(found.row, prepend=-1) != 0)
+        leading = found.take(found.leaders())
         # One changed column makes those that it predicts look wrong too.
         for name in () if told & {*table.names} and not outcome.method.fits_groups else dict.fromkeys(leading.column):
             own = leading.take(leading.column == name)

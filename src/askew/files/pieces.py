@@ -163,19 +163,16 @@ def _index(file: BinaryIO, separator: int, size: int, head: int, seed: int, log:
     """
     progress.step(f"Reading {log.name}")
     room = min(PIECE_BYTES, 2**21)
-    text, found = np.zeros(max(PIECE_BYTES, 2**16) + records.WIDTH, np.uint8), np.empty((2, room), np.int64)
+    text, found = np.zeros(PIECE_BYTES + records.WIDTH, np.uint8), np.empty((2, room), np.int64)
     rng, total = np.random.default_rng(seed), file.seek(0, 2)
-    offset, line, count, ends, bar, reach = 0, 1, 0, [], 1.0, PIECE_BYTES
+    offset, line, count, ends, bar = 0, 1, 0, [], 1.0
     drawn, keys, first, last = np.empty((4, 0), np.int64), np.empty(0), *np.empty((2, 4, 0), np.int64)
     while offset < total:
-        read = sum(threads.spans(partial(_fill, log.path, offset, text), min(reach, total - offset), 2**22))
+        read = sum(threads.spans(partial(_fill, log.path, offset, text), min(PIECE_BYTES, total - offset), 2**22))
         stops, lines = records.record_ends(text, read, separator, found)
         if offset + read >= total and len(stops) < room and (not len(stops) or stops[-1] < read):
             stops, lines = np.append(stops, read), np.append(lines, np.count_nonzero(text[:read] == 10) + 1)
         if not len(stops):
-            if reach < len(text) - records.WIDTH:
-                reach = len(text) - records.WIDTH
-                continue
             raise log.error(f"the row on line {line} never ends. A quote in it is stray, or the file is not a table.")
         edges = np.array([np.append(0, stops) + offset, np.append(0, lines) + line])
 
@@ -189,7 +186,7 @@ def _index(file: BinaryIO, separator: int, size: int, head: int, seed: int, log:
             drawn, keys = drawn[:, keys < bar], keys[keys < bar]
         first = np.hstack([first, spans(np.arange(min(len(stops), head - first.shape[1])))])
         last = np.hstack([last, spans(np.arange(max(len(stops) - TAIL, 0), len(stops)))])[:, -TAIL:]
-        (offset, line), count, reach = edges[:, -1].tolist(), count + len(stops), PIECE_BYTES
+        (offset, line), count = edges[:, -1].tolist(), count + len(stops)
         ends.append((offset, line))
         progress.listener().advance(offset / total)
     return np.array(ends).T, drawn, np.hstack([first, last]), count

@@ -15,7 +15,8 @@ from askew.files.columns import type_columns
 from askew.files.opening import Content
 from askew.files.source import Log, Options, Source
 
-WORKBOOKS, TYPED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")
+PARQUET = b"PAR1\x15"
+WORKBOOKS, TYPED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (PARQUET, b"ARROW1\0", b"\xff\xff\xff\xff")
 JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 
 

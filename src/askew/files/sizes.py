@@ -20,7 +20,7 @@ def is_large(path: str | os.PathLike[str], can_stream: bool = True) -> bool:
 
 
 def is_parquet(path: Path) -> bool:
-    return _magic(path).startswith(b"PAR1\x15")
+    return _magic(path).startswith(reader.PARQUET)
 
 
 def _magic(path: Path) -> bytes:
@@ -32,8 +32,7 @@ def _magic(path: Path) -> bytes:
 
 def in_memory(path: Path) -> int:
     """Roughly, in bytes. 0 for what cannot be opened, which the reader will report."""
-    if not is_parquet(path):
-        magic = _magic(path)
+    if not (magic := _magic(path)).startswith(reader.PARQUET):
         return path.stat().st_size * (4 if magic.startswith(b"\x1f\x8b") else 1) if magic else 0
     rows, columns = parquet_shape(path)
     return rows * columns * 8
@@ -50,4 +49,4 @@ def can_cut(path: Path) -> bool:
     """Parquet, and plain delimited text whose lines end in a line feed."""
     magic = _magic(path)
     is_other = magic.startswith((*reader.WORKBOOKS, *reader.TYPED, b"\x1f\x8b")) or reader.JSON.match(magic[:200])
-    return is_parquet(path) or not (is_other or b"\0" in magic or b"\n" not in magic)
+    return magic.startswith(reader.PARQUET) or not (is_other or b"\0" in magic or b"\n" not in magic)

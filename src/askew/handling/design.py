@@ -32,7 +32,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         for name in self.features:
             if dataset.kinds[dataset.find(name)] == "text":
                 category = dataset.category(name)
-                counts = np.bincount(category.codes + 1, minlength=len(category.labels) + 1)[1:]
+                counts = category.counts()
                 self.labels_[name] = tuple(category.labels[at] for at in np.sort(np.argsort(-counts)[:MOST_LABELS])[1:])
         self.terms_ = [
             term

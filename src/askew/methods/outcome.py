@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -118,6 +119,14 @@ class Outcome:
     def changes(self) -> list[Change]:
         """How columns differ, as a whole, from a baseline."""
         return []
+
+    @property
+    def changed_columns(self) -> list[str]:
+        return list(dict.fromkeys(change.column for change in self.changes))
+
+    def outliers(self) -> Any:
+        """The flagged rows, in the input's own type."""
+        return self.dataset.take(np.flatnonzero(self.flags))
 
     def explain(self, rows: Ints) -> Findings:
         """Findings for `rows`, which rise, whether they were flagged or not."""

@@ -41,7 +41,7 @@ def task(work: Any, *arguments: Any) -> Any:
     """`work(*arguments)`, later and on one thread: a worker's other threads have tasks of their own."""
     import dask
 
-    return dask.delayed(_run, name=None, pure=False)(work, *arguments)
+    return dask.delayed(_run, pure=False)(work, *arguments)
 
 
 def shared(value: Any) -> Any:

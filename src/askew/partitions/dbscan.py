@@ -90,7 +90,7 @@ def fit(parts: Parts, method: DBSCAN, drawer: Drawer, table: Table, ids: Ints | 
     ball = _Ball(eps, min_samples, manhattan)
     judged, clusters = _cluster(parts, clouds, ball, _boxes(drawn, eps, max(FEWEST_BOXES, sizes.sum() // BOX_ROWS)))
     picks = parts.compute(*(task(_pick, one, shared(ids[ids >> ROW_BITS == at])) for at, one in enumerate(judged)))
-    _, labels, core, _ = map(np.concatenate, zip(*picks, strict=True))
+    _, labels, core, _ = _join(*picks)
     model = DensityModel(1.0, Ordinary.of(table, labels < 0, method.scale), space, drawn, core, labels, *ball, clusters)
     tasks = [task(_with_verdict, *pair, eps) for pair in zip(parts.tasks, judged, strict=True)]
     return model, replace(parts, tasks=tasks, has_verdicts=True)

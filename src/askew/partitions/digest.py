@@ -46,7 +46,7 @@ class Digester:
     def __call__(self, part: Part) -> Digest:
         outcome, dataset = self.judge(part), part.dataset
         found, key = outcome.shown, part.keys(0, dataset.rows)
-        leading = found.take(np.diff(found.row, prepend=-1) != 0)
+        leading = found.take(found.leaders())
         rows = np.flatnonzero(outcome.flags | lowest(key, ORDINARY))
         facts = {name: values[rows] for name, values in outcome.scores.by_row.items() if name != "group"}
         kept = Rows.of(part, rows, key=key[rows], flag=outcome.flags[rows], score=outcome.score_at(rows), **facts)
@@ -100,7 +100,7 @@ def _trimmed(digest: Digest) -> Digest:
     if len(flagged) <= min(STRANGEST, room):
         return digest._replace(rows=digest.rows.keep(wanted | facts["flag"]))
     wanted[flagged[np.argsort(-facts["score"][flagged], kind="stable")[: min(STRANGEST, room)]]] = True
-    leading = np.flatnonzero(np.diff(found.row, prepend=-1))
+    leading = found.leaders()
     leading = leading[np.lexsort((found.row[leading], -found.score[leading]))][::-1]
     examples = dict(
         zip(zip(found.cause[leading], found.pattern[leading], strict=True), found.row[leading], strict=True)

@@ -24,6 +24,10 @@ def finding_columns(outcome: Outcome) -> dict[str, Array]:
     return columns | dataset.places(findings.row)
 
 
+def findings(outcome: Outcome) -> Any:
+    return frame(finding_columns(outcome), outcome.dataset.is_pandas)
+
+
 def event_columns(outcome: Outcome) -> dict[str, Array]:
     events, times = outcome.events, outcome.table.times or Times.of_positions(0)
     ends = times.typed(np.array([[event.start for event in events], [event.end for event in events]], np.float64))
@@ -102,7 +106,7 @@ def to_dict(outcome: Outcome, summary: Summary, details: Mapping[str, Any]) -> d
         "method": {"name": outcome.method.name, **plain(vars(outcome.method))},
         "columns": [*outcome.layout.numbers, *outcome.layout.categories],
         "skipped": dict(outcome.layout.skipped),
-        "changed_columns": list(dict.fromkeys(change.column for change in outcome.changes)),
+        "changed_columns": outcome.changed_columns,
         "groups": [asdict(group) for group in summary.groups],
         "findings": records(finding_columns(outcome)),
         "events": _event_records(outcome),

@@ -55,7 +55,7 @@ class Totals(NamedTuple):
 def summarise(outcome: Outcome, totals: Totals | None = None) -> Summary:
     findings, dataset = outcome.shown, outcome.dataset
     rows, count = totals[:2] if totals else (outcome.table.rows, outcome.count)
-    leading = np.flatnonzero(np.diff(findings.row, prepend=-1))
+    leading = findings.leaders()
     if outcome.layout.time and not outcome.quota:
         # The events tell the rest.
         leading = leading[np.isin(findings.pattern[leading], ("impossible", "text among numbers", "placeholder"))]
@@ -118,7 +118,7 @@ def _verdict(outcome: Outcome, groups: list[Group], total: int, count: int) -> s
     rows = wording.counted(total, "row")
     by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"
     events = sum(event.shape != "gap" for event in outcome.events)
-    changed, others = list(dict.fromkeys(change.column for change in outcome.changes)), sum(g.rows for g in groups)
+    changed, others = outcome.changed_columns, sum(g.rows for g in groups)
     if changed and not events:
         verdict = (
             f"{others:,} of {rows} {'looks' if others == 1 else 'look'} odd"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from askew.arrays import Array, Codes, Columns, Flags, Floats
+from askew.arrays import Array, Codes, Columns, Flags, Floats, Ints
 from askew.table.times import Times
 
 
@@ -25,6 +25,10 @@ class Category:
 
     def take(self, rows: Array | slice) -> "Category":
         return replace(self, codes=self.codes[rows])
+
+    def counts(self) -> Ints:
+        """How many rows have each label."""
+        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
 
     def recoded(self, labels: tuple[str, ...]) -> Codes:
         """Positions in other labels: -1 where missing, -2 where the label is not among them."""

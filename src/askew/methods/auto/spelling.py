@@ -28,7 +28,7 @@ class Vocabulary:
         counts = dict(
             zip(
                 category.labels,
-                np.bincount(category.codes + 1, minlength=len(category.labels) + 1)[1:].tolist(),
+                category.counts().tolist(),
                 strict=True,
             )
         )

@@ -81,9 +81,10 @@ class Continuation(Model):
         # What only the run of values shows, such as a stuck sensor, is told too, though it flags no row.
         patterns = _replayed(self.method, joined, new)[0].events() if self.method.uses_categories else []
         grid, columns = Grid.of(joined.times or times), []
+        is_worst = np.abs(errors) == np.fmax.reduce(np.abs(errors), initial=np.nan)
         for at, (name, forecast) in enumerate(zip(table.names, self.forecasts, strict=True)):
             blamed = np.isin(np.arange(table.rows), found.row[found.column == name])
-            score = np.where(blamed | (np.abs(errors[at]) == np.fmax.reduce(np.abs(errors))), scores.values, np.nan)
+            score = np.where(blamed | is_worst[at], scores.values, np.nan)
             column = Column(name, score, bands[at], np.full(table.rows, -1), [], forecast.periods if forecast else ())
             _tell_runs(column, blamed, errors[at], joined, new, grid)
             told = list(column.events)

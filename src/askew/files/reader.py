@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from askew import progress
-from askew.files import delimited, folders, grid, joining, opening
+from askew.files import delimited, folders, grid, joining, opening, typed
 from askew.files.columns import type_columns
 from askew.files.opening import Content
 from askew.files.source import Log, Options, Source
@@ -35,7 +35,7 @@ def read_source(path: str | os.PathLike[str], options: Options) -> Source:
         if options.sheet is not None:
             raise log.error("it is not a workbook, so it has no sheets. Leave out sheet.")
         if magic.startswith(TYPED):
-            return _typed(content, magic, log)
+            return typed.read(content, log)
         content = opening.as_utf8(content, options.encoding, log)
         if JSON.match(content.data[:200]):
             return _json(content, options, log)
@@ -53,16 +53,6 @@ def reporting_damage(log: Log) -> Iterator[None]:
                 f"it is cut off or damaged ({str(error).partition(chr(10))[0][:120]}). Save or fetch it again."
             ) from error
         raise
-
-
-def _typed(content: Content, magic: bytes, log: Log) -> Source:
-    if magic.startswith(b"PAR1"):
-        frame = pl.read_parquet(content.for_polars, glob=False)
-    else:
-        frame = (pl.read_ipc if magic.startswith(b"ARROW1") else pl.read_ipc_stream)(io.BytesIO(content.data[:]))
-    log.check_width(frame.width)
-    log.format = {b"PAR1": "parquet", b"ARRO": "arrow"}.get(magic[:4], "arrow stream")
-    return Source(frame, log)
 
 
 def _json(content: Content, options: Options, log: Log) -> Source:

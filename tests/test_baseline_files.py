@@ -22,7 +22,11 @@ CASES = {name: {"method": name} for name in METHODS} | {
     "discords": {"method": askew.Discords(8), "time": "day", "columns": ["fare"]},
     "isolation-forest": {"method": askew.IsolationForest(10, 32)},
 }
-FILES = sorted(KEPT.glob("*/*.askew"))
+FILES = sorted(KEPT.glob("version-?/*.askew"))
+RICH = KEPT / "version-1-rich"
+# In its later.csv: a placeholder, a decimal slip, a misspelling, a member of a group apart, and another slip.
+PLANTED = {3: "pulse", 9: "cost", 15: "ward", 21: "sodium", 27: "height"}
+FOUND = {"auto-given": [9], "auto-quota": [3, 21], "series-groups": [9, 27]}
 
 
 def later_rows(folder):
@@ -34,6 +38,20 @@ def test_every_released_format_opens_whole(path):
     result, wanted = askew.load(path).check(later_rows(path.parent)), askew.read(path.parent / "scores.csv")[path.stem]
     np.testing.assert_allclose(result.score, wanted.to_numpy(), rtol=1e-4)
     assert result.explain(5).startswith("Row 5 was")
+
+
+@pytest.mark.parametrize("path", sorted(RICH.glob("*.askew")), ids=lambda path: path.stem)
+def test_a_first_version_file_flags_the_planted_errors_and_no_ordinary_row(path):
+    flagged = set(np.flatnonzero(askew.load(path).check(RICH / "later.csv").is_outlier).tolist())
+    assert set(FOUND.get(path.stem, PLANTED)) <= flagged <= set(PLANTED)
+
+
+def test_a_first_version_file_opens_with_all_that_it_learnt():
+    result = askew.load(RICH / "auto.askew").check(RICH / "later.csv")
+    for name, learnt in json.loads((RICH / "auto-details.json").read_text()).items():
+        assert {key: result.details[name][key] for key in learnt} == pytest.approx(learnt)
+    first = {row: rest for row, *rest in result.findings.select("row", "column", "cause").reverse().rows()}
+    assert first[3] == ["pulse", "processing"] and first[15] == ["ward", "entry"] and first[21][1] == "sampling"
 
 
 def test_the_current_format_has_a_kept_file_of_each_method():

@@ -49,7 +49,8 @@ def test_a_first_version_file_flags_the_planted_errors_and_no_ordinary_row(path)
 def test_a_first_version_file_opens_with_all_that_it_learnt():
     result = askew.load(RICH / "auto.askew").check(RICH / "later.csv")
     for name, learnt in json.loads((RICH / "auto-details.json").read_text()).items():
-        assert {key: result.details[name][key] for key in learnt} == pytest.approx(learnt)
+        for key, value in learnt.items():
+            assert result.details[name][key] == pytest.approx(value)
     first = {row: rest for row, *rest in result.findings.select("row", "column", "cause").reverse().rows()}
     assert first[3] == ["pulse", "processing"] and first[15] == ["ward", "entry"] and first[21][1] == "sampling"
 

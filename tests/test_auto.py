@@ -8,7 +8,7 @@ from tables import METHODS
 
 import askew
 from askew import thresholds
-from askew.methods.auto import placeholders
+from askew.checks import placeholders
 
 
 def first_findings(result):

@@ -23,6 +23,7 @@ CASES = {name: {"method": name} for name in METHODS} | {
     "isolation-forest": {"method": askew.IsolationForest(10, 32)},
 }
 FILES = sorted(KEPT.glob("version-?/*.askew"))
+IMPROVING = ("auto", "series")  # Their scores may move as faults are mended. The classic methods' may not.
 RICH = KEPT / "version-1-rich"
 # In its later.csv: a placeholder, a decimal slip, a misspelling, a member of a group apart, and another slip.
 PLANTED = {3: "pulse", 9: "cost", 15: "ward", 21: "sodium", 27: "height"}
@@ -36,7 +37,10 @@ def later_rows(folder):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_every_released_format_opens_whole(path):
     result, wanted = askew.load(path).check(later_rows(path.parent)), askew.read(path.parent / "scores.csv")[path.stem]
-    np.testing.assert_allclose(result.score, wanted.to_numpy(), rtol=1e-4)
+    if path.stem in IMPROVING:
+        assert np.flatnonzero(result.is_outlier).tolist() == [5]
+    else:
+        np.testing.assert_allclose(result.score, wanted.to_numpy(), rtol=1e-4)
     assert result.explain(5).startswith("Row 5 was")
 
 
@@ -94,6 +98,20 @@ def test_what_is_not_a_baseline_is_refused(tmp_path):
             askew.load(bad)
     with pytest.raises(askew.AskewError, match="Cannot open"):
         askew.load(tmp_path / "absent")
+
+
+def test_an_absent_field_takes_its_default_and_an_absent_check_is_not_run(tmp_path):
+    def forget(document, _):
+        fitted = document["baseline"]["fitted"]
+        del fitted["layout"]["roles"], fitted["method"]["false_alarm_rate"]
+        fitted["model"]["checks"] = [check for check in fitted["model"]["checks"] if check["name"] != "spelling"]
+
+    askew.fit(trips(200, 0)).save(tmp_path / "whole")
+    later = trips(30, 1)
+    later.loc[3, "city"], later.loc[9, "fare"] = "Vienan", 5_000
+    assert np.flatnonzero(askew.load(tmp_path / "whole").check(later).is_outlier).tolist() == [3, 9]
+    older = askew.load(rewritten(tmp_path / "whole", tmp_path / "older", forget))
+    assert np.flatnonzero(older.check(later).is_outlier).tolist() == [9]
 
 
 def places(node):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from askew.errors import AskewError as AskewError
     from askew.errors import AskewWarning as AskewWarning
-    from askew.methods.auto.method import Auto as Auto
+    from askew.methods.auto import Auto as Auto
     from askew.methods.dbscan import DBSCAN as DBSCAN
     from askew.methods.discords import Discords as Discords
     from askew.methods.esd import ESD as ESD
@@ -40,7 +40,7 @@ _HOMES = {
     "Discords": "methods.discords",
     "IQR": "methods.iqr",
     "IsolationForest": "methods.isolation_forest",
-    "Auto": "methods.auto.method",
+    "Auto": "methods.auto",
     "MAD": "methods.mad",
     "ESD": "methods.esd",
     "KNN": "methods.knn",

@@ -2,12 +2,48 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from askew import wording
-from askew.arrays import Array, Floats, Ints
+from askew.arrays import Array, Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is wrong with a cell. Those below are shared, and a check may declare its own."""
+
+    name: str
+    heading: str
+    """The words under which a summary gathers such findings. They may hold {column} and {subject}."""
+
+
+HIGH = Problem("high", "{column} is high")
+LOW = Problem("low", "{column} is low")
+BAD_FIT = Problem("bad fit", "{column} fits badly")
+ODD_IN_CONTEXT = Problem("odd in context", "odd in context")
+RARE_COMBINATION = Problem("rare combination", "rare combination")
+ODD_ROW = Problem("odd row", "odd as a whole")
+GROUP_APART = Problem("group apart", "a group apart{subject}")
+PLACEHOLDER = Problem("placeholder", "placeholder {subject}")
+MISSPELLING = Problem("misspelling", "misspelling?")
+IMPOSSIBLE = Problem("impossible", "impossible")
+TEXT_AMONG_NUMBERS = Problem("text among numbers", "text among numbers")
+IN_EVENT = Problem("in an event", "{subject}")
+
+
+def high_or_low(value: Floats, expected: Floats) -> Array:
+    return np.array([LOW, HIGH])[(value > expected).astype(np.intp)]
+
+
+class Range(NamedTuple):
+    """What some cells were expected to hold, in the user's units."""
+
+    expected: Floats
+    low: Floats
+    high: Floats
 
 
 @dataclass(frozen=True)
@@ -35,6 +71,10 @@ class Change(NamedTuple):
     labels: tuple[str, ...] = ()
 
 
+_UNSET = {"kind": "point", "cause": "unknown", "problem": BAD_FIT, "related": (), "text": None, "suggested_text": None}
+_UNSET |= dict.fromkeys(("column", "subject", "context", "remark"), "")
+
+
 @dataclass(frozen=True)
 class Findings:
     """One entry per odd cell, held as columns. Text columns are arrays of objects."""
@@ -52,8 +92,11 @@ class Findings:
     """Orders the cells of one row: the highest is most to blame."""
     kind: Array
     cause: Array
-    pattern: Array
-    """A few words under which a summary gathers findings that are alike."""
+    problem: Array
+    subject: Array
+    """Which one, where a problem has several: the code of a placeholder, or the number of a group."""
+    related: Array
+    """A tuple of the other columns that bear on it."""
     context: Array
     """What set the expectation, as it follows the range in a sentence: " given x and y"."""
     remark: Array
@@ -66,12 +109,14 @@ class Findings:
     def of(cls, row: Ints | Sequence[int] = (), **given: Any) -> "Findings":
         """Build from arrays, or from single values that hold for every entry."""
         rows = np.asarray(row, np.int64)
-        words = {"kind": "point", "cause": "unknown", "text": None, "suggested_text": None}
-        words |= dict.fromkeys(("column", "pattern", "context", "remark"), "")
         made: dict[str, Any] = {"row": rows}
         for field in fields(cls)[1:]:
-            made[field.name] = np.empty(len(rows), object if field.name in words else np.float64)
-            made[field.name][:] = given.pop(field.name, words.get(field.name, np.nan))
+            values = made[field.name] = np.empty(len(rows), object if field.name in _UNSET else np.float64)
+            value = given.pop(field.name, _UNSET.get(field.name, np.nan))
+            if isinstance(value, tuple):
+                values.fill(value)
+            else:
+                values[:] = np.fromiter(value, object, len(rows)) if isinstance(value, list) else value
         return cls(**made, **given)
 
     @classmethod
@@ -86,6 +131,22 @@ class Findings:
 
     def take(self, which: Array | slice) -> "Findings":
         return Findings(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def placed(self, rows: Ints) -> "Findings":
+        """For findings on some rows of a table: with the positions that those have in it."""
+        return replace(self, row=rows[self.row])
+
+    def has(self, *problems: Problem) -> Flags:
+        """Which entries have one of these problems."""
+        names = {problem.name for problem in problems}
+        return np.array([problem.name in names for problem in self.problem.tolist()], np.bool_)
+
+    @cached_property
+    def pattern(self) -> Array:
+        """Each entry's heading, for display."""
+        keys = zip([p.heading for p in self.problem.tolist()], self.column.tolist(), self.subject.tolist(), strict=True)
+        heading = cache(lambda words, column, subject: words.format(column=column, subject=subject).strip())
+        return np.array([heading(*key) for key in keys], object)
 
     def leaders(self) -> Ints:
         """The position of each row's first entry: once ranked, the cell most to blame."""

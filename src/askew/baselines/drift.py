@@ -9,11 +9,11 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Floats, ensure, expect, sample
-from askew.findings import Change
-from askew.methods.auto.repairs import MISTAKES
+from askew.checks.numbers.repairs import MISTAKES
+from askew.findings import MISSPELLING, Change
 from askew.methods.outcome import Outcome
 from askew.table.layout import Layout
-from askew.table.table import Category
+from askew.table.table import MISSING, UNSEEN, Category
 
 SHARES = np.linspace(0.005, 0.995, 100)
 FEWEST = 20  # Values. Fewer say nothing about a column as a whole.
@@ -68,11 +68,11 @@ class Profile:
     def news(self, outcome: Outcome) -> News:
         news: News = Counter()
         for category, labels in zip(_labelled(outcome), self.labels, strict=True):
-            if len(rows := np.flatnonzero(category.recoded(labels) == -2)):
+            if len(rows := np.flatnonzero(category.recoded(labels) == UNSEEN)):
                 codes, first, counts = np.unique(category.codes[rows], return_index=True, return_counts=True)
                 named = np.argsort(-counts, kind="stable")[:MOST_NAMED]
                 found = outcome.explain(np.sort(rows[first[named]]))
-                misspelt = set(found.text[(found.column == category.name) & (found.pattern == "misspelling?")])
+                misspelt = set(found.text[(found.column == category.name) & found.has(MISSPELLING)])
                 for label, count in zip(
                     (category.labels[code] for code in codes[named]), counts[named].tolist(), strict=True
                 ):
@@ -168,7 +168,7 @@ def _quantiles(ordered: Floats) -> Floats:
 
 def _missing(outcome: Outcome) -> Floats:
     numbers = [np.isnan(outcome.dataset.numbers(name)).mean() for name in outcome.table.names]
-    return np.array(numbers + [(category.codes == -1).mean() for category in outcome.table.categories], np.float64)
+    return np.array(numbers + [(category.codes == MISSING).mean() for category in outcome.table.categories], np.float64)
 
 
 @np.errstate(all="ignore")

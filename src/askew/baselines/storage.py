@@ -1,7 +1,7 @@
 """A baseline as a file: a zip of one JSON document and the bytes of its arrays. Nothing in it is ever run.
 
 Values are read back by the annotations of the classes that hold them, so a file can only supply data of the
-declared types. Its one choice is among the models and methods named here.
+declared types. Its one choice is among the registered methods, models and checks.
 """
 
 import io
@@ -14,6 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -21,13 +22,15 @@ from typing import Any, Literal
 import numpy as np
 
 from askew.arrays import Array, ensure
+from askew.baselines import upgrades
 from askew.baselines.checking import Reference
+from askew.checks.protocol import Check
 from askew.errors import AskewError
 from askew.files import writing
 from askew.methods import registry
 from askew.methods.protocol import Method, Model
 
-FORMAT, VERSION = "askew baseline", 1
+FORMAT, VERSION = "askew baseline", 2
 DOCUMENT, ARRAYS = "baseline.json", "arrays.bin"
 MOST_PACKING = 200  # A file that unpacks to more than this many times its size is no baseline.
 DTYPES = ("|b1", "|u1", "<i4", "<i8", "<f4", "<f8")
@@ -51,7 +54,7 @@ def _plain(value: Any, blob: io.BytesIO) -> Any:
         return {"dtype": array.dtype.str, "shape": array.shape, "offset": offset}
     if is_dataclass(value) or hasattr(value, "_fields"):
         kind: Any = type(value)
-        named = {"name": value.name} if isinstance(value, Method) else {}
+        named = {"name": value.name} if isinstance(value, Method | Check) else {}
         named |= {"name": _NAMES[f"{kind.__module__}.{kind.__name__}"]} if isinstance(value, Model) else {}
         return named | {name: _plain(getattr(value, name), blob) for name in _annotations(kind)}
     if isinstance(value, Mapping):
@@ -84,8 +87,9 @@ def load(path: str | os.PathLike[str]) -> Reference:
             document = json.loads(archive.read(DOCUMENT))
             ensure(document["format"] == FORMAT and type(document["version"]) is int)
             if document["version"] <= VERSION:
-                ensure(document["version"] == VERSION)
-                reference: Reference = _Reader(archive.read(ARRAYS)).read(Reference, document["baseline"])
+                blob = archive.read(ARRAYS)
+                baseline = upgrades.upgraded(document["baseline"], document["version"], _Reader(blob).array)
+                reference: Reference = _Reader(blob).read(Reference, baseline)
                 with np.errstate(all="ignore"):
                     reference.audit()
                 return reference
@@ -109,7 +113,7 @@ class _Reader:
             ensure(value in arguments)
             return value
         if np.ndarray in (origin, typing.get_origin(getattr(origin, "__value__", None))):
-            return self._array(value, (typing.get_args(arguments[-1]) or arguments)[0])
+            return self.array(value, (typing.get_args(arguments[-1]) or arguments)[0])
         if origin is tuple:
             ensure(type(value) is list)
             kinds = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
@@ -122,10 +126,16 @@ class _Reader:
         if wanted in (int, bool, str, types.NoneType):
             ensure(type(value) is wanted and (wanted is not int or abs(value) < 2**62))
             return value
+        if isinstance(wanted, type) and issubclass(wanted, Enum):
+            return wanted(value)
         kind = _class_of(wanted, value)
-        return kind(**{name: self.read(inner, value[name]) for name, inner in _annotations(kind).items()})
+        # A field that an older file lacks takes its default.
+        ensure(type(value) is dict)
+        return kind(
+            **{name: self.read(inner, value[name]) for name, inner in _annotations(kind).items() if name in value}
+        )
 
-    def _array(self, value: Any, dtype: Any) -> Array:
+    def array(self, value: Any, dtype: Any = Any) -> Array:
         shape, offset = self.read(tuple[int, ...], value["shape"]), self.read(int, value["offset"])
         ensure(value["dtype"] in DTYPES and 0 < len(shape) < 4 and all(0 <= size < 2**31 for size in shape))
         stored = np.dtype(value["dtype"])
@@ -139,4 +149,8 @@ class _Reader:
 def _class_of(wanted: Any, value: Any) -> Any:
     if wanted is Method:
         return registry.method_class(value["name"])
+    if wanted is Check:
+        from askew.checks.registry import CHECKS
+
+        return {check.name: check for check in CHECKS}[value["name"]]
     return registry.imported(registry.MODELS[value["name"]]) if wanted is Model else wanted

@@ -6,9 +6,9 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
-from askew.findings import Findings
+from askew.checks import placeholders
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, Findings
 from askew.handling.plan import Action, Plan, by_cause
-from askew.methods.auto import placeholders
 from askew.methods.outcome import Outcome
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Layout
@@ -47,7 +47,7 @@ class Treatment:
         self._outcome, self._facts = outcome, facts or Facts(outcome.dataset, outcome.layout)
         self.findings = found = outcome.findings
         self._is_text = np.not_equal(found.text, np.array(None))
-        self._impossible = (found.pattern == "impossible") | (found.pattern == "text among numbers")
+        self._impossible = found.has(IMPOSSIBLE, TEXT_AMONG_NUMBERS)
         self._coded, self._frequent = np.zeros((2, len(found)), np.bool_)
         if blanks_placeholders:
             self._find_placeholders()
@@ -55,8 +55,7 @@ class Treatment:
 
     def _find_placeholders(self) -> None:
         found, numbers = self.findings, np.isfinite(self.findings.value) & ~self._is_text
-        for pattern in (pattern for pattern in set(found.pattern.tolist()) if pattern.startswith("placeholder")):
-            self._coded |= found.pattern == pattern
+        self._coded |= found.has(PLACEHOLDER)
         # Every placeholder is whole or ends in nines, so most columns need not be searched.
         fraction = np.abs(np.where(numbers, found.value, 0.5)) % 1
         may_be_nines = np.isin(np.round(1 - fraction, 7), [float(f"1e-{places}") for places in range(1, 7)])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from askew.arrays import Flags, Floats, Ints, sample, stack
-from askew.findings import Findings
+from askew.findings import BAD_FIT, RARE_COMBINATION, Findings, high_or_low
 from askew.kernels.neighbours import Index
 from askew.methods.space import Space
 from askew.table.table import Table
@@ -61,9 +61,8 @@ class Ordinary:
             [middle[at, axis], local.min(axis=1), local.max(axis=1)],
         )
         column = space.order[axis]
-        patterns = np.array(
-            [[f"{name} fits badly", f"{name} is low", f"{name} is high"] for name in table.names], object
-        )
+        problem = high_or_low(point, median)
+        problem[~extreme], problem[blended] = BAD_FIT, RARE_COMBINATION
         return Findings.of(
             rows[at],
             column=np.array(table.names, object)[column],
@@ -73,7 +72,7 @@ class Ordinary:
             high=high,
             blame=sizes[at, rank],
             kind=np.where(extreme, "point", "contextual"),
-            pattern=np.where(blended, "rare combination", patterns[column, extreme * (1 + (point > median))]),
+            problem=problem,
             context=np.where(extreme | blended, "", " as in the most similar rows"),
             remark=np.where(blended, "No one value stands out.", ""),
         )

@@ -11,7 +11,7 @@ import numpy as np
 from askew import thresholds
 from askew.arrays import Array, Codes, Floats, Ints, ensure, expect, frozen, stack
 from askew.errors import require_number
-from askew.findings import Findings
+from askew.findings import Findings, high_or_low
 from askew.kernels import threads
 from askew.kernels.columns import mark_outside, mark_outside_in_groups
 from askew.kernels.runs import SHORT, Runs, Statistics
@@ -104,7 +104,6 @@ class Fences(Model):
             found = np.flatnonzero(outside | (score == best))
             best[found[score[found] == best[found]]] = np.nan
             at = np.broadcast_to(group, len(rows))[found]
-            sides = np.array([f"{name} is low", f"{name} is high"], object)
             parts.append(
                 Findings.of(
                     rows[found],
@@ -115,7 +114,7 @@ class Fences(Model):
                     high=fence.high[at],
                     blame=score[found],
                     kind="contextual" if self.groups else "point",
-                    pattern=sides[(values[found] > fence.expected[at]).astype(np.intp)],
+                    problem=high_or_low(values[found], fence.expected[at]),
                     context=contexts[at],
                 )
             )

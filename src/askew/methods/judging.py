@@ -16,12 +16,12 @@ from askew.table.table import Table
 
 def arrange(source: layout.Columns, method: Method, selection: Selection) -> Layout:
     """The role of each column under this method."""
-    if selection.given is not None and not method.uses_categories:
+    if selection.given is not None and not method.reads_labels:
         raise AskewError(f"The {method.name} method cannot use given. Use the default method, or group with by.")
     selection = replace(selection, time=selection.time or method.reads_time)
     if selection.time and selection.given is not None:
         raise AskewError("A series is its own context, so given cannot be used with time. Leave one out, or use by.")
-    return layout.choose(source, selection, method.uses_categories and not selection.time)
+    return layout.choose(source, selection, method.reads_labels and not selection.time)
 
 
 def judge(

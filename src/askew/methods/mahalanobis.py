@@ -6,9 +6,9 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, expect, sample
+from askew.covariance import Ellipsoid
 from askew.kernels import threads
 from askew.methods.blame import Ordinary
-from askew.methods.covariance import Ellipsoid
 from askew.methods.protocol import Model, Scores
 from askew.methods.space import Space
 from askew.methods.whole_rows import RowMethod, RowModel

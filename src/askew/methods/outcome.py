@@ -9,11 +9,12 @@ import numpy as np
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
 from askew.errors import AskewError, require_count, require_number
-from askew.findings import Change, Event, Findings
+from askew.findings import IMPOSSIBLE, TEXT_AMONG_NUMBERS, Change, Event, Findings
 from askew.methods.protocol import Method, Model, Scores
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Impossible, Layout
+from askew.table.roles import Holds
 from askew.table.table import Table
 from askew.table.times import looks_regular
 
@@ -63,7 +64,7 @@ class Outcome:
 
     @property
     def _strays(self) -> list[tuple[str, Ints, list[str]]]:
-        skipped = (name for name, why in self.layout.skipped.items() if why != "an identifier")
+        skipped = (name for name, why in self.layout.skipped.items() if why != Holds.IDENTIFIERS)
         used = {*self.layout.numbers, *self.layout.categories, *skipped, *self.layout.limits} - {*self.layout.given}
         return [stray for stray in self.dataset.strays if stray[0] in used]
 
@@ -143,13 +144,13 @@ class Outcome:
                     high=limits[1] if limited else np.nan,
                     blame=np.inf,
                     cause=np.where(np.isinf(values[wanted]), "processing", "unknown"),
-                    pattern="impossible",
+                    problem=IMPOSSIBLE,
                     remark="That is outside its limits." if limited else "Probably a division by zero.",
                 )
             )
         for column, where, texts in self._strays:
             wanted = np.isin(where, rows)
-            words = {"cause": "entry", "pattern": "text among numbers", "remark": "It is not a number."}
+            words = {"cause": "entry", "problem": TEXT_AMONG_NUMBERS, "remark": "It is not a number."}
             parts.append(
                 Findings.of(where[wanted], column=column, text=np.array(texts, object)[wanted], blame=np.inf, **words)
             )
@@ -165,7 +166,7 @@ class Outcome:
         dataset = self.dataset
         if self.layout.time or self.layout.by or dataset.positions is not None:
             return []
-        stamps = [name for name, why in self.layout.skipped.items() if why == "a timestamp"][:1]
+        stamps = [name for name, why in self.layout.skipped.items() if why == Holds.TIMES][:1]
         clock = stamps[0] if stamps else None
         if not (clock or dataset.has_time_index) or not looks_regular(dataset.times(clock).wall):
             return []

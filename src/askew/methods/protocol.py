@@ -78,8 +78,12 @@ class Method(ABC):
     """A frozen dataclass of settings."""
 
     name: ClassVar[str]
-    uses_categories: ClassVar[bool] = False
+    reads_labels: ClassVar[bool] = False
     """Whether the method reads text and two-valued columns, and can take `given`."""
+    finds_placeholders: ClassVar[bool] = False
+    """Whether its findings tell a placeholder from an extreme value."""
+    has_series_signals: ClassVar[bool] = False
+    """Whether it reads a series by its spikes, shifts and shapes. Others judge what trend and season leave."""
     reads_time: ClassVar[bool] = False
     """Whether the method is for series alone. Without `time`, it takes the rows in their order."""
     fits_groups: ClassVar[bool] = False

@@ -9,7 +9,7 @@ from askew.errors import AskewError, suggest
 from askew.methods.protocol import Method
 
 CLASSES = {
-    "auto": "auto.method.Auto",
+    "auto": "auto.Auto",
     "iqr": "iqr.IQR",
     "zscore": "zscore.ZScore",
     "mad": "mad.MAD",
@@ -22,7 +22,7 @@ CLASSES = {
     "discords": "discords.Discords",
 }
 MODELS = {
-    "auto": "auto.method.AutoModel",
+    "auto": "auto.AutoModel",
     "fences": "fences.Fences",
     "groups": "groups.Grouped",
     "nothing": "whole_rows.Nothing",

@@ -25,9 +25,11 @@ from askew.partitions.tables import Drawer
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Selection
+from askew.table.roles import Holds
 from askew.table.table import Category, Table
 
 SCORES_KEPT = 25_000_000  # Rows. The scores of more are worked out again if they are asked for.
+BY_COUNT = (Holds.NOTHING, Holds.CONSTANT, Holds.TWO_VALUES, Holds.QUANTITIES)  # By the distinct values of a column.
 
 
 def why_unsplittable(method: Method, selection: Selection, on_cluster: bool) -> str:
@@ -153,7 +155,7 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
     """A column's role comes from the sample. Where the other rows prove it wrong, the scan is done again."""
     is_dense = isinstance(method, DBSCAN)
     sample, ids = sampling.draw(replace(parts, sample=None) if is_dense else parts, selection.by, seed)
-    known: dict[str, str] = {}
+    known: dict[str, Holds] = {}
     while True:
         source = layout.Columns(sample, known)
         chosen = arrange(source, method, selection)
@@ -165,10 +167,10 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
         judge = Judge(Fitted(method, model, chosen, dict(sample.kinds)))
         if quota:
             judge = Judge(replace(judge.fitted, fixed_cut=_cut(judged, judge, quota, sample.population)))
-        few = {name: role for name, role in source.roles.items() if role in ("empty", "constant", "two values")}
+        few = {name: role for name, role in source.holds.items() if role in BY_COUNT[:-1]}
         found = _digest(judged, judge, sample, tuple(few) if sample.rows < sample.population and not known else ())
-        roles = {name: ("empty", "constant", "two values", "number")[len(some)] for name, some in found.levels.items()}
-        known = {name: role for name, role in roles.items() if role not in (few[name], "empty")}
+        roles = {name: BY_COUNT[len(some)] for name, some in found.levels.items()}
+        known = {name: role for name, role in roles.items() if role not in (few[name], Holds.NOTHING)}
         if not known or arrange(layout.Columns(sample, known), method, selection) == chosen:
             return Verdict(judged, judge, found, sample, quota, [])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askew import wording
-from askew.findings import Event
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, Event
 from askew.methods.outcome import Outcome
 
 TOO_MANY = 0.1  # Past this share, flagged rows are not rare.
@@ -58,22 +58,22 @@ def summarise(outcome: Outcome, totals: Totals | None = None) -> Summary:
     leading = findings.leaders()
     if outcome.layout.time and not outcome.quota:
         # The events tell the rest.
-        leading = leading[np.isin(findings.pattern[leading], ("impossible", "text among numbers", "placeholder"))]
+        leading = leading[findings.take(leading).has(IMPOSSIBLE, TEXT_AMONG_NUMBERS, PLACEHOLDER)]
     members: dict[tuple[str, str], list[int]] = {}
     for at, cause, pattern in zip(leading.tolist(), findings.cause[leading], findings.pattern[leading], strict=True):
         members.setdefault((cause, pattern), []).append(at)
     examples = findings.take(np.array([found[0] for found in members.values()], np.int64))
     groups = [
         Group(
-            SECTIONS["entry" if pattern == "impossible" else cause],
+            SECTIONS["entry" if problem == IMPOSSIBLE else cause],
             cause,
             pattern,
             totals.tallies[cause, pattern] if totals else len(found),
             int(dataset.position(row)),
             f"{dataset.place(row)}: {reason}",
         )
-        for ((cause, pattern), found), row, reason in zip(
-            members.items(), examples.row.tolist(), outcome.reasons(examples), strict=True
+        for ((cause, pattern), found), problem, row, reason in zip(
+            members.items(), examples.problem, examples.row.tolist(), outcome.reasons(examples), strict=True
         )
     ]
     order = list(SECTIONS.values())

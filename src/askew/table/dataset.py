@@ -61,6 +61,11 @@ class Dataset(ABC):
     def category(self, column: str) -> Category:
         return Category.of_numbers(column, self.numbers(column), label)
 
+    def count_distinct(self, column: str) -> tuple[int, int]:
+        """How many different values a column has, and how many of its cells have one."""
+        category = self.category(column)
+        return len(category.labels), int(category.counts().sum())
+
     def is_integer(self, column: str) -> bool:
         """Whether the column's type can hold only whole numbers."""
         return False

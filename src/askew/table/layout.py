@@ -15,7 +15,9 @@ from askew.kernels import threads
 from askew.kernels.columns import has_infinity
 from askew.table import roles
 from askew.table.dataset import Dataset, Kind
-from askew.table.table import Category, Table
+from askew.table.roles import ROLES, Holds
+from askew.table.table import Category, Role, Table
+from askew.table.times import Times
 from askew.wording import Typed
 
 Names: TypeAlias = str | int | Iterable[str | int] | None
@@ -42,10 +44,11 @@ class Layout:
     given: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    skipped: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, Holds] = field(default_factory=dict)
     """Why each column was left out."""
     time: str | bool = False
     """For a series: its time column, or True."""
+    roles: Mapping[str, Role] = field(default_factory=dict)
 
     def needs(self, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
         """The columns that are used, in the order of `kinds`. Any kind of column can serve as "text"."""
@@ -69,11 +72,12 @@ class Impossible(NamedTuple):
 class Columns:
     """A dataset's columns, each converted once."""
 
-    def __init__(self, dataset: Dataset, known: Mapping[str, str] | None = None) -> None:
-        """`known` are roles that the dataset, being a sample, would not show."""
-        self.dataset, self.roles = dataset, dict(known or {})
+    def __init__(self, dataset: Dataset, known: Mapping[str, Holds] | None = None) -> None:
+        """`known` is what some columns hold, where the dataset, being a sample, would not show it."""
+        self.dataset, self.holds = dataset, dict(known or {})
         self._numbers: dict[str, Floats] = {}
         self._categories: dict[str, Category] = {}
+        self._times: dict[str, Times] = {}
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
@@ -85,6 +89,11 @@ class Columns:
             self._categories[name] = self.dataset.category(name)
         return self._categories[name]
 
+    def times(self, name: str) -> Times:
+        if name not in self._times:
+            self._times[name] = self.dataset.times(name)
+        return self._times[name]
+
 
 def resolve(dataset: Dataset, names: Names) -> tuple[str, ...]:
     if names is None:
@@ -94,48 +103,58 @@ def resolve(dataset: Dataset, names: Names) -> tuple[str, ...]:
     return tuple(dict.fromkeys(dataset.find(name) for part in parts for name in part))
 
 
-def choose(source: Columns, selection: Selection, with_categories: bool) -> Layout:
+def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     """Give each column its role. A column that the user names is always used."""
     dataset = source.dataset
     named, ignore, given, by = (
         resolve(dataset, names) for names in (selection.columns, selection.ignore, selection.given, selection.by)
     )
-    time = selection.time
-    by_rows = isinstance(time, Typed) and time not in dataset.kinds and time.lower() in ("rows", "true")
-    clock = () if time is None or isinstance(time, bool) or by_rows else resolve(dataset, time)[:1]
+    clock = _clock(dataset, selection.time)
     _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by, "time": clock})
     limits = {dataset.find(name): _limit(dataset, name, ends) for name, ends in (selection.limits or {}).items()}
-    rest = [name for name in dataset.kinds if name not in {*ignore, *given, *by, *clock}]
-    candidates = [*(rest if selection.columns is None else named), *given]
-    found = {name: _role(source, name, with_categories) for name in candidates}
-    if selection.time:
-        found |= {
-            name: "part of the date" for name in rest if found.get(name) == "number" and roles.is_part_of_date(name)
-        }
-    for name in (*named, *given):
-        if dataset.kinds[name] == "other" or (dataset.kinds[name] == "text" and not with_categories):
-            raise AskewError(
-                f'Column "{name}" does not hold numbers, and this method judges only numbers. '
-                "Leave it out, or judge within its groups with by."
-            )
-        found[name] = "category" if dataset.kinds[name] == "text" else "number"
-    judged = {name: role for name, role in found.items() if name not in given}
-    if "number" not in judged.values():
-        spare = ("a row counter", "an identifier", "a timestamp")
-        spares = [name for name, role in judged.items() if role in spare and dataset.kinds[name] != "text"]
-        # Years in a row look like a counter too, and say more than one that is named as such.
-        found |= dict.fromkeys([name for name in spares if not roles.is_named_as_a_key(name)] or spares, "number")
-    numbers = tuple(name for name, role in found.items() if role in ("number", "constant"))
-    usable = ("category", "two values") if with_categories else ()
-    categories = tuple(name for name, role in found.items() if role in usable)
-    skipped = {name: role for name, role in found.items() if name not in {*numbers, *categories}}
-    if not {*numbers, *categories, *limits} - {*given} and "two values" not in judged.values():
-        why = wording.listed(f"{name} ({role})" for name, role in skipped.items())
+    spoken_for = {*ignore, *given, *by, *clock}
+    rest = [name for name in dataset.kinds if name not in spoken_for] if selection.columns is None else []
+    holds = {name: _guess(source, name, with_labels, bool(selection.time)) for name in rest}
+    holds |= {name: _as_named(dataset, name, with_labels) for name in (*named, *given)}
+    judged = {name: held for name, held in holds.items() if name not in given}
+    if Holds.QUANTITIES not in judged.values():
+        holds |= dict.fromkeys(_last_resort(dataset, judged), Holds.QUANTITIES)
+    numbers = tuple(name for name, held in holds.items() if ROLES.get(held) == Role.QUANTITY)
+    labels = tuple(name for name, held in holds.items() if with_labels and ROLES.get(held) == Role.LABEL)
+    used = {*numbers, *labels}
+    skipped = {name: held for name, held in holds.items() if name not in used}
+    if not {*used, *limits} - {*given} and Holds.TWO_VALUES not in judged.values():
+        why = wording.listed(f"{name} ({held})" for name, held in skipped.items())
         raise AskewError(
             f"{dataset.name or 'The data'} has no column to judge{why and ': '}{why}. "
             "Give at least one column of numbers."
         )
-    return Layout(numbers, categories, given, by, limits, skipped, clock[0] if clock else bool(selection.time))
+    found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
+    return Layout(numbers, labels, given, by, limits, skipped, clock[0] if clock else bool(selection.time), found)
+
+
+def _clock(dataset: Dataset, time: str | bool | None) -> tuple[str, ...]:
+    """The time column, if one is named. At the command line, "rows" stands for the order of the rows."""
+    by_rows = isinstance(time, Typed) and time not in dataset.kinds and time.lower() in ("rows", "true")
+    return () if time is None or isinstance(time, bool) or by_rows else resolve(dataset, time)[:1]
+
+
+def _as_named(dataset: Dataset, name: str, with_labels: bool) -> Holds:
+    kind = dataset.kinds[name]
+    if kind == "other" or (kind == "text" and not with_labels):
+        raise AskewError(
+            f'Column "{name}" does not hold numbers, and this method judges only numbers. '
+            "Leave it out, or judge within its groups with by."
+        )
+    return Holds.LABELS if kind == "text" else Holds.QUANTITIES
+
+
+def _last_resort(dataset: Dataset, holds: Mapping[str, Holds]) -> list[str]:
+    """The columns to judge as numbers where there is no other."""
+    spare = (Holds.COUNTER, Holds.IDENTIFIERS, Holds.TIMES)
+    names = [name for name, held in holds.items() if held in spare and dataset.kinds[name] != "text"]
+    # Years in a row look like a counter too, and say more than one that is named as such.
+    return [name for name in names if not roles.is_named_as_a_key(name)] or names
 
 
 def _check_apart(lists: dict[str, tuple[str, ...]]) -> None:
@@ -156,20 +175,21 @@ def _limit(dataset: Dataset, name: object, ends: Any) -> tuple[float, float]:
     raise AskewError(f'The limits of "{name}" must be (lowest, highest), either of which may be None, not {ends!r}.')
 
 
-def _role(source: Columns, name: str, with_categories: bool) -> str:
+def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Holds:
     match source.dataset.kinds[name]:
         case "number":
-            if name not in source.roles:
-                source.roles[name] = roles.of_numbers(name, source.numbers(name), source.dataset.population)
-            return source.roles[name]
+            if name not in source.holds:
+                source.holds[name] = roles.of_numbers(name, source.numbers(name), source.dataset.population)
+            if is_series and source.holds[name] == Holds.QUANTITIES and roles.is_part_of_date(name):
+                return Holds.PART_OF_DATE
+            return source.holds[name]
         case "time":
-            return "a timestamp"
-        case "text" if with_categories:
-            category = source.category(name)
-            return "an identifier" if roles.is_identifier(category) else "category" if category.labels else "empty"
+            return Holds.TIMES
+        case "text" if with_labels:
+            return roles.of_text(*source.dataset.count_distinct(name))
         case "text":
-            return "text"
-    return "neither numbers nor text"
+            return Holds.TEXT
+    return Holds.OTHER
 
 
 def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
@@ -177,7 +197,7 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
     dataset = source.dataset
     two_valued = [name for name in layout.categories if dataset.kinds[name] == "number"]
     two_valued += [
-        name for name, why in layout.skipped.items() if why == "two values" and dataset.kinds.get(name) == "number"
+        name for name, why in layout.skipped.items() if why == Holds.TWO_VALUES and dataset.kinds.get(name) == "number"
     ]
     names = list(dict.fromkeys([*layout.numbers, *layout.limits, *two_valued]))
     values = {name: source.numbers(name) for name in names}
@@ -200,6 +220,8 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         groups_of(source, layout.by) if layout.by else None,
         dataset.times(None if layout.time is True else layout.time) if layout.time else None,
         dataset.population,
+        {name: role for name, role in layout.roles.items() if name in dataset.kinds},
+        converter=source,
     )
     return table, impossible
 

@@ -1,15 +1,42 @@
 """Tell measurements from counters, identifiers, timestamps and yes-or-no columns."""
 
 import re
-from typing import Literal, TypeAlias
+from enum import StrEnum
 
 import numpy as np
 
 from askew.arrays import Floats
-from askew.table.table import Category
+from askew.table.table import Role
 
-Role: TypeAlias = Literal["number", "constant", "two values", "empty", "a row counter", "an identifier", "a timestamp"]
 
+class Holds(StrEnum):
+    """What a column was found to hold. The values are the words in which a note says why it was skipped."""
+
+    QUANTITIES = "number"
+    CONSTANT = "constant"
+    TWO_VALUES = "two values"
+    NOTHING = "empty"
+    COUNTER = "a row counter"
+    IDENTIFIERS = "an identifier"
+    TIMES = "a timestamp"
+    PART_OF_DATE = "part of the date"
+    LABELS = "category"
+    TEXT = "text"
+    OTHER = "neither numbers nor text"
+
+
+ROLES = {
+    Holds.QUANTITIES: Role.QUANTITY,
+    Holds.CONSTANT: Role.QUANTITY,
+    Holds.TWO_VALUES: Role.LABEL,
+    Holds.LABELS: Role.LABEL,
+    Holds.COUNTER: Role.IDENTIFIER,
+    Holds.IDENTIFIERS: Role.IDENTIFIER,
+    Holds.TIMES: Role.TIME,
+    Holds.TEXT: Role.TEXT,
+}
+
+FEW_LABELS = 20  # So few distinct words are labels, however short the table.
 PROBE = 24  # Most columns give themselves away in this many values.
 _IDENTIFIER = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "ssn", "iban", "isbn", "sku", "fips", "pk"}
 _PLACES = {"district", "tract", "county", "precinct", "ward", "region", "store", "branch", "firm", "school"}
@@ -28,39 +55,39 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
-def of_numbers(name: str, values: Floats, population: int = 0) -> Role:
+def of_numbers(name: str, values: Floats, population: int = 0) -> Holds:
     """`values` may be a sample of a larger `population`."""
     probe = {value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0}
     named = words(name)
     if len(probe) > 2 and not all(value.is_integer() for value in probe) and not _TIME.intersection(named):
-        return "number"
+        return Holds.QUANTITIES
     finite = np.isfinite(values)
     present = values if finite.all() else values[finite]
     if not len(present):
-        return "empty" if np.isnan(values).all() else "constant"
+        return Holds.NOTHING if np.isnan(values).all() else Holds.CONSTANT
     low, high = float(present.min()), float(present.max())
     if low == high:
-        return "constant"
+        return Holds.CONSTANT
     if len(probe) <= 2 and ((present == low) | (present == high)).all():
-        return "two values"
+        return Holds.TWO_VALUES
     if _is_timestamp(named, present, low, high):
-        return "a timestamp"
+        return Holds.TIMES
     slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
     consecutive = len(present) == len(values) and abs(high - low + 1 - max(population, len(values))) <= slack
     last = named[-1] if named else ""
     # "district" numbers the districts, but "per_district" and "miles_to_store" measure something.
     is_key = last in _IDENTIFIER or (last in _PLACES and len(named) == 1) or "id" in named[:1] or _GLUED.fullmatch(last)
     if not (consecutive or is_key or last in _IDENTIFIER_IF_DISTINCT | _COUNTER or not name):
-        return "number"
+        return Holds.QUANTITIES
     if (present != np.floor(present)).any():
-        return "number"
+        return Holds.QUANTITIES
     if is_key:
-        return "a row counter" if consecutive else "an identifier"
+        return Holds.COUNTER if consecutive else Holds.IDENTIFIERS
     if (np.diff(np.sort(present)) == 0).any():
-        return "number"
+        return Holds.QUANTITIES
     if consecutive or (len(named) <= 1 and last not in _IDENTIFIER_IF_DISTINCT):
-        return "a row counter"
-    return "an identifier" if last in _IDENTIFIER_IF_DISTINCT else "number"
+        return Holds.COUNTER
+    return Holds.IDENTIFIERS if last in _IDENTIFIER_IF_DISTINCT else Holds.QUANTITIES
 
 
 def _is_timestamp(named: list[str], values: Floats, low: float, high: float) -> bool:
@@ -80,6 +107,8 @@ def is_part_of_date(name: str) -> bool:
     return bool(named := words(name)) and set(named) <= _CALENDAR
 
 
-def is_identifier(category: Category) -> bool:
-    """Names, keys and free text: most values occur once, so none can set an expectation."""
-    return len(category.labels) > max(20, 0.5 * np.count_nonzero(category.codes >= 0))
+def of_text(distinct: int, present: int) -> Holds:
+    """Where most values occur once, as names and free text do, none can set an expectation."""
+    if not distinct:
+        return Holds.NOTHING
+    return Holds.IDENTIFIERS if distinct > max(FEW_LABELS, present / 2) else Holds.LABELS

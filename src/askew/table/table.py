@@ -1,41 +1,72 @@
-"""What a method sees: numbers and categories as plain arrays."""
+"""What a method sees: columns with roles, as plain arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Protocol
 
 import numpy as np
 
-from askew.arrays import Array, Codes, Columns, Flags, Floats, Ints
+from askew.arrays import Array, Codes, Columns, Flags, Floats, Ints, numbered
 from askew.table.times import Times
+
+MISSING, UNSEEN = -1, -2  # The codes of a cell with no label, and of one whose label was not among those fitted.
+
+
+class Role(StrEnum):
+    QUANTITY = "quantity"
+    """A measurement, count, amount or duration."""
+    LABEL = "label"
+    """A category, in words or numeric codes."""
+    KEY = "key"
+    """Names a thing that recurs: a customer, a patient, a product."""
+    IDENTIFIER = "identifier"
+    """Names a row or a document."""
+    TIME = "time"
+    ANGLE = "angle"
+    TEXT = "text"
 
 
 @dataclass(frozen=True)
 class Category:
     name: str
     codes: Codes
-    """Positions in `labels`; -1 where missing."""
+    """Positions in `labels`, or MISSING."""
     labels: tuple[str, ...]
     is_text: bool = True
 
     @classmethod
     def of_numbers(cls, name: str, values: Floats, label: Callable[[float], str]) -> "Category":
-        present, codes = ~np.isnan(values), np.full(len(values), -1, np.int32)
+        present, codes = ~np.isnan(values), np.full(len(values), MISSING, np.int32)
         distinct, codes[present] = np.unique(values[present], return_inverse=True)
         return cls(name, codes, tuple(map(label, distinct.tolist())), is_text=False)
 
     def take(self, rows: Array | slice) -> "Category":
         return replace(self, codes=self.codes[rows])
 
+    def compact(self) -> "Category":
+        """With only the labels that its rows have."""
+        used, codes = numbered(np.append(self.codes, np.int32(MISSING)))
+        return replace(self, codes=codes[:-1] - 1, labels=tuple(self.labels[code] for code in used[1:].tolist()))
+
     def counts(self) -> Ints:
         """How many rows have each label."""
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
 
     def recoded(self, labels: tuple[str, ...]) -> Codes:
-        """Positions in other labels: -1 where missing, -2 where the label is not among them."""
+        """Positions in other labels, or MISSING, or UNSEEN."""
         if labels is self.labels:
             return self.codes
         place = {label: at for at, label in enumerate(labels)}
-        return np.array([place.get(label, -2) for label in self.labels] + [-1], np.int32)[self.codes]
+        return np.array([place.get(label, UNSEEN) for label in self.labels] + [MISSING], np.int32)[self.codes]
+
+
+class Converter(Protocol):
+    """Converts any column of the data, once and when first asked."""
+
+    def category(self, name: str) -> Category: ...
+
+    def times(self, name: str) -> Times: ...
 
 
 @dataclass(frozen=True)
@@ -51,17 +82,54 @@ class Table:
     times: Times | None = None
     population: int = 0
     """If the rows are a sample, the number that they were drawn from."""
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    """Of every column at hand. Keys, identifiers, times and text are read through `category` and `times_of`."""
+    real_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """Values that stand apart in their column, as placeholders do, but that something accounts for."""
+    converter: Converter | None = None
+    taken: Array | None = None
+    """Which of the converter's rows these are, unless they are all."""
+
+    def named(self, *roles: Role) -> list[str]:
+        """The columns that have these roles."""
+        return [name for name, role in self.roles.items() if role in roles]
+
+    def column(self, name: str) -> Floats:
+        """One of the number columns."""
+        values: Floats = self.numbers[self.names.index(name)]
+        return values
+
+    def category(self, name: str) -> Category:
+        """Any column, as codes of its distinct values."""
+        if found := next((category for category in self.categories if category.name == name), None):
+            return found
+        assert self.converter is not None
+        whole = self.converter.category(name)
+        return whole if self.taken is None else whole.take(self.taken).compact()
+
+    def times_of(self, name: str) -> Times:
+        assert self.converter is not None
+        whole = self.converter.times(name)
+        return whole if self.taken is None else whole.take(self.taken)
+
+    def with_numbers(self, changed: Mapping[str, Floats]) -> "Table":
+        """With other values in some number columns."""
+        return replace(self, numbers=[changed.get(name, self.numbers[at]) for at, name in enumerate(self.names)])
+
+    def with_categories(self, changed: Mapping[str, Category]) -> "Table":
+        return replace(self, categories=tuple(changed.get(one.name, one) for one in self.categories))
 
     def take(self, rows: Array) -> "Table":
         numbers = self.numbers
-        return Table(
-            len(rows),
-            self.names,
-            numbers[:, rows] if isinstance(numbers, np.ndarray) else [column[rows] for column in numbers],
-            tuple(category.take(rows) for category in self.categories),
-            self.given,
-            self.groups.take(rows) if self.groups else None,
-            self.times.take(rows) if self.times else None,
+        return replace(
+            self,
+            rows=len(rows),
+            numbers=numbers[:, rows] if isinstance(numbers, np.ndarray) else [column[rows] for column in numbers],
+            categories=tuple(category.take(rows) for category in self.categories),
+            groups=self.groups.take(rows) if self.groups else None,
+            times=self.times.take(rows) if self.times else None,
+            population=0,
+            taken=rows if self.taken is None else self.taken[rows],
         )
 
     def cells(self, rows: Array, columns: Array) -> Floats:

@@ -136,7 +136,7 @@ def compare(
         named = None if columns is None else [name for name in resolve(dataset, columns) if name not in label]
         left_out, outcomes = (*resolve(dataset, ignore), *label), {}
         for method in chosen:
-            context = (left_out, given) if method.uses_categories else ((*left_out, *resolve(dataset, given)), None)
+            context = (left_out, given) if method.reads_labels else ((*left_out, *resolve(dataset, given)), None)
             alone = sum(other.name == method.name for other in chosen) == 1
             selection = Selection(named, *context, by, limits, time)
             outcomes[method.name if alone else repr(method)] = judge(dataset, method, selection, quota, seed)

@@ -264,5 +264,5 @@ def impact(
     used = tuple(column for column in named or dataset.kinds if column in (*found.numbers, *found.categories))
     study = Study(dataset, name, Encoder(used, found.limits), chosen, model)
     judged = [*found.numbers, *([name] if study.labels is None else [])]
-    judged += [column for column in found.categories if chosen.uses_categories and dataset.kinds[column] == "text"]
+    judged += [column for column in found.categories if chosen.reads_labels and dataset.kinds[column] == "text"]
     return Impact(dataset, chosen, Selection(judged or used, limits=limits), study)

@@ -79,7 +79,7 @@ class Continuation(Model):
         scores = self.errors.score(residuals)
         found = self.errors.explain(residuals, np.flatnonzero(scores.flags))
         # What only the run of values shows, such as a stuck sensor, is told too, though it flags no row.
-        patterns = _replayed(self.method, joined, new)[0].events() if self.method.uses_categories else []
+        patterns = _replayed(self.method, joined, new)[0].events() if self.method.has_series_signals else []
         grid, columns = Grid.of(joined.times or times), []
         is_worst = np.abs(errors) == np.fmax.reduce(np.abs(errors), initial=np.nan)
         for at, (name, forecast) in enumerate(zip(table.names, self.forecasts, strict=True)):
@@ -215,7 +215,7 @@ class Onward(Method):
             for at, slots in enumerate(map(grid.lay, values)):
                 if np.count_nonzero(~np.isnan(slots)) >= FEWEST:
                     forecasts[at], errors[at] = Forecast.fit(slots, grid.calendar)
-            method = _Tails() if self.inner.uses_categories else self.inner
+            method = _Tails() if self.inner.has_series_signals else self.inner
             judge = method.fit(Table(errors.shape[1], table.names, errors), seed)
             cut = judge.cut
         model = Continuation(cut, self.inner, times, values, grid.step, tuple(forecasts), judge)

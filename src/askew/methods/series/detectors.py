@@ -49,4 +49,6 @@ class OverTime(Method):
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         if self.inner.reads_time:
             return self.inner.fit_score(table, seed)
-        return model.judge(table, by_signals if self.inner.uses_categories else partial(by_residuals, self.inner, seed))
+        return model.judge(
+            table, by_signals if self.inner.has_series_signals else partial(by_residuals, self.inner, seed)
+        )

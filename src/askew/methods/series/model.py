@@ -8,9 +8,9 @@ import numpy as np
 
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
+from askew.checks import placeholders
 from askew.errors import AskewError
-from askew.findings import Event, Findings
-from askew.methods.auto import placeholders
+from askew.findings import IN_EVENT, PLACEHOLDER, Event, Findings
 from askew.methods.protocol import Model, Scores
 from askew.methods.series.detect import Span, Trace
 from askew.methods.series.grid import Grid
@@ -59,11 +59,11 @@ class SeriesModel(Model):
         for column in self.columns:
             at = rows[(column.event[rows] != -1) | (column.score[rows] == best)]
             told = [*column.events, _PLACEHOLDER, _ORDINARY]
-            kind, pattern, remark = (
+            kind, shape, remark = (
                 np.array([getattr(e, name) for e in told], object)[column.event[at]]
                 for name in ("kind", "shape", "remark")
             )
-            expected, low, high = column.band[:, at]
+            (expected, low, high), is_code = column.band[:, at], column.event[at] == -2
             parts.append(
                 Findings.of(
                     at,
@@ -74,11 +74,10 @@ class SeriesModel(Model):
                     high=high,
                     blame=column.score[at],
                     kind=kind,
-                    pattern=pattern,
+                    problem=np.array([IN_EVENT, PLACEHOLDER])[is_code.astype(np.intp)],
+                    subject=np.where(is_code, "", shape),
                     remark=remark,
-                    cause=np.where(
-                        column.event[at] == -2, "processing", np.where(pattern == "flat", "measurement", "unknown")
-                    ),
+                    cause=np.where(is_code, "processing", np.where(shape == "flat", "measurement", "unknown")),
                 )
             )
         return Findings.join(parts)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, expect
+from askew.checks.numbers.context import Cells, Context, Expectation
+from askew.checks.numbers.habits import Habits
+from askew.checks.numbers.margins import Margins
 from askew.kernels.surprise import blend, reach
-from askew.methods.auto.context import Cells, Context, Expectation
-from askew.methods.auto.habits import Habits
-from askew.methods.auto.margins import Margins
 
 USUAL = 5.3  # The surprise at the ends of an expected range: one clean cell in 200 lies past each.
 REACH = 2.0  # How far past the start of its tail a usual range may run, in distances from the median to there.
@@ -27,7 +27,6 @@ class Evidence(NamedTuple):
     """Arrays are (columns, rows)."""
 
     plain: Floats
-    is_code: Flags
     alone: Floats
     in_context: Floats
     surprise: Floats
@@ -47,7 +46,7 @@ class CellView:
 
     def weigh(self, values: Floats, codes: Codes, trust: Floats | None = None) -> Evidence:
         """`trust` overrules which cells predict others: 1 for yes, -1 for no, 0 for unless extreme alone."""
-        is_code, alone, cells = _prepare(self.margins, values, codes)
+        alone, cells = _prepare(self.margins, values, codes)
         if trust is not None:
             cells = cells._replace(suspect=(trust < 0) | (cells.suspect & (trust == 0)))
         if len(self.blocks) == 1:
@@ -66,7 +65,7 @@ class CellView:
         surprise = blend(alone, in_context, 0.0 if self.asked else ALONE, DAMPED_FROM)
         if len(odd := np.flatnonzero(surprise > HABIT_FROM)):
             surprise.ravel()[odd] += HABIT * self.habits.broken(values.take(odd), odd // values.shape[1])
-        return Evidence(cells.plain, is_code, alone, in_context, surprise, expectation)
+        return Evidence(cells.plain, alone, in_context, surprise, expectation)
 
     def audit(self, columns: int, sizes: list[int]) -> None:
         self.margins.audit(columns)
@@ -132,7 +131,7 @@ class CellView:
     def fit(
         cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, asked: bool
     ) -> "CellView":
-        is_code, _, cells = _prepare(margins, values, codes)
+        _, cells = _prepare(margins, values, codes)
         related = values.shape[1] >= FEWEST_ROWS and len(values) + len(codes) > 1
         blocks = _blocks(cells.straight, given) if related else []
         fits = [Context.fit(cells.take(block), sizes, margins.step[block]) for block in blocks]
@@ -141,7 +140,7 @@ class CellView:
             for column, odd in zip(block, surprise > 7, strict=True):
                 distinct, counts = np.unique(values[column, odd], return_counts=True)
                 customs += [(column, value) for value in distinct[(counts >= PEERS) & (counts > 0.1 * odd.sum())]]
-        habits = Habits.fit(np.where(is_code, np.nan, values))
+        habits = Habits.fit(values)
         return cls(
             margins,
             habits,
@@ -152,14 +151,12 @@ class CellView:
         )
 
 
-def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Flags, Floats, Cells]:
-    is_code, plain = margins.is_code(values), margins.plain(values)
-    if margins.codes.size:
-        plain[is_code] = np.nan
+def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Floats, Cells]:
+    plain = margins.plain(values)
     straight, slope = margins.straight(plain)
     alone = margins.surprise(straight)
     suspect = (alone > SUSPECT) | (straight > 1e3) | (straight < -1e3)
-    return is_code, alone, Cells(plain, straight, slope, margins.curve, suspect, codes)
+    return alone, Cells(plain, straight, slope, margins.curve, suspect, codes)
 
 
 def _blocks(straight: Floats, given: Flags) -> list[Ints]:

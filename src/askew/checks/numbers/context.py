@@ -8,10 +8,10 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Array, Codes, Flags, Floats, Ints, Singles, expect
+from askew.checks.numbers.linear import Linear
 from askew.kernels import boosting, threads
 from askew.kernels.boosting import BINS, Corrections, Ensemble
 from askew.kernels.surprise import audit_tails, surprise
-from askew.methods.auto.linear import Linear
 
 TREE_CELLS = 131_072  # Trees learn from at most 8,192 rows, and from fewer in a wide table.
 MEAN_TREES, SPREAD_TREES = 10, 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, ensure, expect
-from askew.methods.auto.placeholders import label_counts
-from askew.methods.covariance import Ellipsoid
+from askew.checks.placeholders import label_counts
+from askew.covariance import Ellipsoid
 
 FEWEST, LARGEST = 5, 0.2  # In rows, and as a share of them.
 FAR_ALONE = 6.0  # A group apart in one column only needs a gap of this many spreads; real tables have many narrower.

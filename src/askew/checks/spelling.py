@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from askew.arrays import Codes, Flags
-from askew.table.table import Category
+from askew import wording
+from askew.arrays import Flags, Floats, Ints, ensure
+from askew.checks.protocol import Check, cut_for
+from askew.findings import MISSPELLING, Findings
+from askew.table.layout import Layout
+from askew.table.table import MISSING, Category, Table
 
-COMMON = 10  # Rows.
+ABOVE_CUT = 4.0  # A misspelling is sure, but does less harm than most wrong numbers.
+BLAME = 12.0  # As much as a cell that is just surprising enough to flag its row.
+COMMON = 10  # Rows from which a label can be what another was meant to be.
 RARER = 20  # A misspelling is at least this many times rarer than its label, or is seen once.
 OPEN = 0.1  # Where this share of the rows have a label of their own, as job titles do, near misses are other words.
-LONGEST = 60
+LONGEST = 60  # Characters. Longer text is prose, in which one letter says little.
 
 
 @dataclass(frozen=True)
@@ -25,13 +32,7 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, category: Category) -> "Vocabulary":
-        counts = dict(
-            zip(
-                category.labels,
-                category.counts().tolist(),
-                strict=True,
-            )
-        )
+        counts = dict(zip(category.labels, category.counts().tolist(), strict=True))
         seen = [label for label in category.labels if counts[label]]
         common = sorted(
             (label for label in seen if counts[label] >= COMMON and category.is_text), key=lambda label: -counts[label]
@@ -56,8 +57,8 @@ class Vocabulary:
         return index
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {label: at for at, label in enumerate(self.labels)}
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.labels)
 
     def correction(self, label: str) -> str | None:
         """The common label that this one is a slip of the keyboard away from."""
@@ -65,14 +66,69 @@ class Vocabulary:
         near = (other for key in _keys(word) for other in self._index.get(key, ()) if other != label)
         return next((other for other in near if _is_slip(word, _folded(other), label, other)), None)
 
-    def read(self, category: Category) -> tuple[Codes, Flags]:
-        """Each row's position in `labels` (-1 missing, -2 unseen), and whether it was corrected to get there."""
-        places = np.array([self._places.get(label, -2) for label in category.labels] + [-1], np.int32)
-        slipped = np.zeros(len(places), np.bool_)
-        for at in np.flatnonzero(places == -2):
-            if (meant := self.correction(category.labels[at])) is not None:
-                places[at], slipped[at] = self._places[meant], True
-        return places[category.codes], slipped[category.codes]
+    def corrections(self, category: Category) -> dict[int, str]:
+        """What each misspelt label was meant to be, by its code."""
+        unknown = ((code, label) for code, label in enumerate(category.labels) if label not in self._known)
+        return {code: meant for code, label in unknown if (meant := self.correction(label)) is not None}
+
+
+@dataclass(frozen=True)
+class Spelling(Check):
+    cut: float
+    vocabularies: tuple[Vocabulary, ...]
+
+    name = "spelling"
+
+    @classmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        vocabularies = tuple(words for words in map(Vocabulary.fit, table.categories) if words.common)
+        return cls(cut_for(rate), vocabularies) if vocabularies else None
+
+    def _misspelt(self, table: Table) -> Iterator[tuple[Category, dict[int, str], Flags]]:
+        """Each column that has misspellings, with their corrections and which rows have one."""
+        for words in self.vocabularies:
+            if meant := words.corrections(category := table.category(words.name)):
+                yield category, meant, np.isin(category.codes, list(meant))
+
+    def prepare(self, table: Table) -> Table:
+        corrected = {}
+        for category, meant, _ in self._misspelt(table):
+            labels = tuple(dict.fromkeys([*category.labels, *meant.values()]))
+            place = {label: at for at, label in enumerate(labels)}
+            codes = np.append(np.arange(len(category.labels)), MISSING).astype(np.int32)
+            codes[list(meant)] = [place[label] for label in meant.values()]
+            corrected[category.name] = replace(category, codes=codes[category.codes], labels=labels)
+        return table.with_categories(corrected) if corrected else table
+
+    def surprise(self, table: Table) -> Floats:
+        surprise = np.full(table.rows, np.nan)
+        for category, _, is_misspelt in self._misspelt(table):
+            if category.name not in table.given:
+                surprise[is_misspelt] = self.cut + ABOVE_CUT
+        return surprise
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        parts = []
+        for category, meant, is_misspelt in self._misspelt(table):
+            if category.name not in table.given:
+                codes = category.codes[own := rows[is_misspelt[rows]]].tolist()
+                parts.append(
+                    Findings.of(
+                        own,
+                        column=category.name,
+                        text=[category.labels[code] for code in codes],
+                        suggested_text=[meant[code] for code in codes],
+                        blame=BLAME,
+                        cause="entry",
+                        problem=MISSPELLING,
+                        remark=[f'"{wording.shortened(meant[code])}" is common.' for code in codes],
+                    )
+                )
+        return Findings.join(parts)
+
+    def audit(self, layout: Layout) -> None:
+        for words in self.vocabularies:
+            ensure(words.name in layout.categories and set(words.common) <= set(words.labels))
 
 
 def _folded(label: str) -> str:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from askew.arrays import Array, Codes, Floats, Ints
-from askew.methods.auto.model import Views
+from askew.checks.numbers.views import Views
+from askew.findings import Problem, Range
+
+DECIMAL_SLIP = Problem("decimal slip", "decimal slip?")
+WRONG_SIGN = Problem("wrong sign", "wrong sign?")
+WRONG_UNIT = Problem("wrong unit", "wrong unit?")
+SWAPPED_CELLS = Problem("swapped cells", "swapped cells?")
+NO_MISTAKE, SWAP = -1, -2  # Beside the positions in MISTAKES.
 
 
 class Mistake(NamedTuple):
@@ -15,7 +22,7 @@ class Mistake(NamedTuple):
     factor: float
     shift: float
     cause: str
-    pattern: str
+    problem: Problem
     hint: str
     needs: float
     """How dense, per unit of log, the expected values must be at the repaired one. Many factors fit a loose
@@ -26,18 +33,16 @@ class Mistake(NamedTuple):
 
 def _units(factor: float, small: str, large: str, needs: float = 3.0, named: str = "") -> list[Mistake]:
     return [
-        Mistake(
-            1 / factor, 0, "measurement", "wrong unit?", f", as if {small} had been given for {large}", needs, named
-        ),
-        Mistake(factor, 0, "measurement", "wrong unit?", f", as if {large} had been given for {small}", needs, named),
+        Mistake(1 / factor, 0, "measurement", WRONG_UNIT, f", as if {small} had been given for {large}", needs, named),
+        Mistake(factor, 0, "measurement", WRONG_UNIT, f", as if {large} had been given for {small}", needs, named),
     ]
 
 
 MISTAKES = [
-    *(Mistake(factor, 0, "entry", "decimal slip?", "", 0.35) for factor in (0.1, 10, 0.01, 100)),
-    Mistake(-1, 0, "entry", "wrong sign?", "", 0.3),
+    *(Mistake(factor, 0, "entry", DECIMAL_SLIP, "", 0.35) for factor in (0.1, 10, 0.01, 100)),
+    Mistake(-1, 0, "entry", WRONG_SIGN, "", 0.3),
     *(
-        Mistake(f, 0, "measurement", "wrong unit?", f", as if the unit were {t} too {s}", 0.1)
+        Mistake(f, 0, "measurement", WRONG_UNIT, f", as if the unit were {t} too {s}", 0.1)
         for f, t, s in (
             (1e-3, "1,000 times", "small"),
             (1e3, "1,000 times", "large"),
@@ -51,22 +56,14 @@ MISTAKES = [
     *_units(1.609344, "kilometres", "miles", 6.0, "km|kilomet|mi($|le)|mph|kph|dist|speed|range|odom|length"),
     *_units(60, "minutes", "hours", 4.0),
     *_units(12, "months", "years", 6.0),
-    Mistake(1 / 1.8, -32 / 1.8, "measurement", "wrong unit?", ", as if Fahrenheit had been given for Celsius", 8.0),
-    Mistake(1.8, 32, "measurement", "wrong unit?", ", as if Celsius had been given for Fahrenheit", 8.0),
+    Mistake(1 / 1.8, -32 / 1.8, "measurement", WRONG_UNIT, ", as if Fahrenheit had been given for Celsius", 8.0),
+    Mistake(1.8, 32, "measurement", WRONG_UNIT, ", as if Celsius had been given for Fahrenheit", 8.0),
 ]
-
-
-class Range(NamedTuple):
-    """For some cells, in the user's units."""
-
-    expected: Floats
-    low: Floats
-    high: Floats
 
 
 class Repairs(NamedTuple):
     mistake: Ints
-    """For each cell a position in MISTAKES; -1 for none; -2 for a swap."""
+    """For each cell a position in MISTAKES, NO_MISTAKE or SWAP."""
     value: Floats
     partner: Ints
     """The column swapped with."""
@@ -80,7 +77,7 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
     """
     rows = np.arange(len(column))
     value = values[column, rows]
-    repairs = Repairs(np.full(len(rows), -1), np.full(len(rows), np.nan), np.full(len(rows), -1))
+    repairs = Repairs(np.full(len(rows), NO_MISTAKE), np.full(len(rows), np.nan), np.full(len(rows), -1))
 
     def accept(at: Ints, repaired: Floats, mistake: Array | int, partner: Ints | None = None) -> None:
         trial = values[:, at]
@@ -100,7 +97,7 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
     odd = np.where(fits & views.judged[:, None] & (np.arange(len(values))[:, None] != column), surprise, 0.0)
     if len(at := np.flatnonzero(odd.max(axis=0) > 0.5 * views.cell_cut)):
         partner = odd[:, at].argmax(axis=0)
-        accept(at, values[partner, at], -2, partner)
+        accept(at, values[partner, at], SWAP, partner)
 
     factor, shift, needs = (
         np.array([getattr(m, name) for m in MISTAKES])[:, None] for name in ("factor", "shift", "needs")
@@ -130,7 +127,7 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
         if mistake.named:
             line *= np.array([bool(re.search(mistake.named, name, re.I)) for name in views.names])[column]
     best = strength.argmax(axis=0)
-    if len(at := np.flatnonzero((strength.max(axis=0) > 1) & (repairs.mistake == -1))):
+    if len(at := np.flatnonzero((strength.max(axis=0) > 1) & (repairs.mistake == NO_MISTAKE))):
         digits = [8 if MISTAKES[m].cause == "entry" or MISTAKES[m].needs < 1 else 4 for m in best[at]]
         accept(
             at, np.array([float(f"{x:.{d}g}") for x, d in zip(repaired[best[at], at], digits, strict=True)]), best[at]

@@ -12,7 +12,6 @@ from askew.kernels import threads
 from askew.kernels.curves import asinh, scaled
 from askew.kernels.quantiles import of_sorted
 from askew.kernels.surprise import audit_tails, surprise
-from askew.methods.auto import placeholders
 
 FAR = 1e100
 SHAPE = 0.05  # Real columns have tails a little heavier than exponential.
@@ -27,8 +26,6 @@ SKEWED = 1.35  # The ratio of the 50-to-90% range to the 10-to-50% range from wh
 class Margins:
     """Arrays have one row for each column. "Plain" values are centred and scaled; "straight" ones are also curved."""
 
-    codes: Floats
-    """Placeholders, padded with NaN."""
     centre: Floats
     unit: Floats
     step: Floats
@@ -40,32 +37,24 @@ class Margins:
     tails: Floats
 
     @classmethod
-    def fit(cls, values: Floats, like: "Margins | None" = None, whole: Collection[int] = ()) -> "Margins":
-        """With `like`, plain values keep their meaning and placeholders stay, and only the shapes are fitted anew.
+    def fit(cls, values: Floats, scales: Floats | None = None, whole: Collection[int] = ()) -> "Margins":
+        """`scales` are each column's centre and unit, if those are settled.
 
         The columns in `whole` have a known second population, which their tails must take in.
         """
 
-        def fit_column(at: int) -> tuple[Floats, list[float], Floats]:
+        def fit_column(at: int) -> tuple[list[float], Floats]:
             ordered = np.sort(values[at])
             ordered = ordered[: np.searchsorted(ordered, np.nan)]
-            codes = placeholders.find(ordered) if like is None else like.codes[at].tolist()
-            ordered = ordered[~np.isin(ordered, codes)] if codes else ordered
-            centre, unit = _scale(ordered) if like is None else (like.centre[at, 0], like.unit[at, 0])
+            centre, unit = _scale(ordered) if scales is None else scales[at]
             with np.errstate(over="ignore"):
                 shape, tails = _shape(((ordered - centre) / unit).clip(-FAR, FAR), np.inf if at in whole else GAP)
-            return np.array(codes + [np.nan] * (placeholders.MOST - len(codes))), [centre, unit, *shape], tails
+            return [centre, unit, *shape], tails
 
         rows = threads.each(fit_column, range(len(values)), len(values) * (values.shape[1] - 8_000) * 4)
-        codes, numbers, tails = (np.array(part) for part in zip(*rows, strict=True))
+        numbers, tails = (np.array(part) for part in zip(*rows, strict=True))
         centre, unit, step, origin, softness = numbers.T[:, :, None]
-        return cls(codes[:, : np.isfinite(codes).sum(axis=1).max()], centre, unit, step, origin, softness, tails)
-
-    def is_code(self, values: Floats) -> Flags:
-        found = np.zeros(values.shape, np.bool_)
-        for column, at in zip(*np.nonzero(np.isfinite(self.codes)), strict=True):
-            found[column] |= values[column] == self.codes[column, at]
-        return found
+        return cls(centre, unit, step, origin, softness, tails)
 
     def plain(self, values: Floats) -> Floats:
         return scaled(values, self.centre, self.unit, FAR)
@@ -86,7 +75,6 @@ class Margins:
         return straight, np.sqrt((origin**2 + softness**2) / ((bent - origin) ** 2 + softness**2))
 
     def audit(self, columns: int) -> None:
-        expect(self.codes, columns, self.codes.shape[-1], finite=False)
         for array in (self.centre, self.step, self.origin, self.softness):
             expect(array, columns, 1)
         expect(self.unit, columns, 1, positive=True)

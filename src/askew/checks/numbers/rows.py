@@ -7,10 +7,10 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, Singles, expect
+from askew.covariance import Ellipsoid
 from askew.kernels.curves import asinh
 from askew.kernels.remoteness import WIDTH, pack, remoteness
 from askew.kernels.surprise import audit_tails, surprise
-from askew.methods.covariance import Ellipsoid
 
 FAR = 100.0  # In spreads. Values further out are the cell view's business.
 DEPTHS = {1_000_000: 40, 50_000_000: 6, math.inf: 2}

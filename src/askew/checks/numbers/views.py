@@ -1,4 +1,4 @@
-"""Fit the views of the default method, and weigh them into one score."""
+"""Fit the statistical views, and weigh them into one score."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,26 +6,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew import thresholds
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack
+from askew.checks.numbers import islands
+from askew.checks.numbers.cells import CellView, Evidence
+from askew.checks.numbers.islands import Island
+from askew.checks.numbers.margins import Margins
+from askew.checks.numbers.rows import FAR, RowView
+from askew.checks.protocol import FIT_ROWS, cut_for
 from askew.kernels import threads
-from askew.methods.auto import islands
-from askew.methods.auto.cells import CellView, Evidence
-from askew.methods.auto.islands import Island
-from askew.methods.auto.margins import Margins
-from askew.methods.auto.placeholders import follows_a_category
-from askew.methods.auto.rows import FAR, RowView
-from askew.methods.auto.spelling import Vocabulary
 from askew.table.layout import Layout
-from askew.table.table import Table
+from askew.table.table import Category, Table
 
-FIT_ROWS = 16_384  # A larger sample sees further into the tails, and takes longer.
 CHUNK_CELLS = 120_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
 FEWEST_FOR_ROWS = 30
-PLACEHOLDER, MISSPELLING = 16.0, 4.0  # How far above the cut each scores.
 TESTS_PER_CELL = 10  # Two views, two sides, and a margin for the error in fitting tails.
 DROP = 3.0  # How fast a cell's say in the ranking falls below the cut.
 ROW_SAY = 0.3  # The weight of the row view in ordering flagged rows.
+
+
+class Levels(NamedTuple):
+    """The labels of one column that were seen in fitting."""
+
+    name: str
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, category: Category) -> "Levels":
+        return cls(category.name, category.compact().labels)
 
 
 class Verdicts(NamedTuple):
@@ -46,8 +53,7 @@ class Views:
     names: tuple[str, ...]
     """The number columns, in the order of every array here."""
     judged: Flags
-    vocabularies: tuple[Vocabulary, ...]
-    spell_checked: tuple[bool, ...]
+    levels: tuple[Levels, ...]
     cells: CellView | None
     islands: tuple[Island, ...]
     rows: RowView | None
@@ -61,11 +67,10 @@ class Views:
         return self.cut + float(np.log(max(self.judged.sum(), 1) * tests))
 
     def audit(self, layout: Layout) -> None:
-        count, sizes = len(self.names), [len(words.labels) for words in self.vocabularies]
+        count, sizes = len(self.names), [len(words.labels) for words in self.levels]
         ensure(sorted(self.names) == sorted(layout.numbers) and self.cut > 0 and (self.cells is None) == (not count))
-        ensure([words.name for words in self.vocabularies] == sorted(layout.categories))
-        ensure(len(self.spell_checked) == len(sizes) and all(at >= 0 and sizes[at] == 2 for at in self.switches))
-        ensure(all(set(words.common) <= set(words.labels) for words in self.vocabularies))
+        ensure([words.name for words in self.levels] == sorted(layout.categories))
+        ensure(all(at >= 0 and sizes[at] == 2 for at in self.switches))
         expect(self.judged, count)
         if self.cells:
             self.cells.audit(count, sizes)
@@ -74,15 +79,10 @@ class Views:
         if self.rows:
             self.rows.audit(count + len(self.switches))
 
-    def read(self, table: Table) -> tuple[list[Floats], Codes, Flags]:
-        """The number columns in order, the categories' codes, and which of their cells are misspelt."""
+    def read(self, table: Table) -> tuple[list[Floats], Codes]:
+        """The number columns in order, and the categories' codes."""
         place = {name: at for at, name in enumerate(table.names)}
-        codes, slipped = _read_labels(self.vocabularies, table)
-        return (
-            [table.numbers[place[name]] for name in self.names],
-            codes,
-            slipped & np.array(self.spell_checked, bool)[:, None],
-        )
+        return [table.numbers[place[name]] for name in self.names], _read_labels(self.levels, table)
 
     def weigh(self, values: Floats, codes: Codes) -> Verdicts:
         rows = codes.shape[1]
@@ -108,13 +108,10 @@ class Views:
         for at, group in enumerate(self.islands):
             apart = self.cut + min(2 + group.gap, 14) + ROW_SAY * verdicts.row
             score = np.where(verdicts.island == at, np.maximum(score, apart), score)
-        if verdicts.evidence and self.cells and self.cells.margins.codes.size:
-            coded = (verdicts.evidence.is_code & self.judged[:, None]).any(axis=0)
-            score = np.where(coded, np.maximum(score, self.cut + PLACEHOLDER), score)
         return score
 
     def score(self, table: Table) -> Floats:
-        columns, codes, slipped = self.read(table)
+        columns, codes = self.read(table)
         score = np.empty(table.rows)
 
         def chunk(start: int, stop: int) -> None:
@@ -125,37 +122,35 @@ class Views:
 
         # Columns whose length is a power of two would all compete for the same lines of cache.
         threads.spans(chunk, table.rows, min(max(CHUNK_CELLS // max(len(columns), 1), 512), 16_000) // 64 * 64 + 32)
-        return thresholds.capped(np.where(slipped.any(axis=0), np.fmax(score, self.cut + MISSPELLING), score))
+        return score
 
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> "Views":
         order, chosen = table.canonical_order(), sample(table.rows, FIT_ROWS, seed)
         names = tuple(table.names[at] for at in order)
         judged = np.array([name not in table.given for name in names], bool)
-        vocabularies = tuple(Vocabulary.fit(category) for category in sorted(table.categories, key=lambda c: c.name))
-        codes = _read_labels(vocabularies, table)[0][:, chosen]
+        levels = tuple(Levels.of(category) for category in sorted(table.categories, key=lambda c: c.name))
+        codes = _read_labels(levels, table)[:, chosen]
         cells, evidence, groups = None, None, list[Island]()
         if names:
             values = stack([table.numbers[at] for at in order], chosen)
-            margins = Margins.fit(values)
-            real = [
-                at
-                for at in np.flatnonzero((margins.codes == 0).any(axis=1)).tolist()
-                if follows_a_category(values[at] == 0, codes)
-            ]
-            margins.codes[real] = np.where(margins.codes[real] == 0, np.nan, margins.codes[real])
-            plain = np.where(margins.is_code(values), np.nan, margins.plain(values))
+            real = [at for at, name in enumerate(names) if name in table.real_values]
+            bulk = values.copy() if real else values
+            for at in real:
+                bulk[at, np.isin(bulk[at], table.real_values[names[at]])] = np.nan
+            margins = Margins.fit(bulk)
+            plain = margins.plain(values)
             groups, named = islands.find(plain, codes)
             groups = [] if table.given else groups
             if groups:
                 mainland = ~np.any([group.holds(plain) for group in groups], axis=0)
                 values, codes = values[:, mainland], codes[:, mainland]
             if groups or named or real:
-                margins = Margins.fit(values, margins, {*named, *real})
+                margins = Margins.fit(values, np.hstack([margins.centre, margins.unit]), {*named, *real})
             cells = CellView.fit(
-                values, codes, [len(words.labels) for words in vocabularies], margins, ~judged, bool(table.given)
+                values, codes, [len(words.labels) for words in levels], margins, ~judged, bool(table.given)
             )
-        switches = tuple(at for at, words in enumerate(vocabularies) if len(words.labels) == 2)
+        switches = tuple(at for at, words in enumerate(levels) if len(words.labels) == 2)
         switches = switches if len(switches) > max(len(names), 4) else ()
         rows = None
         if len(names) + len(switches) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
@@ -164,19 +159,12 @@ class Views:
             rows = RowView.fit(
                 _row_values(cells, evidence, codes[list(switches), some]), table.population or table.rows, seed
             )
-        checked = tuple(words.name not in table.given for words in vocabularies)
-        return cls(-float(np.log(rate)), names, judged, vocabularies, checked, cells, tuple(groups), rows, switches)
+        return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, switches)
 
 
-def _read_labels(vocabularies: tuple[Vocabulary, ...], table: Table) -> tuple[Codes, Flags]:
-    by_name = {category.name: category for category in table.categories}
-    codes, slipped = (
-        np.empty((len(vocabularies), table.rows), np.int32),
-        np.empty((len(vocabularies), table.rows), np.bool_),
-    )
-    for at, words in enumerate(vocabularies):
-        codes[at], slipped[at] = words.read(by_name[words.name])
-    return codes, slipped
+def _read_labels(levels: tuple[Levels, ...], table: Table) -> Codes:
+    codes = [table.category(name).recoded(labels) for name, labels in levels]
+    return np.array(codes, np.int32).reshape(len(levels), table.rows)
 
 
 def _row_values(cells: CellView | None, evidence: Evidence | None, switches: Codes) -> Floats:

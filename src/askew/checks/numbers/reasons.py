@@ -1,89 +1,44 @@
 """Turn the evidence that flagged a row into findings: the cell, its expected range, and a likely cause."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Codes, Floats, Ints, stack
-from askew.findings import Findings
+from askew.checks.numbers.cells import CellView, Evidence
+from askew.checks.numbers.culprits import MOST_CELLS, cell_findings, expected_ranges, wrong_cells
+from askew.checks.numbers.views import Views
+from askew.findings import GROUP_APART, ODD_ROW, Findings, Range
 from askew.kernels import threads
-from askew.methods.auto.cells import CellView, Evidence
-from askew.methods.auto.culprits import MOST_CELLS, cell_findings, expected_ranges, wrong_cells
-from askew.methods.auto.model import Views
-from askew.methods.auto.repairs import Range
 from askew.table.table import Table
 
 
 def explain(views: Views, table: Table, rows: Ints) -> Findings:
-    part = table.take(rows)
-    columns, codes, slipped = views.read(part)
-    parts = [_misspellings(views, part, codes, slipped)]
+    columns, codes = views.read(table.take(rows))
 
     def chunk(start: int, stop: int) -> Findings:
         values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
-        found = _explain(views, values, codes[:, start:stop], np.asarray(slipped[:, start:stop].any(axis=0)))
-        return replace(found, row=found.row + start)
+        return _explain(views, values, codes[:, start:stop]).placed(rows[start:stop])
 
-    found = Findings.join(parts + threads.spans(chunk, len(rows), max(25_000 // max(len(columns), 1), 256)))
-    return replace(found, row=rows[found.row])
+    return Findings.join(threads.spans(chunk, len(rows), max(25_000 // max(len(columns), 1), 256)))
 
 
-def _misspellings(views: Views, table: Table, codes: Codes, slipped: Array) -> Findings:
-    by_name, parts = {category.name: category for category in table.categories}, []
-    for words, meant, wrong in zip(views.vocabularies, codes, slipped, strict=True):
-        rows, category = np.flatnonzero(wrong), by_name[words.name]
-        labels = [words.labels[at] for at in meant[rows]]
-        parts.append(
-            Findings.of(
-                rows,
-                column=words.name,
-                text=[category.labels[at] for at in category.codes[rows]],
-                suggested_text=labels,
-                blame=views.cell_cut,
-                cause="entry",
-                pattern="misspelling?",
-                remark=[f'"{wording.shortened(label)}" is common.' for label in labels],
-            )
-        )
-    return Findings.join(parts)
-
-
-def _explain(views: Views, values: Floats, codes: Codes, misspelt: Array) -> Findings:
+def _explain(views: Views, values: Floats, codes: Codes) -> Findings:
     verdicts, cells = views.weigh(values, codes), views.cells
     if cells is None or (evidence := verdicts.evidence) is None:
-        return _combinations(views, codes, np.flatnonzero(~misspelt))
-    coded = evidence.is_code & views.judged[:, None]
+        return _combinations(views, codes)
     present = ~np.isnan(evidence.plain) & views.judged[:, None]
-    explained = coded.any(axis=0) | misspelt
     by_cell, grouped = verdicts.cells > views.cut, verdicts.island >= 0
-    by_row = ~by_cell & ~grouped & ~explained & (verdicts.row > np.maximum(verdicts.cells, views.cut / 2))
+    by_row = ~by_cell & ~grouped & (verdicts.row > np.maximum(verdicts.cells, views.cut / 2))
     wrong = wrong_cells(
-        views, cells, values, codes, np.flatnonzero((by_cell | ~(explained | grouped | by_row)) & present.any(axis=0))
+        views, cells, values, codes, np.flatnonzero((by_cell | ~(grouped | by_row)) & present.any(axis=0))
     )
     # A mistake made many times looks like a group. Where it can be undone, that is the better story.
     repaired = np.isin(np.arange(len(grouped)), wrong.row[np.isin(wrong.cause, ("entry", "measurement", "processing"))])
     members, strays = _members(views, cells, values, evidence, np.where(repaired, -1, verdicts.island), by_cell)
     wrong = wrong.take(~grouped[wrong.row] | repaired[wrong.row] | strays[wrong.row])
-    return Findings.join(
-        [
-            _placeholders(views, cells, values, evidence, coded),
-            wrong,
-            members,
-            _whole_rows(views, cells, values, codes, evidence, np.flatnonzero(by_row)),
-        ]
-    )
-
-
-def _placeholders(views: Views, cells: CellView, values: Floats, evidence: Evidence, coded: Array) -> Findings:
-    column, row = np.nonzero(coded)
-    ranges = Range(*cells.usual(column))._replace(expected=cells.expected(evidence.expectation, row, column)[0])
-    distinct, which = np.unique(values[column, row], return_inverse=True)
-    patterns = np.array([f"placeholder {wording.number(value)}" for value in distinct], object)[which]
-    return cell_findings(
-        views, values, row, column, ranges, blame=1e6, cause="processing", pattern=patterns, remark="Probably missing."
-    )
+    return Findings.join([wrong, members, _whole_rows(views, cells, values, codes, evidence, np.flatnonzero(by_row))])
 
 
 def _members(
@@ -113,7 +68,9 @@ def _members(
                 blame=1e3,
                 kind="collective",
                 cause="sampling",
-                pattern="a group apart" + (f" ({at + 1})" if len(views.islands) > 1 else ""),
+                problem=GROUP_APART,
+                subject=f" ({at + 1})" if len(views.islands) > 1 else "",
+                related=tuple(views.names[other] for other in shown),
                 remark=f"One of a group with {where}. Another population?",
             )
         )
@@ -130,7 +87,7 @@ def _whole_rows(
     sizes = np.take_along_axis(alone, ranked, axis=0)
     rank, at = np.nonzero((sizes >= 0) & (sizes >= 0.6 * sizes[:1]))
     row, column = rows[at], ranked[rank, at]
-    ranges, context = expected_ranges(views, cells, evidence, codes, row, column, values[column, row])
+    ranges, context, related = expected_ranges(views, cells, evidence, codes, row, column, values[column, row])
     return cell_findings(
         views,
         values,
@@ -139,33 +96,31 @@ def _whole_rows(
         ranges,
         blame=sizes[rank, at],
         context=context,
-        pattern="odd as a whole",
+        related=related,
+        problem=ODD_ROW,
         remark="No one cell is enough: the row is unusual as a whole.",
     )
 
 
-def _combinations(views: Views, codes: Codes, rows: Ints) -> Findings:
+def _combinations(views: Views, codes: Codes) -> Findings:
     """In a table of two-valued columns alone, name the value that is furthest from the usual."""
     if views.rows is None:
         return Findings.of()
-    switches = codes[list(views.switches)][:, rows]
+    switches, rows = codes[list(views.switches)], np.arange(codes.shape[1])
     rarest = (np.abs(switches - views.rows.ellipsoid.centre) * (switches >= 0)).argmax(axis=0)
-    words = [views.vocabularies[views.switches[at]] for at in rarest]
+    words = [views.levels[views.switches[at]] for at in rarest]
     return Findings.of(
         rows,
         column=[vocabulary.name for vocabulary in words],
-        text=[
-            vocabulary.labels[code]
-            for vocabulary, code in zip(words, switches[rarest, np.arange(len(rows))], strict=True)
-        ],
+        text=[vocabulary.labels[code] for vocabulary, code in zip(words, switches[rarest, rows], strict=True)],
         blame=0.0,
-        pattern="odd as a whole",
+        problem=ODD_ROW,
         remark="No one cell is enough: the row is unusual as a whole.",
     )
 
 
 def describe(views: Views) -> dict[str, Any]:
-    """For each number column: its usual range, its placeholders, and the columns that predict it."""
+    """For each number column: its usual range, and the columns that predict it."""
     cells = views.cells
     if cells is None:
         return {}
@@ -175,9 +130,8 @@ def describe(views: Views) -> dict[str, Any]:
             "median": float(expected[at]),
             "low": float(low[at]),
             "high": float(high[at]),
-            "placeholders": [code for code in cells.margins.codes[at].tolist() if code == code],
             "given": [views.names[c] for c in cells.sources[at][0]]
-            + [views.vocabularies[c].name for c in cells.sources[at][1]],
+            + [views.levels[c].name for c in cells.sources[at][1]],
         }
-        for at, name in sorted(enumerate(views.names), key=lambda pair: pair[1])
+        for at, name in enumerate(views.names)
     }

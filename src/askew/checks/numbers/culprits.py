@@ -1,18 +1,19 @@
 """Name the wrong cells of a row, with their expected ranges and the mistakes that would explain them."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Codes, Floats, Ints
-from askew.findings import Findings
-from askew.methods.auto import placeholders, repairs
-from askew.methods.auto.cells import CellView, Evidence
-from askew.methods.auto.model import Views
-from askew.methods.auto.repairs import MISTAKES, Range
+from askew.checks import placeholders
+from askew.checks.numbers import repairs
+from askew.checks.numbers.cells import CellView, Evidence
+from askew.checks.numbers.repairs import MISTAKES, NO_MISTAKE, SWAP, SWAPPED_CELLS
+from askew.checks.numbers.views import Views
+from askew.findings import ODD_IN_CONTEXT, PLACEHOLDER, RARE_COMBINATION, Findings, Problem, Range, high_or_low
 
+TOO_PRECISE = Problem("too many decimals", "too many decimals")
 MOST_CELLS = 3  # Blamed in one row, placeholders aside.
 SUSPECTS = 4
 CONSISTENT = 5.0  # An extreme cell whose surprise for its row is below this agrees with the row.
@@ -25,28 +26,33 @@ def cell_findings(views: Views, values: Floats, row: Ints, column: Ints, ranges:
 
 def expected_ranges(
     views: Views, cells: CellView, evidence: Evidence, codes: Codes, row: Ints, column: Ints, value: Floats
-) -> tuple[Range, Array]:
-    """Each cell's expected range, and the words that say what set it: its row if that narrows it, else its column."""
+) -> tuple[Range, Array, Array]:
+    """Each cell's expected range, the words that say what set it, and the columns that did.
+
+    That is its row if that narrows the range, and else its own column.
+    """
     usual, given = Range(*cells.usual(column)), Range(*cells.expected(evidence.expectation, row, column))
     narrower = given.high - given.low < 0.8 * (usual.high - usual.low)
     sources = [cells.sources[at] for at in column]
     is_usual = (value >= usual.low) & (value <= usual.high)
     use = is_usual | (narrower & ((value < given.low) | (value > given.high)))
     use &= np.array([bool(numbers or categories) for numbers, categories in sources], bool)
-    words = np.full(len(row), "", object)
+    words, related = np.full(len(row), "", object), np.empty(len(row), object)
+    related.fill(())
     for at in np.flatnonzero(use):
         numbers = [views.names[other] for other in sources[at][0] if not np.isnan(evidence.plain[other, row[at]])]
         labels = [
-            f"{views.vocabularies[other].name} = {wording.shortened(views.vocabularies[other].labels[code], 30)}"
+            f"{views.levels[other].name} = {wording.shortened(views.levels[other].labels[code], 30)}"
             for other in sources[at][1]
             if (code := codes[other, row[at]]) >= 0
         ]
+        related[at] = (*numbers, *(views.levels[other].name for other in sources[at][1]))
         words[at] = (
             f" {'given' if numbers else 'for'} {wording.listed(numbers + labels)}"
             if numbers or labels
             else " for this row"
         )
-    return Range(*np.where(use, given, usual)), words
+    return Range(*np.where(use, given, usual)), words, related
 
 
 def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, rows: Ints) -> Findings:
@@ -68,9 +74,10 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
             break
     row, column, blame = (np.concatenate(part) for part in zip(*blamed, strict=True))
     evidence, value = cells.weigh(values, codes, trust), values[column, row]
-    ranges, context = expected_ranges(views, cells, evidence, codes, row, column, value)
+    ranges, context, related = expected_ranges(views, cells, evidence, codes, row, column, value)
     extreme = evidence.alone[column, row] > 0.8 * views.cell_cut
-    sides = np.where(value > ranges.expected, " is high", " is low").astype(object)
+    is_point, problem = extreme | (context == ""), high_or_low(value, ranges.expected)
+    problem[~is_point] = ODD_IN_CONTEXT
     found = cell_findings(
         views,
         values,
@@ -79,8 +86,9 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
         ranges,
         blame=blame,
         context=context,
-        kind=np.where(extreme | (context == ""), "point", "contextual"),
-        pattern=np.where(extreme | (context == ""), np.array(views.names, object)[column] + sides, "odd in context"),
+        related=related,
+        kind=np.where(is_point, "point", "contextual"),
+        problem=problem,
     )
     first = slice(len(rows))
     _mark_natural(views, cells, found, cells.weigh(values, codes, np.ones(values.shape)), column, extreme)
@@ -92,10 +100,10 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     _mark_placeholders(cells, found, column)
     # The blame can fall on a cell that is within its range, when no other is more surprising.
     within = (found.cause == "unknown") & (found.low <= found.value) & (found.value <= found.high)
-    found.pattern[within], found.remark[within] = "rare combination", "No one value stands out."
+    found.problem[within], found.remark[within] = RARE_COMBINATION, "No one value stands out."
     within &= cells.habits.broken(found.value, column)
-    found.pattern[within], found.remark[within] = "too many decimals", "Hardly any other value has so many decimals."
-    return replace(found, row=rows[found.row])
+    found.problem[within], found.remark[within] = TOO_PRECISE, "Hardly any other value has so many decimals."
+    return found.placed(rows)
 
 
 def _mark_placeholders(cells: CellView, found: Findings, column: Ints) -> None:
@@ -109,7 +117,7 @@ def _mark_placeholders(cells: CellView, found: Findings, column: Ints) -> None:
             placeholders.looks_like_one(value) and (beyond[at] > 2 or value < 0 <= low[at])
         ):
             found.cause[at], found.remark[at] = "processing", "Probably missing."
-            found.pattern[at] = f"placeholder {wording.number(value)}"
+            found.problem[at], found.subject[at] = PLACEHOLDER, wording.number(value)
 
 
 def _culprits(views: Views, cells: CellView, values: Floats, codes: Codes, seen: Evidence, surprise: Floats) -> Ints:
@@ -155,25 +163,27 @@ def _mark_repairs(
     proposed: repairs.Repairs,
 ) -> Findings:
     """The first findings, one for each row, take their repairs. A repaired row has no other wrong cell."""
-    fixed = np.flatnonzero((proposed.mistake != -1) & (found.cause[: len(proposed.value)] != "natural"))
+    fixed = np.flatnonzero((proposed.mistake != NO_MISTAKE) & (found.cause[: len(proposed.value)] != "natural"))
     for at in fixed:
         found.suggestion[at] = proposed.value[at]
         if (which := proposed.mistake[at]) >= 0:
-            found.cause[at], found.pattern[at] = MISTAKES[which].cause, MISTAKES[which].pattern
+            found.cause[at], found.problem[at] = MISTAKES[which].cause, MISTAKES[which].problem
             found.remark[at] = f"{wording.number(proposed.value[at], 12)} would fit{MISTAKES[which].hint}."
         else:
-            found.cause[at], found.pattern[at] = "entry", "swapped cells?"
+            found.cause[at], found.problem[at] = "entry", SWAPPED_CELLS
             found.remark[at] = f"Swapping it with {views.names[proposed.partner[at]]} would fit."
-    row = fixed[proposed.mistake[fixed] == -2]
+    row = fixed[proposed.mistake[fixed] == SWAP]
     other = proposed.partner[row]
     if len(row):
         # Each of two swapped cells misleads the other's expectation, so both come from the row as it should be.
         mended = values.copy()
         mended[column[row], row], mended[other, row] = values[other, row], values[column[row], row]
         evidence = cells.weigh(mended, codes)
-        own, found.context[row] = expected_ranges(views, cells, evidence, codes, row, column[row], found.value[row])
+        own, found.context[row], found.related[row] = expected_ranges(
+            views, cells, evidence, codes, row, column[row], found.value[row]
+        )
         found.expected[row], found.low[row], found.high[row] = own
-    ranges, context = expected_ranges(views, cells, evidence, codes, row, other, values[other, row])
+    ranges, context, related = expected_ranges(views, cells, evidence, codes, row, other, values[other, row])
     partners = cell_findings(
         views,
         values,
@@ -182,9 +192,10 @@ def _mark_repairs(
         ranges,
         blame=0.0,
         context=context,
+        related=related,
         kind=found.kind[row],
         cause="entry",
-        pattern="swapped cells?",
+        problem=SWAPPED_CELLS,
         suggestion=found.value[row],
         remark=[f"Swapping it with {views.names[at]} would fit." for at in column[row]],
     )

@@ -1,0 +1,69 @@
+"""What every check offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from askew.arrays import Floats, Ints
+from askew.findings import Findings, Range
+from askew.table.layout import Layout
+from askew.table.table import Table
+
+FIT_ROWS = 16_384  # Rows that a check learns from. A larger sample sees further into the tails, and takes longer.
+
+
+def cut_for(rate: float) -> float:
+    """The surprise that clean rows pass at this rate."""
+    return -float(np.log(rate))
+
+
+class Check(ABC):
+    """One kind of evidence: a frozen dataclass of what was learnt, whose fields are what a baseline stores.
+
+    Checks run in order, and each sees the table as those before it have prepared it. A row's surprise depends on that
+    row alone, so a check works unchanged on a group, a piece of a file, a Dask partition or one new row.
+    """
+
+    name: ClassVar[str]
+    """Its key in a baseline."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        """Learn from a table, or give None if it has nothing to check. `rate` is the share of false alarms allowed."""
+
+    @abstractmethod
+    def surprise(self, table: Table) -> Floats:
+        """For each row, minus the log of the chance that a clean row looks as odd. NaN has nothing to judge.
+
+        A row is flagged when this passes `cut_for(rate)`.
+        """
+
+    @abstractmethod
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        """The cells to blame in some rows, which rise: those that this check flags, or finds the least usual."""
+
+    @abstractmethod
+    def audit(self, layout: Layout) -> None:
+        """Raise unless every name, shape and position fits. Kernels check no bounds, so a loaded check must pass."""
+
+    def prepare(self, table: Table) -> Table:
+        """The table as later checks should see it, with the cells that this one accounts for blanked or corrected."""
+        return table
+
+    def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
+        """What some cells of a number column should hold, if this check can say."""
+        return None
+
+    def details(self) -> dict[str, dict[str, Any]]:
+        """What was learnt of each column, in the user's units."""
+        return {}
+
+    def notes(self) -> list[str]:
+        return []
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether rows of the fitted data could be rebuilt from the fields."""
+        return False

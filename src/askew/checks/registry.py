@@ -1,0 +1,13 @@
+"""The checks of the default method."""
+
+from askew.checks.numbers.check import Numbers
+from askew.checks.placeholders import Placeholders
+from askew.checks.protocol import Check
+from askew.checks.spelling import Spelling
+
+CHECKS: list[type[Check]] = [
+    Spelling,
+    Placeholders,
+    Numbers,
+]
+"""In the order in which they run: labels are corrected before they serve as context, and the statistics come last."""

@@ -1,0 +1,133 @@
+"""The default method: it fits the checks, and combines what they say."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from askew import findings, thresholds
+from askew.arrays import Floats, Ints, ensure
+from askew.checks.protocol import Check, cut_for
+from askew.checks.registry import CHECKS
+from askew.errors import require_number
+from askew.findings import Findings, Range
+from askew.methods.protocol import Method, Model, Scores
+from askew.table.layout import Layout
+from askew.table.table import Table
+
+
+@dataclass(frozen=True)
+class AutoModel(Model):
+    """A row's score is the greatest surprise that any check has in it."""
+
+    cut: float
+    checks: tuple[Check, ...]
+
+    def _stages(self, table: Table) -> Iterator[tuple[Check, Table]]:
+        """Each check, with the table as those before it have prepared it."""
+        for check in self.checks:
+            yield check, table
+            table = check.prepare(table)
+
+    def score(self, table: Table) -> Scores:
+        scores = np.full(table.rows, np.nan)
+        for check, prepared in self._stages(table):
+            np.fmax(scores, check.surprise(prepared), out=scores)
+        scores = thresholds.capped(scores)
+        return Scores(scores > self.cut, scores)
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        """Each check explains the rows that it flags. A row that none flags goes to the one that it surprises most."""
+        stages = list(self._stages(table.take(rows)))
+        if not stages:
+            return Findings.of()
+        surprises = np.nan_to_num([check.surprise(prepared) for check, prepared in stages], nan=-np.inf)
+        speaks = surprises > self.cut
+        speaks[surprises.argmax(axis=0), np.arange(len(rows))] = True
+        parts = [
+            check.explain(prepared, np.flatnonzero(own))
+            for (check, prepared), own in zip(stages, speaks & np.isfinite(surprises), strict=True)
+            if own.any()
+        ]
+        found = _without_vague(Findings.join(parts))
+        _fill_ranges(found, stages)
+        return found.placed(rows)
+
+    def expected(self, table: Table, name: str, rows: Ints) -> Floats:
+        found = _range_of(list(self._stages(table.take(rows))), name, np.arange(len(rows)))
+        return super().expected(table, name, rows) if found is None else found.expected
+
+    def audit(self, layout: Layout) -> None:
+        ensure(self.cut > 0)
+        for check in self.checks:
+            check.audit(layout)
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(check.holds_rows for check in self.checks)
+
+    def details(self, scores: Scores) -> dict[str, Any]:
+        columns: dict[str, dict[str, Any]] = {}
+        for check in reversed(self.checks):
+            for name, learnt in check.details().items():
+                columns.setdefault(name, {}).update(learnt)
+        return dict(sorted(columns.items()))
+
+    def notes(self) -> list[str]:
+        return [note for check in self.checks for note in check.notes()]
+
+
+def _without_vague(found: Findings) -> Findings:
+    """A row that has a wrong cell needs no finding that it is odd as a whole."""
+    is_vague = found.has(findings.ODD_ROW)
+    return found.take(~is_vague | ~np.isin(found.row, found.row[~is_vague]))
+
+
+def _fill_ranges(found: Findings, stages: list[tuple[Check, Table]]) -> None:
+    """A placeholder says nothing of what its cell should hold, so another check does."""
+    lacking = np.flatnonzero(found.has(findings.PLACEHOLDER) & np.isnan(found.expected))
+    for name in set(found.column[lacking].tolist()):
+        at = lacking[found.column[lacking] == name]
+        if known := _range_of(stages, name, found.row[at]):
+            found.expected[at], found.low[at], found.high[at] = known
+
+
+def _range_of(stages: list[tuple[Check, Table]], name: str, rows: Ints) -> Range | None:
+    ranges = (check.expect(table, name, rows) for check, table in reversed(stages))
+    return next(filter(None, ranges), None)
+
+
+@dataclass(frozen=True)
+class Auto(Method):
+    """Judge each cell against its column and its row, each row against the rest, and look for groups apart.
+
+    It takes numbers, categories and missing values together. A row is flagged when its score passes
+    minus the log of the false alarm rate.
+
+    Args:
+        false_alarm_rate: The share of clean rows that may be flagged.
+    """
+
+    false_alarm_rate: float = 0.001
+
+    name = "auto"
+    reads_labels = True
+    finds_placeholders = True
+    has_series_signals = True
+    streams = "sampled"
+
+    def __post_init__(self) -> None:
+        require_number("false_alarm_rate", self.false_alarm_rate, below=0.5)
+
+    def fit(self, table: Table, seed: int = 0) -> AutoModel:
+        checks = []
+        for kind in CHECKS:
+            if check := kind.fit(table, self.false_alarm_rate, seed):
+                checks.append(check)
+                table = check.prepare(table)
+        return AutoModel(cut_for(self.false_alarm_rate), tuple(checks))
+
+    def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
+        model = self.fit(table, seed)
+        return model, model.score(table)

@@ -1,1 +1,0 @@
-"""The default method: each cell against its column and its row, each row against the rest, and groups apart."""

@@ -38,9 +38,23 @@ def _with_checks(model: Document, read: ReadArray) -> Document:
     checks = [
         {"name": "spelling", "cut": cut, "vocabularies": views["vocabularies"]},
         {"name": "placeholders", "cut": cut, "codes": codes},
-        {"name": "numbers", "views": views | {"levels": views["vocabularies"]}},
+        {"name": "numbers", "views": _views(views)},
     ]
     return {"name": "auto", "cut": cut, "checks": checks}
+
+
+def _views(views: Document) -> Document:
+    """The statistical views, with their fields under today's names."""
+    views = _renamed(views, vocabularies="levels", islands="clusters", switches="binary")
+    if views["cells"] is None:
+        return views
+    cells = _renamed(views["cells"], habits="support", customs="exempt", asked="context_given")
+    names = {"straight": "transformed", "plain": "scaled", "use_plain": "use_scaled"}
+    return views | {"cells": cells | {"contexts": [_renamed(context, **names) for context in cells["contexts"]]}}
+
+
+def _renamed(document: Document, **names: str) -> Document:
+    return {names.get(key, key): value for key, value in document.items()}
 
 
 _UPGRADES = [_from_version_1]

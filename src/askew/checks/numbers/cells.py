@@ -8,8 +8,8 @@ import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, expect
 from askew.checks.numbers.context import Cells, Context, Expectation
-from askew.checks.numbers.habits import Habits
 from askew.checks.numbers.margins import Margins
+from askew.checks.numbers.support import Support
 from askew.kernels.surprise import blend, reach
 
 USUAL = 5.3  # The surprise at the ends of an expected range: one clean cell in 200 lies past each.
@@ -18,7 +18,7 @@ BLOCK = 48  # Columns that predict each other. Wider tables are cut into blocks 
 FEWEST_ROWS = 20  # Fewer teach nothing about context.
 SUSPECT = 10.0  # A cell this surprising alone does not predict others.
 ALONE = 0.3  # The weight of a cell's surprise alone against that for its row. Most real errors have some of each.
-HABIT, HABIT_FROM = 7.0, 3.5  # What breaking a habit adds to a cell that is already this surprising.
+OFF_SUPPORT, OFF_SUPPORT_FROM = 7.0, 3.5  # What breaking a habit adds to a cell that is already this surprising.
 DAMPED_FROM = 25.0  # A broken exact relation is infinitely surprising, but no more important for that.
 PEERS = 5  # A value that is this often "wrong for its row" is a custom of the table, not a mistake.
 
@@ -26,7 +26,7 @@ PEERS = 5  # A value that is this often "wrong for its row" is a custom of the t
 class Evidence(NamedTuple):
     """Arrays are (columns, rows)."""
 
-    plain: Floats
+    scaled: Floats
     alone: Floats
     in_context: Floats
     surprise: Floats
@@ -36,53 +36,57 @@ class Evidence(NamedTuple):
 @dataclass(frozen=True)
 class CellView:
     margins: Margins
-    habits: Habits
+    support: Support
     blocks: tuple[Ints, ...]
     contexts: tuple[Context, ...]
-    customs: Floats
+    exempt: Floats
     """(count, 2): a column, and a value that is not judged by its context."""
-    asked: bool
+    context_given: bool
     """Whether the user chose the context. Then it counts in full."""
 
-    def weigh(self, values: Floats, codes: Codes, trust: Floats | None = None) -> Evidence:
-        """`trust` overrules which cells predict others: 1 for yes, -1 for no, 0 for unless extreme alone."""
+    def assess(
+        self, values: Floats, codes: Codes, set_aside: Flags | None = None, trust_extremes: bool = False
+    ) -> Evidence:
+        """Cells that are `set_aside` predict no others. Nor do those extreme alone, unless `trust_extremes`."""
         alone, cells = _prepare(self.margins, values, codes)
-        if trust is not None:
-            cells = cells._replace(suspect=(trust < 0) | (cells.suspect & (trust == 0)))
+        if trust_extremes:
+            cells.suspect[:] = False
+        if set_aside is not None:
+            cells.suspect[set_aside] = True
         if len(self.blocks) == 1:
             expectation = self.contexts[0].expect(cells)
             in_context = self.contexts[0].surprise(expectation)
         else:
-            expectation = Expectation(cells.straight.copy(), np.zeros(values.shape), np.ones(values.shape))
+            expectation = Expectation(cells.transformed.copy(), np.zeros(values.shape), np.ones(values.shape))
             in_context = alone.copy()
             for block, context in zip(self.blocks, self.contexts, strict=True):
                 found = context.expect(cells.take(block))
                 in_context[block] = context.surprise(found)
                 for whole, part in zip(expectation, found, strict=True):
                     whole[block] = part
-        for column, value in self.customs.tolist():
+        for column, value in self.exempt.tolist():
             in_context[int(column)][values[int(column)] == value] *= 0.4
-        surprise = blend(alone, in_context, 0.0 if self.asked else ALONE, DAMPED_FROM)
-        if len(odd := np.flatnonzero(surprise > HABIT_FROM)):
-            surprise.ravel()[odd] += HABIT * self.habits.broken(values.take(odd), odd // values.shape[1])
-        return Evidence(cells.plain, alone, in_context, surprise, expectation)
+        surprise = blend(alone, in_context, 0.0 if self.context_given else ALONE, DAMPED_FROM)
+        if len(odd := np.flatnonzero(surprise > OFF_SUPPORT_FROM)):
+            surprise.ravel()[odd] += OFF_SUPPORT * self.support.excludes(values.take(odd), odd // values.shape[1])
+        return Evidence(cells.scaled, alone, in_context, surprise, expectation)
 
     def audit(self, columns: int, sizes: list[int]) -> None:
         self.margins.audit(columns)
-        expect(self.habits.grid, columns, 1)
-        expect(self.habits.positive, columns, 1)
-        expect(self.customs, len(self.customs), 2)
-        expect(self.customs[:, 0], len(self.customs), below=columns)
+        expect(self.support.grid, columns, 1)
+        expect(self.support.positive, columns, 1)
+        expect(self.exempt, len(self.exempt), 2)
+        expect(self.exempt[:, 0], len(self.exempt), below=columns)
         for block, context in zip(self.blocks, self.contexts, strict=True):
             expect(block, len(block) if len(self.blocks) > 1 else columns, below=columns)
             context.audit(len(block), sizes)
 
     @cached_property
     def _by_column(self) -> tuple[Flags, Floats]:
-        """Whether each column is predicted in straight values, and the tails of its standardised errors."""
+        """Whether each column is predicted in transformed values, and the tails of its standardised errors."""
         curved, tails = np.ones(len(self.margins.centre), np.bool_), self.margins.tails.copy()
         for block, context in zip(self.blocks, self.contexts, strict=True):
-            curved[block], tails[block] = ~context.use_plain[:, 0], context.tails
+            curved[block], tails[block] = ~context.use_scaled[:, 0], context.tails
         return curved, tails
 
     @cached_property
@@ -121,49 +125,49 @@ class CellView:
         return self._in_units(ends, column, curved[column])
 
     def _in_units(self, ends: Floats, column: Ints, curved: Flags | bool) -> Floats:
-        values = self.margins.restore(ends, column, curved)
-        return np.where(self.habits.positive[column, 0], np.maximum(values, 0), values)
+        values = self.margins.to_units(ends, column, curved)
+        return np.where(self.support.positive[column, 0], np.maximum(values, 0), values)
 
-    def expected_plain(self, mean: Floats, column: Ints) -> Floats:
-        return self.margins.unbend(mean, column, self._by_column[0][column])
+    def expected_scaled(self, mean: Floats, column: Ints) -> Floats:
+        return self.margins.inverse_transform(mean, column, self._by_column[0][column])
 
     @classmethod
     def fit(
-        cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, asked: bool
+        cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, context_given: bool
     ) -> "CellView":
         _, cells = _prepare(margins, values, codes)
         related = values.shape[1] >= FEWEST_ROWS and len(values) + len(codes) > 1
-        blocks = _blocks(cells.straight, given) if related else []
+        blocks = _blocks(cells.transformed, given) if related else []
         fits = [Context.fit(cells.take(block), sizes, margins.step[block]) for block in blocks]
-        customs = []
+        exempt = []
         for block, (_, surprise) in zip(blocks, fits, strict=True):
             for column, odd in zip(block, surprise > 7, strict=True):
                 distinct, counts = np.unique(values[column, odd], return_counts=True)
-                customs += [(column, value) for value in distinct[(counts >= PEERS) & (counts > 0.1 * odd.sum())]]
-        habits = Habits.fit(values)
+                exempt += [(column, value) for value in distinct[(counts >= PEERS) & (counts > 0.1 * odd.sum())]]
+        support = Support.fit(values)
         return cls(
             margins,
-            habits,
+            support,
             tuple(blocks),
             tuple(context for context, _ in fits),
-            np.array(customs).reshape(-1, 2),
-            asked,
+            np.array(exempt).reshape(-1, 2),
+            context_given,
         )
 
 
 def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Floats, Cells]:
-    plain = margins.plain(values)
-    straight, slope = margins.straight(plain)
-    alone = margins.surprise(straight)
-    suspect = (alone > SUSPECT) | (straight > 1e3) | (straight < -1e3)
-    return alone, Cells(plain, straight, slope, margins.curve, suspect, codes)
+    scaled = margins.scale(values)
+    transformed, slope = margins.transform(scaled)
+    alone = margins.surprise(transformed)
+    suspect = (alone > SUSPECT) | (transformed > 1e3) | (transformed < -1e3)
+    return alone, Cells(scaled, transformed, slope, margins.curve, suspect, codes)
 
 
-def _blocks(straight: Floats, given: Flags) -> list[Ints]:
+def _blocks(transformed: Floats, given: Flags) -> list[Ints]:
     """Each block is a column, those most correlated with it that are still free, and the given ones."""
-    if len(straight) <= BLOCK:
-        return [np.arange(len(straight))]
-    part = np.nan_to_num(straight[:, :: straight.shape[1] // 2048 + 1]).clip(-4, 4)
+    if len(transformed) <= BLOCK:
+        return [np.arange(len(transformed))]
+    part = np.nan_to_num(transformed[:, :: transformed.shape[1] // 2048 + 1]).clip(-4, 4)
     part -= part.mean(axis=1, keepdims=True)
     part /= np.linalg.norm(part, axis=1, keepdims=True) + 1e-9
     free, blocks = np.flatnonzero(~given), []

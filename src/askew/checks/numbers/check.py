@@ -36,7 +36,7 @@ class Numbers(Check):
             return None
         columns, codes = self.views.read(table.take(rows))
         cells, which = self.views.cells, np.full(len(rows), self.views.names.index(column))
-        expected = cells.expected(cells.weigh(stack(columns), codes).expectation, np.arange(len(rows)), which)[0]
+        expected = cells.expected(cells.assess(stack(columns), codes).expectation, np.arange(len(rows)), which)[0]
         return Range(expected, *cells.usual(which)[1:])
 
     def details(self) -> dict[str, dict[str, Any]]:

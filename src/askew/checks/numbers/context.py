@@ -19,7 +19,7 @@ MOST_FEATURES = 256  # A tree names its feature in one byte.
 FREEDOM = 8.0  # The fewer degrees of freedom, the more one odd cell excuses the others in its row.
 LEAST_FACTOR = 0.223  # No context is trusted to be much tighter than its column's typical one.
 ROUNDING = 0.7  # The share of a column's step that every spread includes.
-PLAIN_MARGIN = 0.15  # Straightening must cut the errors by this share to be worth bending sums out of true.
+TRANSFORM_GAIN = 0.15  # Transforming must cut the errors by this share to be worth bending sums out of true.
 ONE_SIDED = 500  # Rows from which each side of the errors gets a tail of its own.
 OFTEN_MISSING = 0.05  # From this share on, being missing is a value that trees can learn from.
 
@@ -27,10 +27,10 @@ OFTEN_MISSING = 0.05  # From this share on, being missing is a value that trees 
 class Cells(NamedTuple):
     """Some rows of some columns. Arrays are (columns, rows)."""
 
-    plain: Floats
-    straight: Floats
+    scaled: Floats
+    transformed: Floats
     slope: Floats
-    """How fast straight values change with plain ones, for the curved columns alone."""
+    """How fast transformed values change with scaled ones, for the curved columns alone."""
     curve: Ints
     """Each column's position in `slope`, or -1."""
     suspect: Flags
@@ -39,7 +39,7 @@ class Cells(NamedTuple):
 
     def take(self, columns: Ints) -> "Cells":
         return self._replace(
-            **{name: getattr(self, name)[columns] for name in ("plain", "straight", "curve", "suspect")}
+            **{name: getattr(self, name)[columns] for name in ("scaled", "transformed", "curve", "suspect")}
         )
 
 
@@ -52,12 +52,12 @@ class Expectation(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """A linear fit of the straightened columns, another of the plain ones for sums and other exact relations,
+    """A linear fit of the transformed columns, another of the scaled ones for sums and other exact relations,
     and then trees for what the better of the two leaves in each column's mean and spread."""
 
-    straight: Linear
-    plain: Linear | None
-    use_plain: Flags
+    transformed: Linear
+    scaled: Linear | None
+    use_scaled: Flags
     step: Floats
     often_missing: Flags
     edges: Singles
@@ -68,10 +68,10 @@ class Context:
     tails: Floats
 
     def expect(self, cells: Cells) -> Expectation:
-        found, inputs = _predict_linearly(cells, self.straight, self.plain, self.use_plain, self.often_missing)
+        found, inputs = _predict_linearly(cells, self.transformed, self.scaled, self.use_scaled, self.often_missing)
         bins, predicted = _bins(inputs, found.mean, self.edges, len(cells.codes))
-        labels = self.straight.entries(cells.codes)
-        curve = np.where(self.use_plain[:, 0], -1, cells.curve)
+        labels = self.transformed.entries(cells.codes)
+        curve = np.where(self.use_scaled[:, 0], -1, cells.curve)
         noise = boosting.Noise(LEAST_FACTOR, self.typical.ravel(), ROUNDING * self.step.ravel(), curve, cells.slope)
         boosting.correct(self.trees, bins, predicted, labels, noise, found.mean, found.spread)
         for category in np.flatnonzero((cells.codes < 0).any(axis=1)):
@@ -82,17 +82,17 @@ class Context:
     @cached_property
     def _label_effects(self) -> Floats:
         """(categories, columns): how far a label may move a prediction. A row without one is that much less sure."""
-        plain = self.plain or self.straight
-        return np.where(self.use_plain[:, 0], plain.label_effects, self.straight.label_effects)
+        scaled = self.scaled or self.transformed
+        return np.where(self.use_scaled[:, 0], scaled.label_effects, self.transformed.label_effects)
 
     def surprise(self, found: Expectation) -> Floats:
         errors = found.value - found.mean
         return surprise(np.divide(errors, found.spread, out=errors), self.tails)
 
     def audit(self, columns: int, sizes: list[int]) -> None:
-        for linear in (self.straight, self.plain or self.straight):
+        for linear in (self.transformed, self.scaled or self.transformed):
             linear.audit(columns, sizes)
-        for array in (self.use_plain, self.step, self.often_missing, self.typical):
+        for array in (self.use_scaled, self.step, self.often_missing, self.typical):
             expect(array, columns, 1)
         expect(self.edges, 2 * columns, BINS, finite=False)
         self.trees.audit(columns, len(sizes), 1 + sum(size + 2 for size in sizes))
@@ -102,7 +102,7 @@ class Context:
         """For each column, up to three that do most to predict it. Categories are numbered after the columns."""
         count, found = len(self.step), []
         for column in range(count):
-            linear = self.plain if self.plain and self.use_plain[column, 0] else self.straight
+            linear = self.scaled if self.scaled and self.use_scaled[column, 0] else self.transformed
             pull, own = linear.precision[column], linear.precision[column, column]
             # How far each moves the prediction, in standard deviations of the error.
             partial = np.abs(pull) / np.sqrt(own * np.diag(linear.precision))
@@ -120,24 +120,24 @@ class Context:
     @classmethod
     def fit(cls, cells: Cells, sizes: list[int], step: Floats) -> tuple["Context", Floats]:
         """The model, and the surprise of each fitted cell."""
-        count, rows = cells.plain.shape
+        count, rows = cells.scaled.shape
         is_curved = bool((cells.curve >= 0).any())
-        views = [cells.straight, cells.plain] if is_curved else [cells.straight]
+        views = [cells.transformed, cells.scaled] if is_curved else [cells.transformed]
         noise = np.minimum(step[:, 0], 1) ** 2 / 120
         fits = threads.each(
             lambda view: Linear.fit(np.where(cells.suspect, np.nan, view), cells.codes, sizes, noise),
             views,
             rows * count * 10,
         )
-        often_missing = np.isnan(cells.plain).mean(axis=1, keepdims=True) >= OFTEN_MISSING
+        often_missing = np.isnan(cells.scaled).mean(axis=1, keepdims=True) >= OFTEN_MISSING
         label_bins = np.hstack([np.zeros((count, 1), np.uint8), *map(_label_bins, fits[0].effects)])
-        use_plain = np.zeros((count, 1), np.bool_)
-        found, inputs = _predict_linearly(cells, fits[0], None, use_plain, often_missing)
+        use_scaled = np.zeros((count, 1), np.bool_)
+        found, inputs = _predict_linearly(cells, fits[0], None, use_scaled, often_missing)
         if is_curved:
-            other = _predict_linearly(cells, fits[0], fits[1], ~use_plain, often_missing)[0]
+            other = _predict_linearly(cells, fits[0], fits[1], ~use_scaled, often_missing)[0]
             slope = np.vstack([cells.slope, np.ones(rows)])[cells.curve]
-            use_plain = _loss(other, 1.0, step) < _loss(found, slope, step) + PLAIN_MARGIN
-            found = Expectation(*(np.where(use_plain, a, b) for a, b in zip(other, found, strict=True)))
+            use_scaled = _loss(other, 1.0, step) < _loss(found, slope, step) + TRANSFORM_GAIN
+            found = Expectation(*(np.where(use_scaled, a, b) for a, b in zip(other, found, strict=True)))
         edges = _edges(np.vstack([inputs, found.mean]))
         bins, predicted = _bins(inputs, found.mean, edges, len(sizes))
         residuals, labels = (found.value - found.mean) / found.spread, fits[0].entries(cells.codes)
@@ -157,9 +157,9 @@ class Context:
             return mean, boosting.boost(own, features, size / typical, SPREAD_TREES, True)[0], typical**2 * 1.48
 
         means, spreads, typical = zip(*threads.each(learn, range(count), rows * count * 40), strict=True)
-        trees, plain = Corrections.of(means, spreads, label_bins), fits[1] if use_plain.any() else None
+        trees, scaled = Corrections.of(means, spreads, label_bins), fits[1] if use_scaled.any() else None
         model = cls(
-            fits[0], plain, use_plain, step, often_missing, edges, trees, np.array(typical)[:, None], np.empty(0)
+            fits[0], scaled, use_scaled, step, often_missing, edges, trees, np.array(typical)[:, None], np.empty(0)
         )
         found = model.expect(cells)
         model = replace(model, tails=_tails(np.where(cells.suspect, np.nan, (found.value - found.mean) / found.spread)))
@@ -167,18 +167,18 @@ class Context:
 
 
 def _predict_linearly(
-    cells: Cells, straight: Linear, plain: Linear | None, use_plain: Flags, often_missing: Flags
+    cells: Cells, transformed: Linear, scaled: Linear | None, use_scaled: Flags, often_missing: Flags
 ) -> tuple[Expectation, Floats]:
-    """The linear predictions, and the straight values with untrusted cells replaced by theirs."""
-    hidden = np.isnan(cells.straight)
+    """The linear predictions, and the transformed values with untrusted cells replaced by theirs."""
+    hidden = np.isnan(cells.transformed)
     hidden |= cells.suspect
-    found = straight.predict(cells.straight, hidden, cells.codes, FREEDOM)
-    value, inputs = cells.straight, cells.straight.copy()
+    found = transformed.predict(cells.transformed, hidden, cells.codes, FREEDOM)
+    value, inputs = cells.transformed, cells.transformed.copy()
     np.copyto(inputs, found.mean, where=hidden & (cells.suspect | ~often_missing) if often_missing.any() else hidden)
-    if plain is not None:
-        plain.predict(cells.plain, hidden, cells.codes, FREEDOM, (found, use_plain[:, 0]))
-        value, bent = cells.plain.copy(), ~use_plain[:, 0]
-        value[bent] = cells.straight[bent]
+    if scaled is not None:
+        scaled.predict(cells.scaled, hidden, cells.codes, FREEDOM, (found, use_scaled[:, 0]))
+        value, is_transformed = cells.scaled.copy(), ~use_scaled[:, 0]
+        value[is_transformed] = cells.transformed[is_transformed]
     return Expectation(value, found.mean, found.spread), inputs
 
 
@@ -191,7 +191,7 @@ def _bins(inputs: Floats, mean: Floats, edges: Singles, categories: int) -> tupl
 
 
 def _loss(found: Expectation, slope: Floats | float, step: Floats) -> Floats:
-    """The mean log size of each column's errors, in plain units."""
+    """The mean log size of each column's errors, in scaled units."""
     sizes = np.log(np.abs(found.value - found.mean) / slope + step / 2 + 1e-6)
     return np.asarray(
         np.nansum(sizes, axis=1, keepdims=True) / np.maximum((~np.isnan(sizes)).sum(axis=1, keepdims=True), 1)

@@ -40,7 +40,7 @@ def expected_ranges(
     words, related = np.full(len(row), "", object), np.empty(len(row), object)
     related.fill(())
     for at in np.flatnonzero(use):
-        numbers = [views.names[other] for other in sources[at][0] if not np.isnan(evidence.plain[other, row[at]])]
+        numbers = [views.names[other] for other in sources[at][0] if not np.isnan(evidence.scaled[other, row[at]])]
         labels = [
             f"{views.levels[other].name} = {wording.shortened(views.levels[other].labels[code], 30)}"
             for other in sources[at][1]
@@ -59,21 +59,24 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     """Blame the most surprising cell, set it aside, and see whether any other is still wrong without it."""
     if not len(rows):
         return Findings.of()
-    values, codes, every = values[:, rows], codes[:, rows], np.arange(len(rows))
-    trust, open_rows, blamed = np.zeros(values.shape), every, []
-    for turn in range(MOST_CELLS):
-        seen = cells.weigh(values[:, open_rows], codes[:, open_rows], trust[:, open_rows])
-        free = views.judged[:, None] & (trust[:, open_rows] == 0) & ~np.isnan(seen.plain)
-        surprise = np.where(free, seen.surprise, -1.0)
-        still = surprise.max(axis=0) > (views.cell_cut if turn else -1)
-        open_rows, surprise = open_rows[still], surprise[:, still]
-        worst = surprise.argmax(axis=0) if turn else _culprits(views, cells, values, codes, seen, surprise)
-        trust[worst, open_rows] = -1
-        blamed.append((open_rows, worst, surprise.max(axis=0) if not turn else np.full(len(worst), -turn * 1.0)))
+    values, codes = values[:, rows], codes[:, rows]
+    set_aside, open_rows, blamed = np.zeros(values.shape, np.bool_), np.arange(len(rows)), []
+    for rank in range(MOST_CELLS):
+        seen = cells.assess(values[:, open_rows], codes[:, open_rows], set_aside[:, open_rows])
+        free = views.judged[:, None] & ~set_aside[:, open_rows] & ~np.isnan(seen.scaled)
+        surprise = np.where(free, seen.surprise, -np.inf)
+        if rank == 0:
+            worst, blame = _culprits(views, cells, values, codes, seen, surprise), surprise.max(axis=0)
+        else:
+            still = surprise.max(axis=0) > views.cell_cut
+            open_rows, worst = open_rows[still], surprise[:, still].argmax(axis=0)
+            blame = np.full(len(worst), -float(rank))
+        set_aside[worst, open_rows] = True
+        blamed.append((open_rows, worst, blame))
         if not len(open_rows):
             break
     row, column, blame = (np.concatenate(part) for part in zip(*blamed, strict=True))
-    evidence, value = cells.weigh(values, codes, trust), values[column, row]
+    evidence, value = cells.assess(values, codes, set_aside), values[column, row]
     ranges, context, related = expected_ranges(views, cells, evidence, codes, row, column, value)
     extreme = evidence.alone[column, row] > 0.8 * views.cell_cut
     is_point, problem = extreme | (context == ""), high_or_low(value, ranges.expected)
@@ -91,7 +94,7 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
         problem=problem,
     )
     first = slice(len(rows))
-    _mark_natural(views, cells, found, cells.weigh(values, codes, np.ones(values.shape)), column, extreme)
+    _mark_natural(views, cells, found, cells.assess(values, codes, trust_extremes=True), column, extreme)
     proposed = repairs.propose(
         views, values, codes, column[first], Range(*(part[first] for part in ranges)), evidence.surprise
     )
@@ -101,7 +104,7 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     # The blame can fall on a cell that is within its range, when no other is more surprising.
     within = (found.cause == "unknown") & (found.low <= found.value) & (found.value <= found.high)
     found.problem[within], found.remark[within] = RARE_COMBINATION, "No one value stands out."
-    within &= cells.habits.broken(found.value, column)
+    within &= cells.support.excludes(found.value, column)
     found.problem[within], found.remark[within] = TOO_PRECISE, "Hardly any other value has so many decimals."
     return found.placed(rows)
 
@@ -129,13 +132,13 @@ def _culprits(views: Views, cells: CellView, values: Floats, codes: Codes, seen:
     column, trial = ranked[rank, row], np.arange(len(row))
     cost = np.where(np.arange(len(ranked))[:, None] == 0, 1e9, np.inf) * np.ones(ranked.shape)
     if len(row):
-        trust = np.zeros((len(values), len(row)))
-        trust[column, trial] = -1
-        without = cells.weigh(values[:, row], codes[:, row], trust)
+        set_aside = np.zeros((len(values), len(row)), np.bool_)
+        set_aside[column, trial] = True
+        without = cells.assess(values[:, row], codes[:, row], set_aside)
         left = np.maximum(np.minimum(without.surprise, 30) - 1, 0)
         own = 0.3 * np.minimum(seen.alone[column, row], 30) + 0.1 * np.minimum(sizes[rank, row], 30)
         cost[rank, row] = (
-            left.sum(axis=0) - left[column, trial] - own - 4 * cells.habits.broken(values[column, row], column)
+            left.sum(axis=0) - left[column, trial] - own - 4 * cells.support.excludes(values[column, row], column)
         )
     return np.asarray(np.take_along_axis(ranked, cost.argmin(axis=0)[None], axis=0)[0])
 
@@ -178,7 +181,7 @@ def _mark_repairs(
         # Each of two swapped cells misleads the other's expectation, so both come from the row as it should be.
         mended = values.copy()
         mended[column[row], row], mended[other, row] = values[other, row], values[column[row], row]
-        evidence = cells.weigh(mended, codes)
+        evidence = cells.assess(mended, codes)
         own, found.context[row], found.related[row] = expected_ranges(
             views, cells, evidence, codes, row, column[row], found.value[row]
         )

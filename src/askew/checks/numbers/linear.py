@@ -8,7 +8,7 @@ import numpy as np
 from askew.arrays import Codes, Flags, Floats, Ints, expect
 from askew.kernels.gaussian import Conditionals, Normal, condition, gram
 
-ROUNDS = 5
+ITERATIONS = 5
 REJECT = 16.0  # A row with a squared standardised error above this is left out, up to a tenth of the rows.
 FREEDOM = 4.0  # Rows are weighted as under a multivariate t with these degrees of freedom.
 
@@ -74,7 +74,7 @@ class Linear:
         weights = np.minimum(weights, 1.0)
         effects = [np.zeros((count, size + 2)) for size in sizes]
         base, offset = np.zeros((count, 1)), np.zeros((count, rows))
-        for turn in range(ROUNDS):
+        for iteration in range(ITERATIONS):
             left = filled - offset
             shift = np.einsum("jr,r->j", left, weights)[:, None] / weights.sum()
             base, left = base + shift, left - shift
@@ -85,7 +85,7 @@ class Linear:
             offset, scaled = filled - left, left * np.sqrt(weights)
             covariance = (gram(scaled) + unseen * weights.mean()) / weights.sum()
             precision = _invert(covariance + np.diag(noise + 1e-9), rows)
-            if turn == ROUNDS - 1:
+            if iteration == ITERATIONS - 1:
                 break
             found = condition(
                 Normal(precision, np.zeros((1, count))), values - offset, gaps, np.empty((0, rows), np.int64)

@@ -1,4 +1,4 @@
-"""Each column by itself: its centre and unit, a curve that straightens its skew, and its two tails."""
+"""Each column by itself: its centre and unit, a curve that removes its skew, and its two tails."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,8 +8,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Flags, Floats, Ints, expect
-from askew.kernels import threads
-from askew.kernels.curves import asinh, scaled
+from askew.kernels import curves, threads
 from askew.kernels.quantiles import of_sorted
 from askew.kernels.surprise import audit_tails, surprise
 
@@ -19,21 +18,21 @@ GAP = 2.0  # In spreads. Values beyond a gap this wide are no part of the tail.
 POOLED = 200
 DEPTH = 0.008  # The tail is fitted up to this share from the end. Deeper is quieter, but more errors can fatten it.
 NARROWEST = 0.15  # The least scale of a tail, in spreads: a column's range can always grow a little.
-SKEWED = 1.35  # The ratio of the 50-to-90% range to the 10-to-50% range from which a column is straightened.
+SKEWED = 1.35  # The ratio of the 50-to-90% range to the 10-to-50% range from which a column is transformed.
 
 
 @dataclass(frozen=True)
 class Margins:
-    """Arrays have one row for each column. "Plain" values are centred and scaled; "straight" ones are also curved."""
+    """Arrays have one row for each column. Scaled values are (value - centre) / unit; transformed ones lose skew."""
 
     centre: Floats
     unit: Floats
     step: Floats
-    """The least plain difference that means anything: the usual gap between distinct values, or more where most
+    """The least scaled difference that means anything: the usual gap between distinct values, or more where most
     values are one value, since no prediction can then say when the others will occur."""
     origin: Floats
     softness: Floats
-    """Straight values are asinh((plain - origin) / softness), rescaled. 0 leaves the column as it is."""
+    """Transformed values are asinh((scaled - origin) / softness), rescaled. 0 leaves the column as it is."""
     tails: Floats
 
     @classmethod
@@ -56,8 +55,8 @@ class Margins:
         centre, unit, step, origin, softness = numbers.T[:, :, None]
         return cls(centre, unit, step, origin, softness, tails)
 
-    def plain(self, values: Floats) -> Floats:
-        return scaled(values, self.centre, self.unit, FAR)
+    def scale(self, values: Floats) -> Floats:
+        return curves.scaled(values, self.centre, self.unit, FAR)
 
     @cached_property
     def curve(self) -> Ints:
@@ -65,14 +64,15 @@ class Margins:
         curved = self.softness[:, 0] > 0
         return np.where(curved, np.cumsum(curved) - 1, -1)
 
-    def straight(self, plain: Floats) -> tuple[Floats, Floats]:
-        """The straight values, and for the curved columns how fast those change with the plain ones."""
+    def transform(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """The transformed values, and for the curved columns how fast those change with the scaled ones."""
         if not len(curved := np.flatnonzero(self.softness > 0)):
-            return plain, plain[:0]
-        straight, bent, origin, softness = plain.copy(), plain[curved], self.origin[curved], self.softness[curved]
-        straight[curved] = _curve(bent, origin, softness)
-        bent[np.isnan(bent)] = 0.0
-        return straight, np.sqrt((origin**2 + softness**2) / ((bent - origin) ** 2 + softness**2))
+            return scaled, scaled[:0]
+        transformed, skewed = scaled.copy(), scaled[curved]
+        origin, softness = self.origin[curved], self.softness[curved]
+        transformed[curved] = _curve(skewed, origin, softness)
+        skewed[np.isnan(skewed)] = 0.0
+        return transformed, np.sqrt((origin**2 + softness**2) / ((skewed - origin) ** 2 + softness**2))
 
     def audit(self, columns: int) -> None:
         for array in (self.centre, self.step, self.origin, self.softness):
@@ -80,26 +80,29 @@ class Margins:
         expect(self.unit, columns, 1, positive=True)
         audit_tails(self.tails, columns)
 
-    def unbend(self, straight: Floats, column: Ints, curved: Flags | bool) -> Floats:
-        """Plain values, each from its own column. Those that are not `curved` are plain already."""
+    def inverse_transform(self, transformed: Floats, column: Ints, curved: Flags | bool) -> Floats:
+        """Scaled values, each from its own column. Those that are not `curved` are scaled already."""
         origin, softness = self.origin[column, 0], self.softness[column, 0]
         curved, softness = curved & (softness > 0), np.where(softness > 0, softness, 1.0)
-        angle = (straight / np.hypot(origin, softness) + np.arcsinh(-origin / softness)).clip(-200, 200)
-        return np.where(curved, origin + softness * np.sinh(angle), straight)
+        angle = (transformed / np.hypot(origin, softness) + np.arcsinh(-origin / softness)).clip(-200, 200)
+        return np.where(curved, origin + softness * np.sinh(angle), transformed)
 
-    def restore(self, straight: Floats, column: Ints, curved: Flags | bool) -> Floats:
+    def to_units(self, transformed: Floats, column: Ints, curved: Flags | bool) -> Floats:
         """The same, and on to the user's units."""
         with np.errstate(over="ignore"):
-            return np.asarray(self.centre[column, 0] + self.unit[column, 0] * self.unbend(straight, column, curved))
+            return np.asarray(
+                self.centre[column, 0] + self.unit[column, 0] * self.inverse_transform(transformed, column, curved)
+            )
 
-    def surprise(self, straight: Floats) -> Floats:
-        return surprise(straight, self.tails)
+    def surprise(self, transformed: Floats) -> Floats:
+        return surprise(transformed, self.tails)
 
 
-def _curve(plain: Floats, origin: Floats | float, softness: Floats | float) -> Floats:
+def _curve(scaled: Floats, origin: Floats | float, softness: Floats | float) -> Floats:
     """Like a logarithm from `origin`, but defined everywhere, and with value 0 and slope 1 at the centre."""
     return np.asarray(
-        (asinh((plain - origin) / softness) - asinh(np.divide(-origin, softness))) * np.hypot(origin, softness)
+        (curves.asinh((scaled - origin) / softness) - curves.asinh(np.divide(-origin, softness)))
+        * np.hypot(origin, softness)
     )
 
 
@@ -112,42 +115,44 @@ def _scale(ordered: Floats) -> tuple[float, float]:
     ) * 1e-9
 
 
-def _shape(plain: Floats, gap: float) -> tuple[list[float], Floats]:
-    """The step, origin and softness of sorted plain values, and their tails."""
-    if not len(plain):
+def _shape(scaled: Floats, gap: float) -> tuple[list[float], Floats]:
+    """The step, origin and softness of sorted scaled values, and their tails."""
+    if not len(scaled):
         return [0.0, 0.0, 0.0], np.array([[0, np.inf, 0, 1, 0]] * 2)
-    gaps = np.diff(plain)
+    gaps = np.diff(scaled)
     gaps = np.sort(gaps[gaps > 0])
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
-    origin, softness = _skew(plain, step)
-    step = max(step, 2 * float(np.mean(plain == 0)) - 1)
-    straight = _curve(plain, origin, softness) if softness else plain
-    untied = _untie(straight)
-    tails = np.array([_tail(straight[::-1], untied[::-1], gap), _tail(-straight, -untied, gap)])
+    origin, softness = _skew(scaled, step)
+    step = max(step, 2 * float(np.mean(scaled == 0)) - 1)
+    transformed = _curve(scaled, origin, softness) if softness else scaled
+    untied = _untie(transformed)
+    tails = np.array([_tail(transformed[::-1], untied[::-1], gap), _tail(-transformed, -untied, gap)])
     # Few values say little about either side, so sides that look alike pool what they say. Their spacings
     # come from the shoulders, which are wider than the light tails of such a column.
     if (
-        len(plain) < POOLED
+        len(scaled) < POOLED
         and not softness
-        and np.mean(plain == 0) < 0.25
+        and np.mean(scaled == 0) < 0.25
         and tails[:, 3].max() < 2.5 * tails[:, 3].min()
     ):
         tails[:, 3], tails[:, 4] = 0.85 * np.minimum(tails[:, 3], tails[:, 3].mean()), 0.0
     return [step, origin, softness], tails
 
 
-def _skew(plain: Floats, step: float) -> tuple[float, float]:
+def _skew(scaled: Floats, step: float) -> tuple[float, float]:
     """The origin of the three-parameter lognormal that has the same 10%, 50% and 90% quantiles."""
-    if len(plain) < 20:
+    if len(scaled) < 20:
         return 0.0, 0.0
-    lowest, low, middle, high, highest = of_sorted(plain, 0, len(plain), np.array([0.01, 0.1, 0.5, 0.9, 0.99])).tolist()
+    lowest, low, middle, high, highest = of_sorted(
+        scaled, 0, len(scaled), np.array([0.01, 0.1, 0.5, 0.9, 0.99])
+    ).tolist()
     if low == high:
         low, high = lowest, highest
     sign = 1.0 if high - middle > middle - low else -1.0
     long, short, end = (
         (high - middle, middle - low, middle - lowest) if sign > 0 else (middle - low, high - middle, highest - middle)
     )
-    if long <= (short + step) * (SKEWED + 2 / len(plain) ** 0.5):
+    if long <= (short + step) * (SKEWED + 2 / len(scaled) ** 0.5):
         return 0.0, 0.0
     back = max(short * long / (long - short), end)
     return middle - sign * back, max(back - short, 0.1 * (short or 1.0), step, 1e-9)

@@ -84,7 +84,7 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
         if partner is not None:
             trial[partner, np.arange(len(at))] = value[at]
         trial[column[at], np.arange(len(at))] = repaired
-        passed = views.total(views.weigh(trial, codes[:, at])) <= views.cut
+        passed = views.total(views.assess(trial, codes[:, at])) <= views.cut
         repairs.mistake[at[passed]] = np.broadcast_to(mistake, len(at))[passed]
         repairs.value[at[passed]] = repaired[passed]
         repairs.partner[at[passed]] = -1 if partner is None else partner[passed]
@@ -114,14 +114,14 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
     shows = (
         (value < low[column] + spread / 6)
         | (value > high[column] - spread / 6)
-        | views.cells.habits.broken(value, column)
+        | views.cells.support.excludes(value, column)
     )
     strength *= (needs < 1) | shows
-    # Moving the point must not turn a count into a fraction.
+    # Moving the point must not iteration a count into a fraction.
     strength *= (
         (needs > 0.35)
-        | (views.cells.habits.grid[column, 0] != 1)
-        | ~views.cells.habits.broken(np.abs(repaired), column)
+        | (views.cells.support.grid[column, 0] != 1)
+        | ~views.cells.support.excludes(np.abs(repaired), column)
     )
     for line, mistake in zip(strength, MISTAKES, strict=True):
         if mistake.named:

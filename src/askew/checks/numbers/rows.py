@@ -15,7 +15,7 @@ from askew.kernels.surprise import audit_tails, surprise
 FAR = 100.0  # In spreads. Values further out are the cell view's business.
 DEPTHS = {1_000_000: 40, 50_000_000: 6, math.inf: 2}
 """By the most cells in the table. Deep reference sets look more locally, for a small gain at a cost in proportion."""
-KEEP, RIDGE, TURNS = 0.75, 0.02, 3
+KEEP, RIDGE, ITERATIONS = 0.75, 0.02, 3
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,17 @@ class RowView:
         return np.asarray(((parts - self.middle) / self.spread).sum(axis=0))
 
     def surprise(self, values: Floats) -> Floats:
-        """`values` (columns, rows) are plain, within FAR, and have no gaps."""
+        """`values` (columns, rows) are scaled, within FAR, and have no gaps."""
         return np.asarray(surprise(self._total(self._parts(values))[None], self.tails)[0])
 
     @classmethod
     def fit(cls, values: Floats, rows: int, seed: int) -> "RowView":
         """`values` are a sample of a table of `rows`."""
         depth = next(depth for most, depth in DEPTHS.items() if rows * len(values) <= most)
-        empty, ellipsoid = np.empty(0), Ellipsoid.fit(values[:, :: values.shape[1] // 4097 + 1], KEEP, RIDGE, TURNS)
+        empty, ellipsoid = (
+            np.empty(0),
+            Ellipsoid.fit(values[:, :: values.shape[1] // 4097 + 1], KEEP, RIDGE, ITERATIONS),
+        )
         view = cls(pack(asinh(values), depth, seed), ellipsoid, empty, empty, empty)
         parts = view._parts(values)
         view = replace(view, middle=parts.mean(axis=1, keepdims=True), spread=parts.std(axis=1, keepdims=True) + 1e-3)

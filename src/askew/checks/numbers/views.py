@@ -1,4 +1,4 @@
-"""Fit the statistical views, and weigh them into one score."""
+"""Fit the statistical views, and combine them into one score."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack
-from askew.checks.numbers import islands
+from askew.checks.numbers import clusters
 from askew.checks.numbers.cells import CellView, Evidence
-from askew.checks.numbers.islands import Island
+from askew.checks.numbers.clusters import Cluster
 from askew.checks.numbers.margins import Margins
 from askew.checks.numbers.rows import FAR, RowView
 from askew.checks.protocol import FIT_ROWS, cut_for
@@ -35,12 +35,12 @@ class Levels(NamedTuple):
         return cls(category.name, category.compact().labels)
 
 
-class Verdicts(NamedTuple):
+class ViewScores(NamedTuple):
     """Each view's score for some rows, on one scale."""
 
     cells: Floats
     row: Floats
-    island: Ints
+    cluster: Ints
     """Which group each row is in, or -1."""
     evidence: Evidence | None
 
@@ -55,59 +55,59 @@ class Views:
     judged: Flags
     levels: tuple[Levels, ...]
     cells: CellView | None
-    islands: tuple[Island, ...]
+    clusters: tuple[Cluster, ...]
     rows: RowView | None
-    switches: tuple[int, ...]
+    binary: tuple[int, ...]
     """The two-valued categories that the row view reads as 0 and 1."""
 
     @cached_property
     def cell_cut(self) -> float:
         """The surprise at which one cell flags its row: the false alarms are shared among the cells."""
-        tests = TESTS_PER_CELL if self.cells and self.cells.blocks and not self.cells.asked else 2
+        tests = TESTS_PER_CELL if self.cells and self.cells.blocks and not self.cells.context_given else 2
         return self.cut + float(np.log(max(self.judged.sum(), 1) * tests))
 
     def audit(self, layout: Layout) -> None:
         count, sizes = len(self.names), [len(words.labels) for words in self.levels]
         ensure(sorted(self.names) == sorted(layout.numbers) and self.cut > 0 and (self.cells is None) == (not count))
         ensure([words.name for words in self.levels] == sorted(layout.categories))
-        ensure(all(at >= 0 and sizes[at] == 2 for at in self.switches))
+        ensure(all(at >= 0 and sizes[at] == 2 for at in self.binary))
         expect(self.judged, count)
         if self.cells:
             self.cells.audit(count, sizes)
-        for group in self.islands:
+        for group in self.clusters:
             group.audit(count)
         if self.rows:
-            self.rows.audit(count + len(self.switches))
+            self.rows.audit(count + len(self.binary))
 
     def read(self, table: Table) -> tuple[list[Floats], Codes]:
         """The number columns in order, and the categories' codes."""
         place = {name: at for at, name in enumerate(table.names)}
         return [table.numbers[place[name]] for name in self.names], _read_labels(self.levels, table)
 
-    def weigh(self, values: Floats, codes: Codes) -> Verdicts:
+    def assess(self, values: Floats, codes: Codes) -> ViewScores:
         rows = codes.shape[1]
-        cells, row, island, evidence = np.zeros(rows), np.zeros(rows), np.full(rows, -1), None
+        cells, row, cluster, evidence = np.zeros(rows), np.zeros(rows), np.full(rows, -1), None
         if self.cells:
-            evidence = self.cells.weigh(values, codes)
+            evidence = self.cells.assess(values, codes)
             judged = evidence.surprise if self.judged.all() else evidence.surprise[self.judged]
             cells = judged.max(axis=0, initial=0.0) - self.cell_cut
             # A cell that is only a little surprising says less about its row than the row view does.
             cells = self.cut + np.where(cells < 0, cells * (DROP if self.rows else self.cut / self.cell_cut), cells)
-            for at, group in enumerate(self.islands):
-                island[group.holds(evidence.plain)] = at
+            for at, group in enumerate(self.clusters):
+                cluster[group.holds(evidence.scaled)] = at
         if self.rows:
-            row = self.rows.surprise(_row_values(self.cells, evidence, codes[list(self.switches)])) * 0.8
+            row = self.rows.surprise(_row_values(self.cells, evidence, codes[list(self.binary)])) * 0.8
             row = np.where(row > self.cut, self.cut + np.log1p(np.maximum(row - self.cut, 0)), row)
-        return Verdicts(cells, row, island, evidence)
+        return ViewScores(cells, row, cluster, evidence)
 
-    def total(self, verdicts: Verdicts) -> Floats:
-        score = np.maximum(verdicts.cells, verdicts.row)
+    def total(self, scores: ViewScores) -> Floats:
+        score = np.maximum(scores.cells, scores.row)
         score = np.where(
-            score > self.cut, self.cut + np.log1p(np.maximum(score - self.cut, 0)) * 3 + ROW_SAY * verdicts.row, score
+            score > self.cut, self.cut + np.log1p(np.maximum(score - self.cut, 0)) * 3 + ROW_SAY * scores.row, score
         )
-        for at, group in enumerate(self.islands):
-            apart = self.cut + min(2 + group.gap, 14) + ROW_SAY * verdicts.row
-            score = np.where(verdicts.island == at, np.maximum(score, apart), score)
+        for at, group in enumerate(self.clusters):
+            apart = self.cut + min(2 + group.gap, 14) + ROW_SAY * scores.row
+            score = np.where(scores.cluster == at, np.maximum(score, apart), score)
         return score
 
     def score(self, table: Table) -> Floats:
@@ -116,7 +116,7 @@ class Views:
 
         def chunk(start: int, stop: int) -> None:
             values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
-            part = self.total(self.weigh(values, codes[:, start:stop]))
+            part = self.total(self.assess(values, codes[:, start:stop]))
             blank = np.isnan(values)[self.judged].all(axis=0) & bool(self.names or not self.rows)
             score[start:stop] = np.where(blank, np.nan, part)
 
@@ -131,7 +131,7 @@ class Views:
         judged = np.array([name not in table.given for name in names], bool)
         levels = tuple(Levels.of(category) for category in sorted(table.categories, key=lambda c: c.name))
         codes = _read_labels(levels, table)[:, chosen]
-        cells, evidence, groups = None, None, list[Island]()
+        cells, evidence, groups = None, None, list[Cluster]()
         if names:
             values = stack([table.numbers[at] for at in order], chosen)
             real = [at for at, name in enumerate(names) if name in table.real_values]
@@ -139,27 +139,27 @@ class Views:
             for at in real:
                 bulk[at, np.isin(bulk[at], table.real_values[names[at]])] = np.nan
             margins = Margins.fit(bulk)
-            plain = margins.plain(values)
-            groups, named = islands.find(plain, codes)
+            scaled = margins.scale(values)
+            groups, named = clusters.find(scaled, codes)
             groups = [] if table.given else groups
             if groups:
-                mainland = ~np.any([group.holds(plain) for group in groups], axis=0)
-                values, codes = values[:, mainland], codes[:, mainland]
+                in_bulk = ~np.any([group.holds(scaled) for group in groups], axis=0)
+                values, codes = values[:, in_bulk], codes[:, in_bulk]
             if groups or named or real:
                 margins = Margins.fit(values, np.hstack([margins.centre, margins.unit]), {*named, *real})
             cells = CellView.fit(
                 values, codes, [len(words.labels) for words in levels], margins, ~judged, bool(table.given)
             )
-        switches = tuple(at for at, words in enumerate(levels) if len(words.labels) == 2)
-        switches = switches if len(switches) > max(len(names), 4) else ()
+        binary = tuple(at for at, words in enumerate(levels) if len(words.labels) == 2)
+        binary = binary if len(binary) > max(len(names), 4) else ()
         rows = None
-        if len(names) + len(switches) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
+        if len(names) + len(binary) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
             some = slice(None, None, codes.shape[1] // 8193 + 1)
-            evidence = cells.weigh(values[:, some], codes[:, some]) if cells else None
+            evidence = cells.assess(values[:, some], codes[:, some]) if cells else None
             rows = RowView.fit(
-                _row_values(cells, evidence, codes[list(switches), some]), table.population or table.rows, seed
+                _row_values(cells, evidence, codes[list(binary), some]), table.population or table.rows, seed
             )
-        return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, switches)
+        return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, binary)
 
 
 def _read_labels(levels: tuple[Levels, ...], table: Table) -> Codes:
@@ -167,13 +167,13 @@ def _read_labels(levels: tuple[Levels, ...], table: Table) -> Codes:
     return np.array(codes, np.int32).reshape(len(levels), table.rows)
 
 
-def _row_values(cells: CellView | None, evidence: Evidence | None, switches: Codes) -> Floats:
-    """Plain values with each gap filled by its expectation, and two-valued categories as 0 and 1."""
-    flags = np.where(switches >= 0, switches, 0.5)
+def _row_values(cells: CellView | None, evidence: Evidence | None, binary: Codes) -> Floats:
+    """Scaled values with each gap filled by its expectation, and two-valued categories as 0 and 1."""
+    flags = np.where(binary >= 0, binary, 0.5)
     if cells is None or evidence is None:
         return flags
-    values = evidence.plain.clip(-FAR, FAR)
+    values = evidence.scaled.clip(-FAR, FAR)
     if len(gaps := np.flatnonzero(np.isnan(values))):
         column, row = np.divmod(gaps, values.shape[1])
-        values[column, row] = cells.expected_plain(evidence.expectation.mean[column, row], column).clip(-FAR, FAR)
+        values[column, row] = cells.expected_scaled(evidence.expectation.mean[column, row], column).clip(-FAR, FAR)
     return np.vstack([values, flags]) if len(flags) else values

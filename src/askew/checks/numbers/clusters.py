@@ -15,8 +15,8 @@ CLIP = 1e6
 
 
 @dataclass(frozen=True)
-class Island:
-    """The rows whose plain values, weighted and summed, pass a threshold."""
+class Cluster:
+    """The rows whose scaled values, weighted and summed, pass a threshold."""
 
     weights: Floats
     threshold: float
@@ -26,39 +26,39 @@ class Island:
     """Where it differs from the rest, most first."""
     low: Floats
     high: Floats
-    """Its usual plain values in those columns."""
+    """Its usual scaled values in those columns."""
 
     def audit(self, columns: int) -> None:
         ensure(self.columns and all(0 <= at < columns for at in self.columns))
         expect(self.weights, columns)
         expect(np.array([self.low, self.high]), 2, len(self.columns))
 
-    def holds(self, plain: Floats) -> Flags:
-        return _project(self.weights, plain) > self.threshold
+    def holds(self, scaled: Floats) -> Flags:
+        return _project(self.weights, scaled) > self.threshold
 
 
-def _project(weights: Floats, plain: Floats) -> Floats:
-    total = np.zeros(plain.shape[1])
+def _project(weights: Floats, scaled: Floats) -> Floats:
+    total = np.zeros(scaled.shape[1])
     for column in np.flatnonzero(weights):
-        total += weights[column] * np.nan_to_num(plain[column]).clip(-CLIP, CLIP)
+        total += weights[column] * np.nan_to_num(scaled[column]).clip(-CLIP, CLIP)
     return total
 
 
-def find(plain: Floats, codes: Codes) -> tuple[list[Island], set[int]]:
+def find(scaled: Floats, codes: Codes) -> tuple[list[Cluster], set[int]]:
     """Look for a gap along each column, and along the directions in which the farthest rows lie.
 
     Also returns the columns of the groups that a category or a set value names, which are no surprise.
     """
-    count, rows = plain.shape
+    count, rows = scaled.shape
     if rows < FEWEST / LARGEST:
         return [], set()
-    filled = np.nan_to_num(plain).clip(-CLIP, CLIP)
+    filled = np.nan_to_num(scaled).clip(-CLIP, CLIP)
     ordered = np.sort(filled, axis=1)
     found = [(gap, at, sign) for at in range(count) for sign in (1, -1) if (gap := _gap(sign * ordered[at, ::-sign]))]
     candidates = [(gap, np.where(np.arange(count) == at, float(sign), 0.0)) for gap, at, sign in found]
     if 1 < count <= rows / 10:  # With fewer rows, some direction parts any few of them from the rest.
         candidates += [(gap, w) for w in _directions(filled) if (gap := _gap(np.sort(_project(w, filled))[::-1]))]
-    islands: list[Island] = []
+    clusters: list[Cluster] = []
     named: set[int] = set()
     taken = np.zeros(rows, np.bool_)
     for (threshold, width, _), weights in sorted(candidates, key=lambda pair: -pair[0][2])[: 4 * MOST]:
@@ -73,9 +73,9 @@ def find(plain: Floats, codes: Codes) -> tuple[list[Island], set[int]]:
             named.update(columns)
         elif len(columns) > 1 or (width > FAR_ALONE and columns):
             low, high = np.quantile(filled[columns][:, inside], [0.1, 0.9], axis=1)
-            islands.append(Island(weights, threshold, width, tuple(columns), low, high))
+            clusters.append(Cluster(weights, threshold, width, tuple(columns), low, high))
             taken |= inside
-    return islands[:MOST], named
+    return clusters[:MOST], named
 
 
 def _gap(falling: Floats) -> tuple[float, float, int] | None:

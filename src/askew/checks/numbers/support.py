@@ -1,4 +1,4 @@
-"""What nearly every value of a column has in common. Breaking a habit is evidence, though never enough alone."""
+"""The values that a column can take. One outside them is evidence, though never enough alone."""
 
 from dataclasses import dataclass
 
@@ -12,14 +12,14 @@ FINEST = 3  # Decimal places.
 
 
 @dataclass(frozen=True)
-class Habits:
+class Support:
     grid: Floats
-    """10 to the number of decimal places; 0 where there is no such habit."""
+    """10 to the number of decimal places; 0 where there is no such limit."""
     positive: Flags
     """Whether values are never below zero."""
 
     @classmethod
-    def fit(cls, values: Floats) -> "Habits":
+    def fit(cls, values: Floats) -> "Support":
         values = values[:, :: values.shape[1] // 2048 + 1]
         present = (~np.isnan(values)).sum(axis=1, keepdims=True)
         allowed = np.where(present >= FEWEST, present * (1 - NEARLY_ALL), -1)
@@ -28,7 +28,7 @@ class Habits:
             grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= allowed] = 10.0**places
         return cls(grid, (values < 0).sum(axis=1, keepdims=True) <= allowed / 4)
 
-    def broken(self, values: Floats, columns: Ints) -> Flags:
+    def excludes(self, values: Floats, columns: Ints) -> Flags:
         """For single cells, each with its column."""
         return np.asarray(_off(values, self.grid[columns, 0]) | (self.positive[columns, 0] & (values < 0)))
 

@@ -54,3 +54,23 @@ def command():
         return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
 
     return run
+
+
+@pytest.fixture
+def small_memory(monkeypatch):
+    """Once called, what counts as large is some kilobytes."""
+    from askew.files import pieces, sizes
+    from askew.partitions import opening, sampling, statistics
+
+    def shrink(sample=500):
+        for module, name, value in (
+            (sizes, "STREAM_FROM", 1_000),
+            (sizes, "WHOLE_UP_TO", 1_000),
+            (pieces, "PIECE_BYTES", 20_000),
+            (sampling, "SAMPLE_ROWS", sample),
+            (opening, "SAMPLE_ROWS", sample),
+            (statistics, "COLLECTED", 100),
+        ):
+            monkeypatch.setattr(module, name, value)
+
+    return shrink

@@ -10,29 +10,10 @@ from sklearn.metrics import f1_score
 from tables import trips
 
 import askew
-from askew.files import pieces, sizes
-from askew.partitions import digest, opening, sampling, statistics
+from askew.partitions import digest
 
 pytestmark = pytest.mark.filterwarnings("ignore::askew.AskewWarning")
 EXACT = ["iqr", "zscore", "mad"]
-
-
-@pytest.fixture
-def small_memory(monkeypatch):
-    """Once called, what counts as large is some kilobytes."""
-
-    def shrink(sample=500):
-        for module, name, value in (
-            (sizes, "STREAM_FROM", 1_000),
-            (sizes, "WHOLE_UP_TO", 1_000),
-            (pieces, "PIECE_BYTES", 20_000),
-            (sampling, "SAMPLE_ROWS", sample),
-            (opening, "SAMPLE_ROWS", sample),
-            (statistics, "COLLECTED", 100),
-        ):
-            monkeypatch.setattr(module, name, value)
-
-    return shrink
 
 
 def table(rows=6_000):

@@ -39,6 +39,11 @@ def sample(count: int, size: int, seed: int) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
 
 
+def thinned(values: Array, most: int) -> Array:
+    """A view of at most `most` evenly spaced rows of an array of shape (columns, rows)."""
+    return values[:, :: values.shape[1] // most + 1]
+
+
 def numbered(values: Array) -> tuple[Array, Codes]:
     """The distinct values among some whole numbers, rising, and each value's position among those."""
     if len(values) and int(values.max()) - int(low := values.min()) < 4 * len(values) and values.dtype.itemsize >= 4:

@@ -1,20 +1,29 @@
-"""The one place where scores become flags."""
+"""Fit the tail of some scores, and choose the cut above which they are flagged."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from askew.arrays import Floats
+from askew.kernels.surprise import Side, pareto_surprise
 from askew.kernels.tails import from_spacings
 
-CEILING = 1e300
-"""The score of an impossible value. Every other score is lower, and all are finite."""
-
+CEILING = 1e300  # The score of an impossible value. Every other score is lower, and all are finite.
 RATE = 0.001  # The share of clean rows that a cut aims to flag.
 FIT_FROM, FIT_TO = 0.2, 0.025  # The tail is fitted between these shares from the top, below the suspects.
 SHAPE_DOUBT = 0.12  # How far a tail's shape may stray from the expected one, as a standard deviation.
 LEAST_GAP = 0.25  # In median scores. A narrower gap under some rows is chance, and does not set them apart.
 LARGEST_GROUP = 0.2  # The greatest share of rows that can stand apart and still be called outliers.
+GROSS_RATE = 1e-5  # When a tail is fitted for its surprises, only a group this unlikely is left out of it.
+LEAST_SHAPE = 1e-3  # A tail of negative shape ends, and a score past its end would be infinitely surprising.
+SCALE_DOUBT = 0.6  # The shape that a side gains, over its number of spacings, for the doubt about its scale.
+SMALL_SAMPLE = 16  # The fit passes over the highest score, and from this many scores on, the second highest too.
+FEWEST_SPACINGS, DEEPEST = 12, 0.8  # A short list lends more of itself to the fit, but never more than this share.
+WIDE_GAP = 4  # In scales, once multiplied by its rank. One spacing in 55 of an exponential tail is wider.
+SMALL_GROUP = 12  # A group of this many needs a gap of two scales; a larger one needs little more than one.
+GROUP_RARITY = 4  # A group is set aside only if it is this many times rarer than the rate asks.
+NEAR_SCORES, NEAR_SPAN = 40, 8  # A fit near the cut passes over this many suspects, and runs this many times as deep.
+ROUNDING = 1e-6  # Scores whose relative difference is less than this are ties.
 
 
 def capped(scores: Floats) -> Floats:
@@ -48,20 +57,15 @@ class Tail(NamedTuple):
 
     def surprise(self, scores: Floats) -> Floats:
         """Minus the log of the share that exceed each score, carried on in a straight line below the start."""
-        found, shape = (scores - self.start) / self.scale, max(self.shape + 1 / self.evidence, 1e-3)
+        found, shape = (scores - self.start) / self.scale, max(self.shape + 1 / self.evidence, LEAST_SHAPE)
         beyond = np.flatnonzero(found > 0)
-        found[beyond] = np.log1p(shape * found[beyond]) / shape
+        found[beyond] = pareto_surprise(found[beyond], shape)
         return found - float(np.log(self.share))
 
-    def for_surprise(self, centre: float) -> list[float]:
-        """The tail as the surprise kernel takes it. There the doubt about the scale counts as extra shape."""
-        return [
-            centre,
-            max(self.start, centre),
-            -np.log(self.share),
-            self.scale,
-            max(self.shape + 0.6 / self.evidence, 0.0),
-        ]
+    def side(self, centre: float = 0.0) -> Side:
+        """The tail as one side of a distribution about `centre`."""
+        shape = max(self.shape + SCALE_DOUBT / self.evidence, 0.0)
+        return Side(centre, max(self.start, centre), -np.log(self.share), self.scale, shape)
 
 
 def fit_tail(falling: Floats, shape: float = 0.0, to: float = FIT_TO, since: float = FIT_FROM) -> Tail:
@@ -71,8 +75,8 @@ def fit_tail(falling: Floats, shape: float = 0.0, to: float = FIT_TO, since: flo
     The fit uses the scores between the shares `to` and `since` from the top.
     """
     count = len(falling)
-    first = min(max(int(to * count) + 1, 2 + (count >= 16)), count - 1)
-    last = min(max(int(since * count), first + 12, first + 1), max(int(0.8 * count), first + 1))
+    first = min(max(int(to * count) + 1, 3 if count >= SMALL_SAMPLE else 2), count - 1)
+    last = min(max(int(since * count), first + FEWEST_SPACINGS), max(int(DEEPEST * count), first + 1))
     scale, shape = from_spacings(np.array(falling[:last], np.float64), first, last, float(shape), SHAPE_DOUBT)
     start = float(falling[first - 1])
     # A handful of tied scores does not show that there is no spread.
@@ -91,11 +95,11 @@ def robust_tail(
     sizes = np.arange(max(int(to * len(falling)) + 1, 2), int(LARGEST_GROUP * len(falling)) + 1)
     gaps = (falling[sizes - 1] - falling[sizes]) * sizes
     for size in sizes[np.argpartition(gaps, -2)[-2:]] if len(sizes) > 2 else sizes:
-        if (falling[size - 1] - falling[size]) * size < 4 * tail.scale:
+        if (falling[size - 1] - falling[size]) * size < WIDE_GAP * tail.scale:
             continue
         rest = fit_tail(falling[size:], shape, to, since)
-        apart = falling[size - 1] - falling[size] > max(rest.scale * (1 + 12 / size), gap)
-        if apart and falling[size - 1] > rest.cut(rate / 4) and rest.cut(rate) < tail.cut(rate):
+        apart = falling[size - 1] - falling[size] > max(rest.scale * (1 + SMALL_GROUP / size), gap)
+        if apart and falling[size - 1] > rest.cut(rate / GROUP_RARITY) and rest.cut(rate) < tail.cut(rate):
             tail = rest
     return tail
 
@@ -104,10 +108,9 @@ def from_tail(scores: Floats, rate: float, shape: float = 0.0) -> float:
     """The cut that ordinary scores exceed at about `rate`."""
     falling = np.sort(scores[~np.isnan(scores)])[::-1]
     if len(falling) < 3:
-        return float(falling[0]) * (1 + 1e-6) if len(falling) else np.inf
+        return float(falling[0]) * (1 + ROUNDING) if len(falling) else np.inf
     cut = robust_tail(falling, rate, shape, gap=LEAST_GAP * abs(falling[len(falling) // 2])).cut(rate)
     # With many rows the tail can be seen where it matters, and need not be guessed from afar.
-    if (depth := max(2 * rate, 40 / len(falling))) < FIT_TO / 2:
-        cut = min(cut, fit_tail(falling, shape, depth, 8 * depth).cut(rate))
-    # Scores that differ by rounding alone are ties.
-    return cut + 1e-6 * abs(cut)
+    if (depth := max(2 * rate, NEAR_SCORES / len(falling))) < FIT_TO / 2:
+        cut = min(cut, fit_tail(falling, shape, depth, NEAR_SPAN * depth).cut(rate))
+    return cut + ROUNDING * abs(cut)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,18 @@ from askew.table.table import UNSEEN, Table
 ABOVE_CUT = 16.0  # A placeholder ranks with the grossest errors, since it ruins every mean.
 BLAME = 1e6  # It is the first thing to say of its row.
 _NINES = re.compile(r"-?9+[78]?(\.9+)?|-(7{2,}|8{2,}|1)|7{4,}|8{4,}")
-MOST = 4  # Codes in one column.
+MOST = 4  # Codes in one column. Surveys seldom have more kinds of "missing", and each search costs a pass.
+FEWEST, MANY, PLENTY = 4, 20, 100  # The values needed to see a gap, to trust a column's end, and to trust a lone code.
+REPEATED = 5  # A value that comes this often is no slip, and one stray beyond each this many does not shield it.
+EDGE, END_VALUES = 0.001, 12  # A column's end passes over this share of strays; its step comes from this many values.
+LEAST_STEPS = 3  # A gap of no more steps than this is a few values that happen not to occur.
+FLOOR_RATIO = 10  # A lowest value this many times as common as the negative one beside it is a floor.
+RARE_ZEROS, RARE_ZERO_GAP = 0.1, 0.8  # Zeros rarer than this need a gap of only this many interquartile ranges.
+WIDE_GAP = 3  # In interquartile ranges, for common zeros and for a code seen under three times: both are often real.
+ROUND, ROUND_GAP = 100, 5  # A value with no look of a code must be a multiple of this, and this many ranges away.
+SMALL_CODE = 10  # A code up to this size could be a real count, so it is believed only beside a rating scale.
+SCALE_POINTS, SCALE_END = 7, 0.005  # A rating scale has few points, and this share at its end. Counts thin out.
+FEWEST_ZEROS, AGREEMENT = 10, 0.97  # The zeros needed to link them with a label, and how nearly always they must agree.
 
 
 @dataclass(frozen=True)
@@ -89,13 +100,13 @@ def looks_like_one(value: float) -> bool:
 def find(ordered: Floats) -> list[float]:
     """The placeholders among a column's sorted values: codes and repeated values that stand apart from the rest."""
     found: list[float] = []
-    if len(ordered) < 4:
+    if len(ordered) < FEWEST:
         return found
     first = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     distinct, counts = ordered[first], np.diff(np.append(first, len(ordered)))
     while len(found) < MOST and len(distinct) > 2:
         # A stray value or two past a frequent code must not shield it.
-        ends = [at for at in (0, 1, 2, -1, -2, -3) if at in (0, -1) or counts[at] > 5 * abs(at) + 5]
+        ends = [at for at in (0, 1, 2, -1, -2, -3) if at in (0, -1) or counts[at] > REPEATED * (abs(at) + 1)]
         at = next((at for at in ends if _stands_apart(distinct, counts, at % len(distinct), at < 0)), None)
         if at is None:
             break
@@ -104,33 +115,62 @@ def find(ordered: Floats) -> list[float]:
     return found
 
 
-def _stands_apart(distinct: Floats, counts: Floats, at: int, high: bool) -> bool:
+class _Rest(NamedTuple):
+    """The distinct values on the inner side of a candidate, nearest first, and how far it lies from them."""
+
+    counts: Ints
+    gap: float
+    step: float
+    iqr: float
+    range: float  # From the 1st to the 99th percentile.
+
+    @classmethod
+    def above(cls, value: float, distinct: Floats, counts: Ints) -> "_Rest":
+        seen, shares = np.cumsum(counts), np.array([EDGE, 0.01, 0.25, 0.75, 0.99])
+        edge, low, q1, q3, top = distinct[np.searchsorted(seen, shares * seen[-1])].tolist()
+        step = float(np.median(np.diff(distinct[:END_VALUES])))
+        return cls(counts, edge - value, step, max(q3 - q1, step), top - low)
+
+
+def _stands_apart(distinct: Floats, counts: Ints, at: int, high: bool) -> bool:
     value, count = float(distinct[at]), int(counts[at])
     coded = looks_like_one(value)
-    if not (coded or value == 0 or (count >= 5 and value.is_integer())):
+    if not (coded or value == 0 or (count >= REPEATED and value.is_integer())):
         return False
-    rest, weights = (-distinct[:at][::-1], counts[:at][::-1]) if high else (distinct[at + 1 :], counts[at + 1 :])
-    beyond = int(counts.sum() - weights.sum()) - count
-    if len(rest) < 2 or beyond > count / 5:
+    # The high end is mirrored, so that the rest always lies above the candidate.
+    inner, weights = (-distinct[:at][::-1], counts[:at][::-1]) if high else (distinct[at + 1 :], counts[at + 1 :])
+    strays = counts.sum() - weights.sum() - count
+    if len(inner) < 2 or strays > count / REPEATED:
         return False
-    seen = np.cumsum(weights)
-    edge, low, q1, q3, top = rest[np.searchsorted(seen, np.array([0.001, 0.01, 0.25, 0.75, 0.99]) * seen[-1])].tolist()
-    gap, step = edge - (-value if high else value), float(np.median(np.diff(rest[:12])))
-    body, share = max(q3 - q1, step), count / (count + int(seen[-1]))
-    if value < 0 <= rest[0] and not high and (coded or len(rest) >= 20):
-        # The one negative value of a column that starts at zero or above, unless it is the column's own thin end.
-        floor = len(rest) > 3 and weights[0] > 10 * count and weights[0] >= weights[1] / 2
-        return seen[-1] >= 20 and (
-            (gap > 3 * step and (count >= 5 or seen[-1] >= 100 or gap > body)) or (floor and step >= 1)
-        )
-    if gap <= 3 * step:
+    rest = _Rest.above(-value if high else value, inner, weights)
+    if value < 0 <= inner[0] and not high and (coded or len(inner) >= MANY):
+        return _negative_is_apart(count, rest)
+    if rest.gap <= LEAST_STEPS * rest.step:
         return False
     if value == 0:
-        return bool(seen[-1] >= 20 and gap > body * (0.8 if share < 0.1 else 3))
+        return _zero_is_apart(count, rest)
     if coded:
-        is_a_scale = len(rest) <= 7 and weights[0] >= 0.005 * seen[-1]  # Counts thin out; ratings have a last step.
-        return gap > max(top - low, 3 * body if count < 3 else 0) and (abs(value) > 10 or is_a_scale)
-    return len(rest) >= 20 and gap > 5 * (top - low) and value % 100 == 0
+        return _code_is_apart(value, count, rest)
+    return len(inner) >= MANY and rest.gap > ROUND_GAP * rest.range and value % ROUND == 0
+
+
+def _negative_is_apart(count: int, rest: _Rest) -> bool:
+    """The one negative value of a column that starts at zero or above, unless it is the column's own thin end."""
+    size, (lowest, second) = rest.counts.sum(), rest.counts[:2]
+    is_floor = len(rest.counts) >= FEWEST and lowest > FLOOR_RATIO * count and lowest >= second / 2 and rest.step >= 1
+    is_far = rest.gap > LEAST_STEPS * rest.step and (count >= REPEATED or size >= PLENTY or rest.gap > rest.iqr)
+    return bool(size >= MANY and (is_far or is_floor))
+
+
+def _zero_is_apart(count: int, rest: _Rest) -> bool:
+    are_rare = count / (count + rest.counts.sum()) < RARE_ZEROS
+    return bool(rest.counts.sum() >= MANY and rest.gap > rest.iqr * (RARE_ZERO_GAP if are_rare else WIDE_GAP))
+
+
+def _code_is_apart(value: float, count: int, rest: _Rest) -> bool:
+    is_a_scale = len(rest.counts) <= SCALE_POINTS and rest.counts[0] >= SCALE_END * rest.counts.sum()
+    is_far = rest.gap > rest.range and (count >= 3 or rest.gap > WIDE_GAP * rest.iqr)
+    return bool(is_far and (abs(value) > SMALL_CODE or is_a_scale))
 
 
 def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:
@@ -140,8 +180,8 @@ def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:
 
 def _follows_a_label(zeros: Flags, codes: list[Codes]) -> bool:
     """Whether some labels always go with 0, and 0 with them, as a spouse's income does with being single."""
-    for labels in codes if zeros.sum() >= 10 else ():
+    for labels in codes if zeros.sum() >= FEWEST_ZEROS else ():
         within, overall = label_counts(labels, zeros)
-        if within[(within >= 0.97 * overall) & (overall >= 5)].sum() >= 0.97 * zeros.sum():
+        if within[(within >= AGREEMENT * overall) & (overall >= REPEATED)].sum() >= AGREEMENT * zeros.sum():
             return True
     return False

@@ -1,26 +1,29 @@
 """How surprising each cell is, alone and for its row."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from askew.arrays import Codes, Flags, Floats, Ints, expect
+from askew.arrays import Codes, Flags, Floats, Ints, expect, thinned
 from askew.checks.numbers.context import Cells, Context, Expectation
-from askew.checks.numbers.margins import Margins
+from askew.checks.numbers.margins import UNCURVED, Margins
 from askew.checks.numbers.support import Support
-from askew.kernels.surprise import blend, reach
+from askew.kernels.surprise import START, blend, reach
 
 USUAL = 5.3  # The surprise at the ends of an expected range: one clean cell in 200 lies past each.
 REACH = 2.0  # How far past the start of its tail a usual range may run, in distances from the median to there.
 BLOCK = 48  # Columns that predict each other. Wider tables are cut into blocks of related columns.
 FEWEST_ROWS = 20  # Fewer teach nothing about context.
-SUSPECT = 10.0  # A cell this surprising alone does not predict others.
+SUSPECT, SUSPECT_FAR = 10.0, 1e3  # A cell this surprising alone, or this many spreads out, does not predict others.
 ALONE = 0.3  # The weight of a cell's surprise alone against that for its row. Most real errors have some of each.
-OFF_SUPPORT, OFF_SUPPORT_FROM = 7.0, 3.5  # What breaking a habit adds to a cell that is already this surprising.
+OFF_SUPPORT, OFF_SUPPORT_FROM = 7.0, 3.5  # What lying off its support adds to a cell that is already this surprising.
 DAMPED_FROM = 25.0  # A broken exact relation is infinitely surprising, but no more important for that.
-PEERS = 5  # A value that is this often "wrong for its row" is a custom of the table, not a mistake.
+MISFIT, PEERS, PEER_SHARE = 7, 5, 0.1  # A value behind so many of a column's misfits is a convention, not a mistake.
+EXEMPT_WEIGHT = 0.4  # Such a value keeps this share of its surprise for its row, so a gross misfit still shows.
+BLOCK_SAMPLE, BLOCK_CLIP = 2048, 4  # Blocks need only rough correlations, clipped so that outliers do not make them.
 
 
 class Evidence(NamedTuple):
@@ -65,7 +68,7 @@ class CellView:
                 for whole, part in zip(expectation, found, strict=True):
                     whole[block] = part
         for column, value in self.exempt.tolist():
-            in_context[int(column)][values[int(column)] == value] *= 0.4
+            in_context[int(column)][values[int(column)] == value] *= EXEMPT_WEIGHT
         surprise = blend(alone, in_context, 0.0 if self.context_given else ALONE, DAMPED_FROM)
         if len(odd := np.flatnonzero(surprise > OFF_SUPPORT_FROM)):
             surprise.ravel()[odd] += OFF_SUPPORT * self.support.excludes(values.take(odd), odd // values.shape[1])
@@ -95,22 +98,19 @@ class CellView:
         found: list[tuple[list[int], list[int]]] = [([], [])] * len(self.margins.centre)
         for block, context in zip(self.blocks, self.contexts, strict=True):
             for column, chosen in zip(block, context.sources(), strict=True):
-                found[column] = (
-                    [int(block[at]) for at in chosen if at < len(block)],
-                    [at - len(block) for at in chosen if at >= len(block)],
-                )
+                numbers = [int(block[at]) for at in chosen if at < len(block)]
+                found[column] = numbers, [at - len(block) for at in chosen if at >= len(block)]
         return found
 
     def usual(self, column: Ints) -> Floats:
         """The median and the ends of the usual range of these columns, in the user's units."""
         low, high = reach(USUAL, self.margins.tails[column])
-        starts = self.margins.tails[column, :, 1].T
-        median, low, high, top, bottom = self._in_units(
-            np.array([np.zeros(len(column)), low, high, starts[0], -starts[1]]), column, True
-        )
+        starts = self.margins.tails[column, :, START].T
+        ends = np.array([np.zeros(len(column)), low, high, starts[0], -starts[1]])
+        median, low, high, top, bottom = self._in_units(ends, column, True)
         # A logarithm's tail, guessed from few values, would run to absurd sizes.
         with np.errstate(over="ignore", invalid="ignore"):
-            is_curved = self.margins.curve[column] >= 0
+            is_curved = self.margins.curve[column] != UNCURVED
             low = np.where(is_curved & (bottom < median), np.fmax(low, bottom - REACH * (median - bottom)), low)
             high = np.where(is_curved & (top > median), np.fmin(high, top + REACH * (top - median)), high)
         return np.array([median, low, high])
@@ -118,10 +118,8 @@ class CellView:
     def expected(self, expectation: Expectation, row: Ints, column: Ints) -> Floats:
         """The same for single cells, given their rows."""
         curved, tails = self._by_column
-        low, high = reach(USUAL, tails[column])
-        ends = expectation.mean[column, row] + expectation.spread[column, row] * np.array(
-            [np.zeros(len(row)), low, high]
-        )
+        errors = np.array([np.zeros(len(row)), *reach(USUAL, tails[column])])
+        ends = expectation.mean[column, row] + expectation.spread[column, row] * errors
         return self._in_units(ends, column, curved[column])
 
     def _in_units(self, ends: Floats, column: Ints, curved: Flags | bool) -> Floats:
@@ -132,34 +130,26 @@ class CellView:
         return self.margins.inverse_transform(mean, column, self._by_column[0][column])
 
     @classmethod
-    def fit(
-        cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, context_given: bool
-    ) -> "CellView":
+    def fit(cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, chosen: bool) -> Self:
+        """`given` marks the number columns that only predict, and `chosen` says that the user chose the context."""
         _, cells = _prepare(margins, values, codes)
         related = values.shape[1] >= FEWEST_ROWS and len(values) + len(codes) > 1
         blocks = _blocks(cells.transformed, given) if related else []
         fits = [Context.fit(cells.take(block), sizes, margins.step[block]) for block in blocks]
         exempt = []
         for block, (_, surprise) in zip(blocks, fits, strict=True):
-            for column, odd in zip(block, surprise > 7, strict=True):
+            for column, odd in zip(block, surprise > MISFIT, strict=True):
                 distinct, counts = np.unique(values[column, odd], return_counts=True)
-                exempt += [(column, value) for value in distinct[(counts >= PEERS) & (counts > 0.1 * odd.sum())]]
-        support = Support.fit(values)
-        return cls(
-            margins,
-            support,
-            tuple(blocks),
-            tuple(context for context, _ in fits),
-            np.array(exempt).reshape(-1, 2),
-            context_given,
-        )
+                exempt += [(column, value) for value in distinct[(counts >= PEERS) & (counts > PEER_SHARE * odd.sum())]]
+        contexts, pairs = tuple(context for context, _ in fits), np.array(exempt).reshape(-1, 2)
+        return cls(margins, Support.fit(values), tuple(blocks), contexts, pairs, chosen)
 
 
 def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Floats, Cells]:
     scaled = margins.scale(values)
     transformed, slope = margins.transform(scaled)
     alone = margins.surprise(transformed)
-    suspect = (alone > SUSPECT) | (transformed > 1e3) | (transformed < -1e3)
+    suspect = (alone > SUSPECT) | (transformed > SUSPECT_FAR) | (transformed < -SUSPECT_FAR)
     return alone, Cells(scaled, transformed, slope, margins.curve, suspect, codes)
 
 
@@ -167,11 +157,11 @@ def _blocks(transformed: Floats, given: Flags) -> list[Ints]:
     """Each block is a column, those most correlated with it that are still free, and the given ones."""
     if len(transformed) <= BLOCK:
         return [np.arange(len(transformed))]
-    part = np.nan_to_num(transformed[:, :: transformed.shape[1] // 2048 + 1]).clip(-4, 4)
+    part = np.nan_to_num(thinned(transformed, BLOCK_SAMPLE)).clip(-BLOCK_CLIP, BLOCK_CLIP)
     part -= part.mean(axis=1, keepdims=True)
     part /= np.linalg.norm(part, axis=1, keepdims=True) + 1e-9
     free, blocks = np.flatnonzero(~given), []
-    size = -(-len(free) // -(-len(free) // BLOCK))
+    size = math.ceil(len(free) / math.ceil(len(free) / BLOCK))
     while len(free):
         nearest = free[np.argsort(-np.abs(part[free] @ part[free[0]]), kind="stable")[:size]]
         blocks.append(np.union1d(nearest, np.flatnonzero(given)))

@@ -7,20 +7,30 @@ from typing import NamedTuple
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Array, Codes, Flags, Floats, Ints, Singles, expect
+from askew.arrays import Array, Codes, Flags, Floats, Ints, Singles, expect, thinned
 from askew.checks.numbers.linear import Linear
+from askew.checks.numbers.margins import MAD_TO_SD, UNCURVED
 from askew.kernels import boosting, threads
 from askew.kernels.boosting import BINS, Corrections, Ensemble
-from askew.kernels.surprise import audit_tails, surprise
+from askew.kernels.surprise import NO_TAIL, Side, audit_tails, surprise
 
-TREE_CELLS = 131_072  # Trees learn from at most 8,192 rows, and from fewer in a wide table.
-MEAN_TREES, SPREAD_TREES = 10, 5
+TREE_ROWS, TREE_CELLS = 8_192, 131_072  # The most that trees learn from. More would cost time and add little.
+MEAN_TREES, SPREAD_TREES = 10, 5  # Each tree costs time at every cell, and the linear fit leaves them little.
 MOST_FEATURES = 256  # A tree names its feature in one byte.
 FREEDOM = 8.0  # The fewer degrees of freedom, the more one odd cell excuses the others in its row.
 LEAST_FACTOR = 0.223  # No context is trusted to be much tighter than its column's typical one.
 ROUNDING = 0.7  # The share of a column's step that every spread includes.
-TRANSFORM_GAIN = 0.15  # Transforming must cut the errors by this share to be worth bending sums out of true.
-ONE_SIDED = 500  # Rows from which each side of the errors gets a tail of its own.
+TRANSFORM_GAIN = 0.15  # Transforming must cut the errors by this share to be worth the loss of exact sums.
+FEWEST_ERRORS, ONE_SIDED = 10, 500  # Rows from which the errors get a tail, and from which each side gets its own.
+TAIL_SUSPECTS, TAIL_SHARE = 55, 0.1  # A side's fit passes over at most this many errors, and runs down to this share.
+TAIL_GAP = 1.5  # In spreads. Errors beyond a gap this wide are no part of the tail.
+NORMAL_START, NORMAL_SCALE = 1.0, 0.4  # No tail is taken to be lighter than this, which is about a normal's.
+STEP_NOISE = 120  # A squared step over this is a tenth of rounding's variance: enough to keep exact sums invertible.
+WINSOR = 3  # Root errors are capped at this many times their mean, so that outliers do not widen the spread.
+SOURCES, SOURCE_TREES = 3, 3  # A reason names this many predictors, from the linear fit and the first, largest trees.
+LEAST_PARTIAL, LEAST_PULL, LEAST_SHARE = 0.12, 0.15, 0.1  # Less correlation, pull or share of the top is not named.
+EDGE_SAMPLE, EDGE_NUDGE = 4096, 1e-5  # Rows enough for the bins' quantiles, and more than single precision's rounding.
+LINEAR_COST, TREE_COST = 10, 40  # The work for each cell, by which `threads` decides whether to share it out.
 OFTEN_MISSING = 0.05  # From this share on, being missing is a value that trees can learn from.
 
 
@@ -32,15 +42,14 @@ class Cells(NamedTuple):
     slope: Floats
     """How fast transformed values change with scaled ones, for the curved columns alone."""
     curve: Ints
-    """Each column's position in `slope`, or -1."""
+    """Each column's position in `slope`, or UNCURVED."""
     suspect: Flags
     """Cells that are judged, but not trusted to predict others."""
     codes: Codes
 
     def take(self, columns: Ints) -> "Cells":
-        return self._replace(
-            **{name: getattr(self, name)[columns] for name in ("scaled", "transformed", "curve", "suspect")}
-        )
+        by_column = ("scaled", "transformed", "curve", "suspect")
+        return self._replace(**{name: getattr(self, name)[columns] for name in by_column})
 
 
 class Expectation(NamedTuple):
@@ -71,7 +80,7 @@ class Context:
         found, inputs = _predict_linearly(cells, self.transformed, self.scaled, self.use_scaled, self.often_missing)
         bins, predicted = _bins(inputs, found.mean, self.edges, len(cells.codes))
         labels = self.transformed.entries(cells.codes)
-        curve = np.where(self.use_scaled[:, 0], -1, cells.curve)
+        curve = np.where(self.use_scaled[:, 0], UNCURVED, cells.curve)
         noise = boosting.Noise(LEAST_FACTOR, self.typical.ravel(), ROUNDING * self.step.ravel(), curve, cells.slope)
         boosting.correct(self.trees, bins, predicted, labels, noise, found.mean, found.spread)
         for category in np.flatnonzero((cells.codes < 0).any(axis=1)):
@@ -99,36 +108,33 @@ class Context:
         audit_tails(self.tails, columns)
 
     def sources(self) -> list[list[int]]:
-        """For each column, up to three that do most to predict it. Categories are numbered after the columns."""
+        """For each column, the few that do most to predict it. Categories are numbered after the columns."""
         count, found = len(self.step), []
         for column in range(count):
             linear = self.scaled if self.scaled and self.use_scaled[column, 0] else self.transformed
             pull, own = linear.precision[column], linear.precision[column, column]
             # How far each moves the prediction, in standard deviations of the error.
             partial = np.abs(pull) / np.sqrt(own * np.diag(linear.precision))
-            numbers = np.abs(pull) * linear.deviations / own**0.5 * (partial > 0.12) * (np.arange(count) != column)
+            is_linked = (partial > LEAST_PARTIAL) & (np.arange(count) != column)
+            numbers = np.where(is_linked, np.abs(pull) * linear.deviations / own**0.5, 0.0)
             weight = np.append(numbers, linear.label_effects[:, column] * own**0.5)
-            for tree in range(*self.trees.starts[2 * column : 2 * column + 2])[:3]:
+            for tree in range(*self.trees.starts[2 * column : 2 * column + 2])[:SOURCE_TREES]:
                 feature, leaves = int(self.trees.splits[tree, 1, 0]), self.trees.leaves[tree]
                 if feature != count and leaves.any():
                     weight[feature - (feature > count)] += leaves[leaves != 0].std()
-            found.append(
-                [int(at) for at in np.argsort(-weight, kind="stable")[:3] if weight[at] > max(0.15, 0.1 * weight.max())]
-            )
+            least = max(LEAST_PULL, LEAST_SHARE * weight.max())
+            found.append([int(at) for at in np.argsort(-weight, kind="stable")[:SOURCES] if weight[at] > least])
         return found
 
     @classmethod
     def fit(cls, cells: Cells, sizes: list[int], step: Floats) -> tuple["Context", Floats]:
         """The model, and the surprise of each fitted cell."""
         count, rows = cells.scaled.shape
-        is_curved = bool((cells.curve >= 0).any())
+        is_curved = bool((cells.curve != UNCURVED).any())
         views = [cells.transformed, cells.scaled] if is_curved else [cells.transformed]
-        noise = np.minimum(step[:, 0], 1) ** 2 / 120
-        fits = threads.each(
-            lambda view: Linear.fit(np.where(cells.suspect, np.nan, view), cells.codes, sizes, noise),
-            views,
-            rows * count * 10,
-        )
+        trusted = [np.where(cells.suspect, np.nan, view) for view in views]
+        noise, work = np.minimum(step[:, 0], 1) ** 2 / STEP_NOISE, rows * count
+        fits = threads.each(lambda view: Linear.fit(view, cells.codes, sizes, noise), trusted, work * LINEAR_COST)
         often_missing = np.isnan(cells.scaled).mean(axis=1, keepdims=True) >= OFTEN_MISSING
         label_bins = np.hstack([np.zeros((count, 1), np.uint8), *map(_label_bins, fits[0].effects)])
         use_scaled = np.zeros((count, 1), np.bool_)
@@ -144,7 +150,9 @@ class Context:
 
         def learn(column: int) -> tuple[Ensemble, Ensemble, float]:
             usable = np.flatnonzero(~np.isnan(residuals[column]) & ~cells.suspect[column])
-            usable = usable[np.linspace(0, len(usable) - 1, min(len(usable), TREE_CELLS // max(count, 16))).astype(int)]
+            usable = usable[
+                np.linspace(0, len(usable) - 1, min(len(usable), TREE_ROWS, TREE_CELLS // count)).astype(int)
+            ]
             own = bins.take(usable, axis=1)
             own[count], own[count + 1 :] = predicted[column, usable], label_bins[column][labels[:, usable]]
             features, left = np.delete(np.arange(min(len(bins), MOST_FEATURES)), column), residuals[column, usable]
@@ -153,16 +161,16 @@ class Context:
             mean, left = boosting.boost(own, features, left, MEAN_TREES, False)
             # Square roots of the errors' sizes are near normal, so a few large ones weigh little.
             size = np.sqrt(np.abs(left))
-            typical = float(np.minimum(size, 3 * size.mean()).mean()) + 1e-9
-            return mean, boosting.boost(own, features, size / typical, SPREAD_TREES, True)[0], typical**2 * 1.48
+            typical = float(np.minimum(size, WINSOR * size.mean()).mean()) + 1e-9
+            return mean, boosting.boost(own, features, size / typical, SPREAD_TREES, True)[0], typical**2 * MAD_TO_SD
 
-        means, spreads, typical = zip(*threads.each(learn, range(count), rows * count * 40), strict=True)
+        means, spreads, errors = zip(*threads.each(learn, range(count), work * TREE_COST), strict=True)
         trees, scaled = Corrections.of(means, spreads, label_bins), fits[1] if use_scaled.any() else None
-        model = cls(
-            fits[0], scaled, use_scaled, step, often_missing, edges, trees, np.array(typical)[:, None], np.empty(0)
-        )
+        typical = np.array(errors)[:, None]
+        model = cls(fits[0], scaled, use_scaled, step, often_missing, edges, trees, typical, tails=np.empty(0))
         found = model.expect(cells)
-        model = replace(model, tails=_tails(np.where(cells.suspect, np.nan, (found.value - found.mean) / found.spread)))
+        residuals = np.where(cells.suspect, np.nan, (found.value - found.mean) / found.spread)
+        model = replace(model, tails=np.array([_tails(column) for column in residuals]))
         return model, model.surprise(found)
 
 
@@ -172,7 +180,7 @@ def _predict_linearly(
     """The linear predictions, and the transformed values with untrusted cells replaced by theirs."""
     hidden = np.isnan(cells.transformed)
     hidden |= cells.suspect
-    found = transformed.predict(cells.transformed, hidden, cells.codes, FREEDOM)
+    found = transformed.predict(cells.transformed, hidden, cells.codes, FREEDOM, into=None)
     value, inputs = cells.transformed, cells.transformed.copy()
     np.copyto(inputs, found.mean, where=hidden & (cells.suspect | ~often_missing) if often_missing.any() else hidden)
     if scaled is not None:
@@ -193,9 +201,8 @@ def _bins(inputs: Floats, mean: Floats, edges: Singles, categories: int) -> tupl
 def _loss(found: Expectation, slope: Floats | float, step: Floats) -> Floats:
     """The mean log size of each column's errors, in scaled units."""
     sizes = np.log(np.abs(found.value - found.mean) / slope + step / 2 + 1e-6)
-    return np.asarray(
-        np.nansum(sizes, axis=1, keepdims=True) / np.maximum((~np.isnan(sizes)).sum(axis=1, keepdims=True), 1)
-    )
+    present = (~np.isnan(sizes)).sum(axis=1, keepdims=True)
+    return np.asarray(np.nansum(sizes, axis=1, keepdims=True) / np.maximum(present, 1))
 
 
 def _label_bins(effect: Floats) -> Array:
@@ -205,31 +212,25 @@ def _label_bins(effect: Floats) -> Array:
 
 def _edges(values: Floats) -> Singles:
     """Quantiles, closer together in the tails, and nudged up so that ties and their rounding errors stay together."""
-    ordered = np.sort(values[:, :: values.shape[1] // 4096 + 1], axis=1)
+    ordered = np.sort(thinned(values, EDGE_SAMPLE), axis=1)
     present = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
     even = np.linspace(0, 1, BINS)
     shares = (even + 0.5 - 0.5 * np.cos(np.pi * even)) / 2
-    edges = np.take_along_axis(ordered, (np.maximum(present - 1, 0) * shares).astype(np.int64), axis=1).clip(
-        -1e30, 1e30
-    )
-    edges += 1e-5 * (1 + np.abs(edges))
+    places = (np.maximum(present - 1, 0) * shares).astype(np.int64)
+    edges = np.take_along_axis(ordered, places, axis=1).clip(-1e30, 1e30)  # Single precision holds little more.
+    edges += EDGE_NUDGE * (1 + np.abs(edges))
     edges[:, 0], edges[:, -1] = -np.inf, np.nan
     return edges.astype(np.float32, order="C")
 
 
-def _tails(residuals: Floats) -> Floats:
-    tails = np.empty((len(residuals), 2, 5))
-    for at, column in enumerate(residuals):
-        rising = np.sort(column[~np.isnan(column)])
-        if len(rising) < 10:
-            tails[at] = [0, np.inf, 0, 1, 0]
-            continue
-        if len(rising) >= ONE_SIDED:
-            depth = min(thresholds.FIT_TO / 2, 55 / len(rising))
-            sides = [thresholds.robust_tail(side, 1e-5, 0.0, depth, 0.1, 1.5) for side in (rising[::-1], -rising)]
-        else:
-            both = thresholds.robust_tail(np.sort(np.abs(rising))[::-1], 1e-5, gap=1.5)
-            sides = [both._replace(share=both.share / 2)] * 2
-        # No tail is taken to be lighter than a normal one.
-        tails[at] = [t._replace(scale=max(t.scale, 0.4), start=max(t.start, 1.0)).for_surprise(0.0) for t in sides]
-    return tails
+def _tails(residuals: Floats) -> list[Side]:
+    rising, rate = np.sort(residuals[~np.isnan(residuals)]), thresholds.GROSS_RATE
+    if len(rising) < FEWEST_ERRORS:
+        return [NO_TAIL, NO_TAIL]
+    if len(rising) >= ONE_SIDED:
+        depth = min(thresholds.FIT_TO / 2, TAIL_SUSPECTS / len(rising))
+        tails = [thresholds.robust_tail(one, rate, 0.0, depth, TAIL_SHARE, TAIL_GAP) for one in (rising[::-1], -rising)]
+    else:
+        both = thresholds.robust_tail(np.sort(np.abs(rising))[::-1], rate, gap=TAIL_GAP)
+        tails = [both._replace(share=both.share / 2)] * 2
+    return [t._replace(scale=max(t.scale, NORMAL_SCALE), start=max(t.start, NORMAL_START)).side() for t in tails]

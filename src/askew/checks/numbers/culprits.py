@@ -14,8 +14,14 @@ from askew.checks.numbers.views import Views
 from askew.findings import ODD_IN_CONTEXT, PLACEHOLDER, RARE_COMBINATION, Findings, Problem, Range, high_or_low
 
 TOO_PRECISE = Problem("too many decimals", "too many decimals")
-MOST_CELLS = 3  # Blamed in one row, placeholders aside.
-SUSPECTS = 4
+MOST_CELLS = 3  # Blamed in one row, placeholders aside. More would not be read.
+SUSPECTS = 4  # The cells of a row that are tried as its culprit. Each costs another scoring.
+RIVAL_SHARE, RIVAL_CUT = 0.5, 0.6  # A cell is tried if it has this share of the top surprise, or this share of the cut.
+ORDINARY, GROSS = 1, 30  # In choosing a culprit, surprise counts from the first, and past the second says no more.
+ALONE_SAY, OWN_SAY, SUPPORT_SAY = 0.3, 0.1, 4  # Between cells that clear the rest equally, blame the odder one.
+NARROWER = 0.8  # A range given the row is shown if it is under this share of the column's. Otherwise it adds nothing.
+EXTREME = 0.8  # A cell with this share of the cut, alone, is called high or low, and not odd for its row.
+LABEL_WIDTH = 30  # In characters, so that a reason fits on a line.
 CONSISTENT = 5.0  # An extreme cell whose surprise for its row is below this agrees with the row.
 
 
@@ -32,7 +38,7 @@ def expected_ranges(
     That is its row if that narrows the range, and else its own column.
     """
     usual, given = Range(*cells.usual(column)), Range(*cells.expected(evidence.expectation, row, column))
-    narrower = given.high - given.low < 0.8 * (usual.high - usual.low)
+    narrower = given.high - given.low < NARROWER * (usual.high - usual.low)
     sources = [cells.sources[at] for at in column]
     is_usual = (value >= usual.low) & (value <= usual.high)
     use = is_usual | (narrower & ((value < given.low) | (value > given.high)))
@@ -42,16 +48,12 @@ def expected_ranges(
     for at in np.flatnonzero(use):
         numbers = [views.names[other] for other in sources[at][0] if not np.isnan(evidence.scaled[other, row[at]])]
         labels = [
-            f"{views.levels[other].name} = {wording.shortened(views.levels[other].labels[code], 30)}"
+            f"{views.levels[other].name} = {wording.shortened(views.levels[other].labels[code], LABEL_WIDTH)}"
             for other in sources[at][1]
             if (code := codes[other, row[at]]) >= 0
         ]
         related[at] = (*numbers, *(views.levels[other].name for other in sources[at][1]))
-        words[at] = (
-            f" {'given' if numbers else 'for'} {wording.listed(numbers + labels)}"
-            if numbers or labels
-            else " for this row"
-        )
+        words[at] = f" {'given' if numbers else 'for'} {wording.listed(numbers + labels or ['this row'])}"
     return Range(*np.where(use, given, usual)), words, related
 
 
@@ -78,26 +80,15 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     row, column, blame = (np.concatenate(part) for part in zip(*blamed, strict=True))
     evidence, value = cells.assess(values, codes, set_aside), values[column, row]
     ranges, context, related = expected_ranges(views, cells, evidence, codes, row, column, value)
-    extreme = evidence.alone[column, row] > 0.8 * views.cell_cut
+    extreme = evidence.alone[column, row] > EXTREME * views.cell_cut
     is_point, problem = extreme | (context == ""), high_or_low(value, ranges.expected)
     problem[~is_point] = ODD_IN_CONTEXT
-    found = cell_findings(
-        views,
-        values,
-        row,
-        column,
-        ranges,
-        blame=blame,
-        context=context,
-        related=related,
-        kind=np.where(is_point, "point", "contextual"),
-        problem=problem,
-    )
+    told = {"context": context, "related": related, "kind": np.where(is_point, "point", "contextual")}
+    found = cell_findings(views, values, row, column, ranges, blame=blame, problem=problem, **told)
     first = slice(len(rows))
     _mark_natural(views, cells, found, cells.assess(values, codes, trust_extremes=True), column, extreme)
-    proposed = repairs.propose(
-        views, values, codes, column[first], Range(*(part[first] for part in ranges)), evidence.surprise
-    )
+    first_ranges = Range(*(part[first] for part in ranges))
+    proposed = repairs.propose(views, values, codes, column[first], first_ranges, evidence.surprise)
     found = _mark_repairs(views, cells, found, values, evidence, codes, column, proposed)
     column = np.array([views.names.index(name) for name in found.column], np.int64)
     _mark_placeholders(cells, found, column)
@@ -127,19 +118,17 @@ def _culprits(views: Views, cells: CellView, values: Floats, codes: Codes, seen:
     """One wrong cell makes those that it predicts look wrong too. Blame the one without which the rest agree best."""
     ranked = np.argsort(-surprise, axis=0, kind="stable")[:SUSPECTS]
     sizes = np.take_along_axis(surprise, ranked, axis=0)
-    plausible = sizes > np.minimum(0.5 * sizes[0], 0.6 * views.cell_cut)
+    plausible = sizes > np.minimum(RIVAL_SHARE * sizes[0], RIVAL_CUT * views.cell_cut)
     rank, row = np.nonzero(plausible & plausible[1:].any(axis=0))
     column, trial = ranked[rank, row], np.arange(len(row))
-    cost = np.where(np.arange(len(ranked))[:, None] == 0, 1e9, np.inf) * np.ones(ranked.shape)
+    cost = np.full(ranked.shape, np.inf)  # A row with no rivals keeps its first suspect.
     if len(row):
         set_aside = np.zeros((len(values), len(row)), np.bool_)
         set_aside[column, trial] = True
-        without = cells.assess(values[:, row], codes[:, row], set_aside)
-        left = np.maximum(np.minimum(without.surprise, 30) - 1, 0)
-        own = 0.3 * np.minimum(seen.alone[column, row], 30) + 0.1 * np.minimum(sizes[rank, row], 30)
-        cost[rank, row] = (
-            left.sum(axis=0) - left[column, trial] - own - 4 * cells.support.excludes(values[column, row], column)
-        )
+        left = cells.assess(values[:, row], codes[:, row], set_aside).surprise.clip(ORDINARY, GROSS) - ORDINARY
+        own = ALONE_SAY * np.minimum(seen.alone[column, row], GROSS) + OWN_SAY * np.minimum(sizes[rank, row], GROSS)
+        off_support = cells.support.excludes(values[column, row], column)
+        cost[rank, row] = left.sum(axis=0) - left[column, trial] - own - SUPPORT_SAY * off_support
     return np.asarray(np.take_along_axis(ranked, cost.argmin(axis=0)[None], axis=0)[0])
 
 

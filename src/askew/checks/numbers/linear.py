@@ -8,9 +8,13 @@ import numpy as np
 from askew.arrays import Codes, Flags, Floats, Ints, expect
 from askew.kernels.gaussian import Conditionals, Normal, condition, gram
 
-ITERATIONS = 5
-REJECT = 16.0  # A row with a squared standardised error above this is left out, up to a tenth of the rows.
+ITERATIONS = 5  # Each costs a pass over the rows, and the weights change little after the first few.
+REJECT, KEEP = 16.0, 0.9  # A row with a larger squared standardised error is left out, while this share of rows stays.
 FREEDOM = 4.0  # Rows are weighted as under a multivariate t with these degrees of freedom.
+CHANCE = 2  # The standard errors by which labels must differ, or columns correlate, beyond what chance would give.
+RARE_DOUBT, RARE_POWER = 2, 3  # A label seen once or twice would explain away its own rows. This doubt fades fast.
+SURE_LINK = 0.95  # A correlation above this counts, however few the rows.
+ROWS_PER_COLUMN, RIDGE, LEAST_RIDGE = 10, 0.5, 1e-7  # With fewer rows for each linked column, correlations are shrunk.
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,7 @@ class Linear:
         return Normal(self.precision, centres), 1 + np.cumsum(sizes, axis=0) - sizes, sizes
 
     def predict(
-        self,
-        values: Floats,
-        hidden: Flags,
-        codes: Codes,
-        freedom: float,
-        into: tuple[Conditionals, Flags] | None = None,
+        self, values: Floats, hidden: Flags, codes: Codes, freedom: float, into: tuple[Conditionals, Flags] | None
     ) -> Conditionals:
         return condition(self._normal[0], values, hidden, self.entries(codes), freedom, into)
 
@@ -62,7 +61,7 @@ class Linear:
 
     @classmethod
     def fit(cls, values: Floats, codes: Codes, sizes: list[int], noise: Floats) -> "Linear":
-        """EM over the missing cells. Each round weighs down the rows that the last one found far out.
+        """EM over the missing cells. Each round down-weights the rows that the last one found far out.
 
         `noise` is the variance that rounding gives each column.
         """
@@ -70,8 +69,7 @@ class Linear:
         gaps = np.isnan(values)
         filled = np.where(gaps, 0.0, values)
         unseen = np.diag(gaps.sum(axis=1) * 1.0)
-        weights = (FREEDOM + count) / (FREEDOM + (filled**2).sum(axis=0))
-        weights = np.minimum(weights, 1.0)
+        weights = np.minimum((FREEDOM + count) / (FREEDOM + (filled**2).sum(axis=0)), 1.0)
         effects = [np.zeros((count, size + 2)) for size in sizes]
         base, offset = np.zeros((count, 1)), np.zeros((count, rows))
         for iteration in range(ITERATIONS):
@@ -87,14 +85,13 @@ class Linear:
             precision = _invert(covariance + np.diag(noise + 1e-9), rows)
             if iteration == ITERATIONS - 1:
                 break
-            found = condition(
-                Normal(precision, np.zeros((1, count))), values - offset, gaps, np.empty((0, rows), np.int64)
-            )
+            centred = Normal(precision, np.zeros((1, count)))
+            found = condition(centred, values - offset, gaps, np.empty((0, rows), np.int64))
             filled, unseen = np.where(gaps, found.mean + offset, values), found.unseen
             present = count - gaps.sum(axis=0)
             weights = np.minimum((FREEDOM + present) / (FREEDOM + found.distance), 1.0)
             worst = np.fmax.reduce(((values - offset - found.mean) / found.spread) ** 2, axis=0, initial=0.0) * weights
-            weights *= worst <= max(REJECT, np.sort(worst)[int(0.9 * rows)])
+            weights *= worst <= max(REJECT, np.sort(worst)[int(KEEP * rows)])
         return cls(base, tuple(effects), precision)
 
 
@@ -109,9 +106,8 @@ def _effects(left: Floats, labels: Codes, size: int, weights: Floats) -> Floats:
     sums = np.array([np.bincount(labels, column * weights, size) for column in left])
     between = (sums**2 / np.maximum(mass, 1e-12)).sum(axis=1, keepdims=True)
     within = (np.einsum("jr,jr,r->j", left, left, weights)[:, None] - between) / max(mass.sum() - used, 1)
-    real = np.maximum(between - within * (used + 2 * used**0.5), 0) / mass.sum()
-    # A label seen once or twice would otherwise explain away its own rows.
-    doubt = np.maximum(within, 0) / np.maximum(real, 1e-300).clip(1e-12) + 2 / np.maximum(mass, 1e-6) ** 3
+    real = np.maximum(between - within * (used + CHANCE * used**0.5), 0) / mass.sum()
+    doubt = np.maximum(within, 0) / np.maximum(real, 1e-12) + RARE_DOUBT / np.maximum(mass, 1e-6) ** RARE_POWER
     return np.asarray(sums / (mass + doubt))
 
 
@@ -119,9 +115,10 @@ def _invert(covariance: Floats, rows: int) -> Floats:
     """The precision. Columns with no chain of significant correlations between them are kept apart."""
     spread = np.sqrt(np.diag(covariance))
     correlation = covariance / np.outer(spread, spread)
-    linked = np.abs(correlation) > min((2 + np.sqrt(2 * np.log(len(spread)))) / np.sqrt(rows), 0.95)
+    linked = np.abs(correlation) > min((CHANCE + np.sqrt(2 * np.log(len(spread)))) / np.sqrt(rows), SURE_LINK)
     for _ in range(len(spread).bit_length()):
         linked = linked.astype(np.float32) @ linked > 0
-    ridge = 1e-7 + 0.5 * (linked.sum(axis=1) / rows) ** 2 * (linked.sum(axis=1) * 10 > rows)
+    links = linked.sum(axis=1)
+    ridge = LEAST_RIDGE + np.where(links * ROWS_PER_COLUMN > rows, RIDGE * (links / rows) ** 2, 0.0)
     precision = np.linalg.inv(correlation * linked + np.diag(ridge)) * linked / np.outer(spread, spread)
     return np.asarray((precision + precision.T) / 2)

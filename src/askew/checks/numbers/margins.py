@@ -10,15 +10,25 @@ from askew import thresholds
 from askew.arrays import Flags, Floats, Ints, expect
 from askew.kernels import curves, threads
 from askew.kernels.quantiles import of_sorted
-from askew.kernels.surprise import audit_tails, surprise
+from askew.kernels.surprise import LARGEST_EXPONENT, NO_TAIL, Side, audit_tails, surprise
 
-FAR = 1e100
+FAR = 1e100  # Scaled values are clipped here, so that their squares stay finite.
+UNCURVED = -1  # In place of a position among the curved columns.
+MAD_TO_SD = 1.48  # A normal's standard deviation over its median absolute deviation.
+THREADS_FROM, COST = 8_000, 4  # Threads help only with the rows past this many, each worth this much work.
 SHAPE = 0.05  # Real columns have tails a little heavier than exponential.
 GAP = 2.0  # In spreads. Values beyond a gap this wide are no part of the tail.
-POOLED = 200
+POOLED, ALIKE = 200, 2.5  # With fewer values, sides whose scales are within this ratio pool what they say.
+POOLED_TIES, SHOULDERS = 0.25, 0.85  # Not with this share of ties. Their scales come from the wider shoulders: shrink.
 DEPTH = 0.008  # The tail is fitted up to this share from the end. Deeper is quieter, but more errors can fatten it.
 NARROWEST = 0.15  # The least scale of a tail, in spreads: a column's range can always grow a little.
 SKEWED = 1.35  # The ratio of the 50-to-90% range to the 10-to-50% range from which a column is transformed.
+FEWEST_FOR_SKEW, SKEW_DOUBT = 20, 2  # Fewer values show no skew; the ratio's chance error is this over root n.
+SOFTEST = 0.1  # The least softness, as a share of the short side, lest values near the origin be flung far out.
+CROWDED, FEWEST_FOR_TAIL = 0.22, 8  # A side with under this share of values is fitted to those alone, if so many.
+GUESSED_BASE, GUESSED_SHAPE = 1.5, 0.1  # With fewer, the tail is a cautious guess: mildly surprising, and heavy.
+EMPTY_BASE, EMPTY_SCALE = 1.0, 0.1  # On a side with no values, any is a little surprising; the scale is at least this.
+COMMON, COMMON_ONE_IN, COMMON_REACH = 8, 250, 4  # A value this frequent is ordinary, within so many spreads of a tail.
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Margins:
         The columns in `whole` have a known second population, which their tails must take in.
         """
 
-        def fit_column(at: int) -> tuple[list[float], Floats]:
+        def fit_column(at: int) -> tuple[list[float], list[Side]]:
             ordered = np.sort(values[at])
             ordered = ordered[: np.searchsorted(ordered, np.nan)]
             centre, unit = _scale(ordered) if scales is None else scales[at]
@@ -50,7 +60,7 @@ class Margins:
                 shape, tails = _shape(((ordered - centre) / unit).clip(-FAR, FAR), np.inf if at in whole else GAP)
             return [centre, unit, *shape], tails
 
-        rows = threads.each(fit_column, range(len(values)), len(values) * (values.shape[1] - 8_000) * 4)
+        rows = threads.each(fit_column, range(len(values)), len(values) * (values.shape[1] - THREADS_FROM) * COST)
         numbers, tails = (np.array(part) for part in zip(*rows, strict=True))
         centre, unit, step, origin, softness = numbers.T[:, :, None]
         return cls(centre, unit, step, origin, softness, tails)
@@ -60,9 +70,9 @@ class Margins:
 
     @cached_property
     def curve(self) -> Ints:
-        """Each column's position among the curved ones, or -1."""
+        """Each column's position among the curved ones, or UNCURVED."""
         curved = self.softness[:, 0] > 0
-        return np.where(curved, np.cumsum(curved) - 1, -1)
+        return np.where(curved, np.cumsum(curved) - 1, UNCURVED)
 
     def transform(self, scaled: Floats) -> tuple[Floats, Floats]:
         """The transformed values, and for the curved columns how fast those change with the scaled ones."""
@@ -80,19 +90,18 @@ class Margins:
         expect(self.unit, columns, 1, positive=True)
         audit_tails(self.tails, columns)
 
-    def inverse_transform(self, transformed: Floats, column: Ints, curved: Flags | bool) -> Floats:
+    def inverse_transform(self, values: Floats, column: Ints, curved: Flags | bool) -> Floats:
         """Scaled values, each from its own column. Those that are not `curved` are scaled already."""
         origin, softness = self.origin[column, 0], self.softness[column, 0]
         curved, softness = curved & (softness > 0), np.where(softness > 0, softness, 1.0)
-        angle = (transformed / np.hypot(origin, softness) + np.arcsinh(-origin / softness)).clip(-200, 200)
-        return np.where(curved, origin + softness * np.sinh(angle), transformed)
+        angle = values / np.hypot(origin, softness) + np.arcsinh(-origin / softness)
+        return np.where(curved, origin + softness * np.sinh(angle.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT)), values)
 
     def to_units(self, transformed: Floats, column: Ints, curved: Flags | bool) -> Floats:
         """The same, and on to the user's units."""
         with np.errstate(over="ignore"):
-            return np.asarray(
-                self.centre[column, 0] + self.unit[column, 0] * self.inverse_transform(transformed, column, curved)
-            )
+            scaled = self.inverse_transform(transformed, column, curved)
+            return np.asarray(self.centre[column, 0] + self.unit[column, 0] * scaled)
 
     def surprise(self, transformed: Floats) -> Floats:
         return surprise(transformed, self.tails)
@@ -100,62 +109,51 @@ class Margins:
 
 def _curve(scaled: Floats, origin: Floats | float, softness: Floats | float) -> Floats:
     """Like a logarithm from `origin`, but defined everywhere, and with value 0 and slope 1 at the centre."""
-    return np.asarray(
-        (curves.asinh((scaled - origin) / softness) - curves.asinh(np.divide(-origin, softness)))
-        * np.hypot(origin, softness)
-    )
+    angle = curves.asinh((scaled - origin) / softness) - curves.asinh(np.divide(-origin, softness))
+    return np.asarray(angle * np.hypot(origin, softness))
 
 
 def _scale(ordered: Floats) -> tuple[float, float]:
     """The median, and the median distance of the other values from it, scaled to match a standard deviation."""
     centre = float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
-    away = np.sort(np.abs(ordered[ordered != centre] / 2 - centre / 2))
-    return centre, float(away[(len(away) - 1) // 2].clip(1e-300, 1e307)) * 2.96 if len(away) else max(
-        abs(centre), 1.0
-    ) * 1e-9
+    halves = np.sort(np.abs(ordered[ordered != centre] / 2 - centre / 2))  # Whole distances could overflow.
+    if not len(halves):
+        return centre, max(abs(centre), 1.0) * 1e-9
+    return centre, float(halves[(len(halves) - 1) // 2].clip(1e-300, 1e307)) * (2 * MAD_TO_SD)
 
 
-def _shape(scaled: Floats, gap: float) -> tuple[list[float], Floats]:
+def _shape(scaled: Floats, gap: float) -> tuple[list[float], list[Side]]:
     """The step, origin and softness of sorted scaled values, and their tails."""
     if not len(scaled):
-        return [0.0, 0.0, 0.0], np.array([[0, np.inf, 0, 1, 0]] * 2)
+        return [0.0, 0.0, 0.0], [NO_TAIL, NO_TAIL]
     gaps = np.diff(scaled)
     gaps = np.sort(gaps[gaps > 0])
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
     origin, softness = _skew(scaled, step)
-    step = max(step, 2 * float(np.mean(scaled == 0)) - 1)
+    tied = float(np.mean(scaled == 0))
     transformed = _curve(scaled, origin, softness) if softness else scaled
     untied = _untie(transformed)
-    tails = np.array([_tail(transformed[::-1], untied[::-1], gap), _tail(-transformed, -untied, gap)])
-    # Few values say little about either side, so sides that look alike pool what they say. Their spacings
-    # come from the shoulders, which are wider than the light tails of such a column.
-    if (
-        len(scaled) < POOLED
-        and not softness
-        and np.mean(scaled == 0) < 0.25
-        and tails[:, 3].max() < 2.5 * tails[:, 3].min()
-    ):
-        tails[:, 3], tails[:, 4] = 0.85 * np.minimum(tails[:, 3], tails[:, 3].mean()), 0.0
-    return [step, origin, softness], tails
+    sides = [_tail(transformed[::-1], untied[::-1], gap), _tail(-transformed, -untied, gap)]
+    narrow, wide = sorted(side.scale for side in sides)
+    if len(scaled) < POOLED and not softness and tied < POOLED_TIES and wide < ALIKE * narrow:
+        sides = [side._replace(scale=SHOULDERS * min(side.scale, (narrow + wide) / 2), shape=0.0) for side in sides]
+    return [max(step, 2 * tied - 1), origin, softness], sides
 
 
 def _skew(scaled: Floats, step: float) -> tuple[float, float]:
     """The origin of the three-parameter lognormal that has the same 10%, 50% and 90% quantiles."""
-    if len(scaled) < 20:
+    if len(scaled) < FEWEST_FOR_SKEW:
         return 0.0, 0.0
-    lowest, low, middle, high, highest = of_sorted(
-        scaled, 0, len(scaled), np.array([0.01, 0.1, 0.5, 0.9, 0.99])
-    ).tolist()
+    shares = np.array([0.01, 0.1, 0.5, 0.9, 0.99])
+    lowest, low, middle, high, highest = of_sorted(scaled, 0, len(scaled), shares).tolist()
     if low == high:
         low, high = lowest, highest
-    sign = 1.0 if high - middle > middle - low else -1.0
-    long, short, end = (
-        (high - middle, middle - low, middle - lowest) if sign > 0 else (middle - low, high - middle, highest - middle)
-    )
-    if long <= (short + step) * (SKEWED + 2 / len(scaled) ** 0.5):
+    short, long = sorted([middle - low, high - middle])
+    sign, end = (1.0, middle - lowest) if high - middle > middle - low else (-1.0, highest - middle)
+    if long <= (short + step) * (SKEWED + SKEW_DOUBT / len(scaled) ** 0.5):
         return 0.0, 0.0
     back = max(short * long / (long - short), end)
-    return middle - sign * back, max(back - short, 0.1 * (short or 1.0), step, 1e-9)
+    return middle - sign * back, max(back - short, SOFTEST * (short or 1.0), step, 1e-9)
 
 
 def _untie(ordered: Floats) -> Floats:
@@ -169,24 +167,22 @@ def _untie(ordered: Floats) -> Floats:
     return np.asarray(ordered + place * np.repeat(width, counts))
 
 
-def _tail(falling: Floats, untied: Floats, gap: float) -> list[float]:
-    """One side's tail, as `surprise` takes it. Where most values are one value, only the others say how far it runs."""
+def _tail(falling: Floats, untied: Floats, gap: float) -> Side:
+    """One side's tail. Where most values are one value, only the others say how far it runs."""
     above = int(np.searchsorted(-falling, 0.0))
     if above == 0:
         beside = -float(falling[falling < 0][0]) if falling[-1] < 0 else 1.0
-        return [0.0, 0.0, 1.0, max(min(beside, 1.0) / 2, 0.1), 0.0]
-    crowded = above < 0.22 * len(falling)
+        return Side(centre=0.0, start=0.0, base=EMPTY_BASE, scale=max(min(beside, 1.0) / 2, EMPTY_SCALE), shape=0.0)
+    crowded = above < CROWDED * len(falling)
     count = above if crowded else len(falling)
-    if count < 8:
+    if count < FEWEST_FOR_TAIL:
         nearest = float(falling[above - 1]) if crowded else 1.0
-        return [0.0, nearest, 1.5, nearest * 2, 0.1]
-    tail = thresholds.robust_tail(untied[:count], 1e-5, SHAPE, DEPTH, gap=gap)
+        return Side(centre=0.0, start=nearest, base=GUESSED_BASE, scale=nearest * 2, shape=GUESSED_SHAPE)
+    tail = thresholds.robust_tail(untied[:count], thresholds.GROSS_RATE, SHAPE, DEPTH, gap=gap)
     tail = tail._replace(share=tail.share * count / len(falling), scale=max(tail.scale, NARROWEST))
-    # A value that many rows share is ordinary, unless it is far from the rest.
-    repeats = max(8, len(falling) // 250)
-    common = np.flatnonzero((falling[:-repeats] == falling[repeats:]) & (falling[repeats:] < tail.start + 4))
+    repeats = max(COMMON, len(falling) // COMMON_ONE_IN)
+    common = np.flatnonzero((falling[:-repeats] == falling[repeats:]) & (falling[repeats:] < tail.start + COMMON_REACH))
     if len(common) and falling[common[0]] > tail.start:
-        tail = tail._replace(
-            start=float(falling[common[0]]), share=min(tail.share, (common[0] + repeats) / len(falling))
-        )
-    return tail.for_surprise(0.0)
+        share = min(tail.share, (common[0] + repeats) / len(falling))
+        tail = tail._replace(start=float(falling[common[0]]), share=share)
+    return tail.side()

@@ -8,10 +8,16 @@ from askew import wording
 from askew.arrays import Array, Codes, Floats, Ints, stack
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.culprits import MOST_CELLS, cell_findings, expected_ranges, wrong_cells
-from askew.checks.numbers.views import Views
+from askew.checks.numbers.views import NO_CLUSTER, Views
 from askew.findings import GROUP_APART, ODD_ROW, Findings, Range
 from askew.kernels import threads
 from askew.table.table import Table
+
+CHUNK_CELLS, SHORTEST_CHUNK = 25_000, 256  # Smaller than in scoring, since each row is scored again several times.
+STRAY = 3  # A row this many of its group's ranges beyond it, and as many spreads more, is not of the group.
+CLUSTER_BLAME = 1e3  # Belonging to a group is said before any odd cell, but after a placeholder.
+CONTEXT_SAY, NAMED_SHARE = 0.3, 0.6  # An odd row names its cells, mainly by surprise alone, to this share of the top.
+WHOLE_ROW = {"problem": ODD_ROW, "remark": "No one cell is enough: the row is unusual as a whole."}
 
 
 def explain(views: Views, table: Table, rows: Ints) -> Findings:
@@ -21,7 +27,7 @@ def explain(views: Views, table: Table, rows: Ints) -> Findings:
         values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
         return _explain(views, values, codes[:, start:stop]).placed(rows[start:stop])
 
-    return Findings.join(threads.spans(chunk, len(rows), max(25_000 // max(len(columns), 1), 256)))
+    return Findings.join(threads.spans(chunk, len(rows), max(CHUNK_CELLS // max(len(columns), 1), SHORTEST_CHUNK)))
 
 
 def _explain(views: Views, values: Floats, codes: Codes) -> Findings:
@@ -29,14 +35,13 @@ def _explain(views: Views, values: Floats, codes: Codes) -> Findings:
     if cells is None or (evidence := scores.evidence) is None:
         return _combinations(views, codes)
     present = ~np.isnan(evidence.scaled) & views.judged[:, None]
-    by_cell, grouped = scores.cells > views.cut, scores.cluster >= 0
+    by_cell, grouped = scores.cells > views.cut, scores.cluster != NO_CLUSTER
     by_row = ~by_cell & ~grouped & (scores.row > np.maximum(scores.cells, views.cut / 2))
-    wrong = wrong_cells(
-        views, cells, values, codes, np.flatnonzero((by_cell | ~(grouped | by_row)) & present.any(axis=0))
-    )
+    has_culprit = (by_cell | ~(grouped | by_row)) & present.any(axis=0)
+    wrong = wrong_cells(views, cells, values, codes, np.flatnonzero(has_culprit))
     # A mistake made many times looks like a group. Where it can be undone, that is the better story.
     repaired = np.isin(np.arange(len(grouped)), wrong.row[np.isin(wrong.cause, ("entry", "measurement", "processing"))])
-    members, strays = _members(views, cells, values, evidence, np.where(repaired, -1, scores.cluster), by_cell)
+    members, strays = _members(views, cells, values, evidence, np.where(repaired, NO_CLUSTER, scores.cluster), by_cell)
     wrong = wrong.take(~grouped[wrong.row] | repaired[wrong.row] | strays[wrong.row])
     return Findings.join([wrong, members, _whole_rows(views, cells, values, codes, evidence, np.flatnonzero(by_row))])
 
@@ -47,7 +52,7 @@ def _members(
     """A finding for each row of a group, and which rows lie so far beyond their group that they are not of it."""
     parts, strays = [], np.zeros(len(cluster), np.bool_)
     for at, group in enumerate(views.clusters):
-        lead, reach = group.columns[0], 3 * (group.high[0] - group.low[0]) + 3
+        lead, reach = group.columns[0], STRAY * (group.high[0] - group.low[0]) + STRAY
         beyond = (evidence.scaled[lead] < group.low[0] - reach) | (evidence.scaled[lead] > group.high[0] + reach)
         strays |= (cluster == at) & beyond & by_cell
         row, shown = np.flatnonzero((cluster == at) & ~strays), np.array(group.columns[:MOST_CELLS])
@@ -58,48 +63,26 @@ def _members(
         ]
         where = wording.listed(f"{views.names[c]} {span}" for c, span in zip(shown, spans, strict=True))
         column = np.array(group.columns)[np.isnan(evidence.scaled[list(group.columns)][:, row]).argmin(axis=0)]
-        parts.append(
-            cell_findings(
-                views,
-                values,
-                row,
-                column,
-                Range(*cells.usual(column)),
-                blame=1e3,
-                kind="collective",
-                cause="sampling",
-                problem=GROUP_APART,
-                subject=f" ({at + 1})" if len(views.clusters) > 1 else "",
-                related=tuple(views.names[other] for other in shown),
-                remark=f"One of a group with {where}. Another population?",
-            )
-        )
+        told = {"blame": CLUSTER_BLAME, "kind": "collective", "cause": "sampling", "problem": GROUP_APART}
+        told["subject"] = f" ({at + 1})" if len(views.clusters) > 1 else ""
+        told["related"] = tuple(views.names[other] for other in shown)
+        told["remark"] = f"One of a group with {where}. Another population?"
+        parts.append(cell_findings(views, values, row, column, Range(*cells.usual(column)), **told))
     return Findings.join(parts), strays
 
 
 def _whole_rows(
     views: Views, cells: CellView, values: Floats, codes: Codes, evidence: Evidence, rows: Ints
 ) -> Findings:
-    alone = np.where(
-        np.isnan(evidence.scaled[:, rows]), -1.0, evidence.alone[:, rows] + 0.3 * evidence.in_context[:, rows]
-    )
+    alone = evidence.alone[:, rows] + CONTEXT_SAY * evidence.in_context[:, rows]
+    alone[np.isnan(evidence.scaled[:, rows])] = -np.inf
     ranked = np.argsort(-alone, axis=0, kind="stable")[:MOST_CELLS]
     sizes = np.take_along_axis(alone, ranked, axis=0)
-    rank, at = np.nonzero((sizes >= 0) & (sizes >= 0.6 * sizes[:1]))
+    rank, at = np.nonzero((sizes >= 0) & (sizes >= NAMED_SHARE * sizes[:1]))
     row, column = rows[at], ranked[rank, at]
     ranges, context, related = expected_ranges(views, cells, evidence, codes, row, column, values[column, row])
-    return cell_findings(
-        views,
-        values,
-        row,
-        column,
-        ranges,
-        blame=sizes[rank, at],
-        context=context,
-        related=related,
-        problem=ODD_ROW,
-        remark="No one cell is enough: the row is unusual as a whole.",
-    )
+    told = {"blame": sizes[rank, at], "context": context, "related": related}
+    return cell_findings(views, values, row, column, ranges, **told, **WHOLE_ROW)
 
 
 def _combinations(views: Views, codes: Codes) -> Findings:
@@ -109,29 +92,16 @@ def _combinations(views: Views, codes: Codes) -> Findings:
     binary, rows = codes[list(views.binary)], np.arange(codes.shape[1])
     rarest = (np.abs(binary - views.rows.ellipsoid.centre) * (binary >= 0)).argmax(axis=0)
     words = [views.levels[views.binary[at]] for at in rarest]
-    return Findings.of(
-        rows,
-        column=[vocabulary.name for vocabulary in words],
-        text=[vocabulary.labels[code] for vocabulary, code in zip(words, binary[rarest, rows], strict=True)],
-        blame=0.0,
-        problem=ODD_ROW,
-        remark="No one cell is enough: the row is unusual as a whole.",
-    )
+    texts = [levels.labels[code] for levels, code in zip(words, binary[rarest, rows], strict=True)]
+    return Findings.of(rows, column=[levels.name for levels in words], text=texts, blame=0.0, **WHOLE_ROW)
 
 
 def describe(views: Views) -> dict[str, Any]:
     """For each number column: its usual range, and the columns that predict it."""
-    cells = views.cells
-    if cells is None:
+    if (cells := views.cells) is None:
         return {}
-    expected, low, high = cells.usual(np.arange(len(views.names)))
-    return {
-        name: {
-            "median": float(expected[at]),
-            "low": float(low[at]),
-            "high": float(high[at]),
-            "given": [views.names[c] for c in cells.sources[at][0]]
-            + [views.levels[c].name for c in cells.sources[at][1]],
-        }
-        for at, name in enumerate(views.names)
-    }
+    found, ranges = {}, cells.usual(np.arange(len(views.names))).T.tolist()
+    for name, (median, low, high), (numbers, categories) in zip(views.names, ranges, cells.sources, strict=True):
+        given = [views.names[at] for at in numbers] + [views.levels[at].name for at in categories]
+        found[name] = {"median": median, "low": low, "high": high, "given": given}
+    return found

@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from askew import thresholds
-from askew.arrays import Floats, Singles, expect
+from askew.arrays import Floats, Singles, expect, thinned
 from askew.covariance import Ellipsoid
 from askew.kernels.curves import asinh
 from askew.kernels.remoteness import WIDTH, pack, remoteness
-from askew.kernels.surprise import audit_tails, surprise
+from askew.kernels.surprise import NO_TAIL, audit_tails, surprise
 
 FAR = 100.0  # In spreads. Values further out are the cell view's business.
-DEPTHS = {1_000_000: 40, 50_000_000: 6, math.inf: 2}
-"""By the most cells in the table. Deep reference sets look more locally, for a small gain at a cost in proportion."""
-KEEP, RIDGE, ITERATIONS = 0.75, 0.02, 3
+DEPTHS = {1_000_000: 40, 50_000_000: 6, math.inf: 2}  # By the most cells. Deeper is more local, and slower in step.
+KEEP, ITERATIONS = 0.75, 3  # The ellipsoid is refitted this often to this share of rows, so outliers cannot stretch it.
+RIDGE, SAMPLE = 0.02, 4097  # The ridge keeps an exact relation from flattening it. More rows would only take time.
+LEAST_DISTANCE, LEAST_SPREAD = 0.01, 1e-3  # Copies of a row are at distance 0, which has no logarithm and no spread.
+DEPTH, NARROWEST = 0.01, 0.3  # The tail passes over this share of suspects, and ties cannot make its scale less.
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class RowView:
         audit_tails(self.tails, 1)
 
     def _parts(self, values: Floats) -> Floats:
-        return np.log([remoteness(self.panels, asinh(values)) + 0.01, self.ellipsoid.squared(values) ** 0.5 + 0.01])
+        distances = np.array([remoteness(self.panels, asinh(values)), self.ellipsoid.squared(values) ** 0.5])
+        return np.asarray(np.log(distances + LEAST_DISTANCE))
 
     def _total(self, parts: Floats) -> Floats:
         return np.asarray(((parts - self.middle) / self.spread).sum(axis=0))
@@ -50,14 +53,11 @@ class RowView:
     def fit(cls, values: Floats, rows: int, seed: int) -> "RowView":
         """`values` are a sample of a table of `rows`."""
         depth = next(depth for most, depth in DEPTHS.items() if rows * len(values) <= most)
-        empty, ellipsoid = (
-            np.empty(0),
-            Ellipsoid.fit(values[:, :: values.shape[1] // 4097 + 1], KEEP, RIDGE, ITERATIONS),
-        )
+        empty, ellipsoid = np.empty(0), Ellipsoid.fit(thinned(values, SAMPLE), KEEP, RIDGE, ITERATIONS)
         view = cls(pack(asinh(values), depth, seed), ellipsoid, empty, empty, empty)
         parts = view._parts(values)
-        view = replace(view, middle=parts.mean(axis=1, keepdims=True), spread=parts.std(axis=1, keepdims=True) + 1e-3)
+        view = replace(view, middle=parts.mean(axis=1)[:, None], spread=parts.std(axis=1)[:, None] + LEAST_SPREAD)
         falling = np.sort(view._total(parts))[::-1]
-        tail = thresholds.fit_tail(falling, to=0.01)
-        tail = tail._replace(scale=max(tail.scale, 0.3))
-        return replace(view, tails=np.array([[tail.for_surprise(falling[-1] - 1), [0, np.inf, 0, 1, 0]]]))
+        tail = thresholds.fit_tail(falling, to=DEPTH)
+        upper = tail._replace(scale=max(tail.scale, NARROWEST)).side(centre=falling[-1] - 1)
+        return replace(view, tails=np.array([[upper, NO_TAIL]]))

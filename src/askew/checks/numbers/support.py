@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askew.arrays import Flags, Floats, Ints
+from askew.arrays import Flags, Floats, Ints, thinned
 
-NEARLY_ALL = 0.98
-FEWEST = 50  # Values.
-FINEST = 3  # Decimal places.
+NEARLY_ALL = 0.98  # The share of values that must keep to a rule. The others may be the errors that it is to find.
+SIGN_STRICTNESS = 4  # A sign allows this many times fewer exceptions, since a thin tail can cross zero.
+FEWEST, SAMPLE = 50, 2048  # Fewer values can keep to a rule by chance, and more only take time.
+FINEST = 3  # Decimal places. Finer values are computed, not typed.
+SLACK, RELATIVE_SLACK = 1e-4, 1e-7  # How far off the grid single precision can put a value.
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,13 @@ class Support:
 
     @classmethod
     def fit(cls, values: Floats) -> "Support":
-        values = values[:, :: values.shape[1] // 2048 + 1]
+        values = thinned(values, SAMPLE)
         present = (~np.isnan(values)).sum(axis=1, keepdims=True)
         allowed = np.where(present >= FEWEST, present * (1 - NEARLY_ALL), -1)
         grid = np.zeros(present.shape)
         for places in range(FINEST, -1, -1):
             grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= allowed] = 10.0**places
-        return cls(grid, (values < 0).sum(axis=1, keepdims=True) <= allowed / 4)
+        return cls(grid, (values < 0).sum(axis=1, keepdims=True) <= allowed / SIGN_STRICTNESS)
 
     def excludes(self, values: Floats, columns: Ints) -> Flags:
         """For single cells, each with its column."""
@@ -35,4 +37,4 @@ class Support:
 
 def _off(values: Floats, grid: Floats | float) -> Flags:
     scaled = values.clip(-1e15, 1e15) * grid
-    return np.asarray(np.abs(scaled - np.rint(scaled)) > 1e-4 + 1e-7 * np.abs(scaled))
+    return np.asarray(np.abs(scaled - np.rint(scaled)) > SLACK + RELATIVE_SLACK * np.abs(scaled))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack
+from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack, thinned
 from askew.checks.numbers import clusters
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.clusters import Cluster
@@ -14,14 +14,20 @@ from askew.checks.numbers.margins import Margins
 from askew.checks.numbers.rows import FAR, RowView
 from askew.checks.protocol import FIT_ROWS, cut_for
 from askew.kernels import threads
+from askew.kernels.surprise import DAMPING
 from askew.table.layout import Layout
 from askew.table.table import Category, Table
 
 CHUNK_CELLS = 120_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
-FEWEST_FOR_ROWS = 30
+SHORTEST_CHUNK, LONGEST_CHUNK = 512, 16_000  # In rows: the same trade for very wide and very narrow tables.
+FEWEST_FOR_ROWS, ROW_SAMPLE = 30, 8193  # The row view has no neighbours to go by with fewer, and gains little by more.
+FEWEST_BINARY = 5  # Two-valued categories join the row view from this many on, if they outnumber the number columns.
 TESTS_PER_CELL = 10  # Two views, two sides, and a margin for the error in fitting tails.
 DROP = 3.0  # How fast a cell's say in the ranking falls below the cut.
 ROW_SAY = 0.3  # The weight of the row view in ordering flagged rows.
+ROW_DISCOUNT = 0.8  # The row view's surprise is cut to this share, so that it takes few of the false alarms allowed.
+CLUSTER_BASE, CLUSTER_MOST = 2, 14  # A group scores above the cut by its gap plus the first, but below placeholders.
+NO_CLUSTER = -1
 
 
 class Levels(NamedTuple):
@@ -41,7 +47,7 @@ class ViewScores(NamedTuple):
     cells: Floats
     row: Floats
     cluster: Ints
-    """Which group each row is in, or -1."""
+    """Which group each row is in, or NO_CLUSTER."""
     evidence: Evidence | None
 
 
@@ -86,7 +92,7 @@ class Views:
 
     def assess(self, values: Floats, codes: Codes) -> ViewScores:
         rows = codes.shape[1]
-        cells, row, cluster, evidence = np.zeros(rows), np.zeros(rows), np.full(rows, -1), None
+        cells, row, cluster, evidence = np.zeros(rows), np.zeros(rows), np.full(rows, NO_CLUSTER), None
         if self.cells:
             evidence = self.cells.assess(values, codes)
             judged = evidence.surprise if self.judged.all() else evidence.surprise[self.judged]
@@ -96,17 +102,16 @@ class Views:
             for at, group in enumerate(self.clusters):
                 cluster[group.holds(evidence.scaled)] = at
         if self.rows:
-            row = self.rows.surprise(_row_values(self.cells, evidence, codes[list(self.binary)])) * 0.8
+            row = self.rows.surprise(_row_values(self.cells, evidence, codes[list(self.binary)])) * ROW_DISCOUNT
             row = np.where(row > self.cut, self.cut + np.log1p(np.maximum(row - self.cut, 0)), row)
         return ViewScores(cells, row, cluster, evidence)
 
     def total(self, scores: ViewScores) -> Floats:
         score = np.maximum(scores.cells, scores.row)
-        score = np.where(
-            score > self.cut, self.cut + np.log1p(np.maximum(score - self.cut, 0)) * 3 + ROW_SAY * scores.row, score
-        )
+        damped = self.cut + np.log1p(np.maximum(score - self.cut, 0)) * DAMPING + ROW_SAY * scores.row
+        score = np.where(score > self.cut, damped, score)
         for at, group in enumerate(self.clusters):
-            apart = self.cut + min(2 + group.gap, 14) + ROW_SAY * scores.row
+            apart = self.cut + min(CLUSTER_BASE + group.gap, CLUSTER_MOST) + ROW_SAY * scores.row
             score = np.where(scores.cluster == at, np.maximum(score, apart), score)
         return score
 
@@ -117,11 +122,12 @@ class Views:
         def chunk(start: int, stop: int) -> None:
             values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
             part = self.total(self.assess(values, codes[:, start:stop]))
-            blank = np.isnan(values)[self.judged].all(axis=0) & bool(self.names or not self.rows)
-            score[start:stop] = np.where(blank, np.nan, part)
+            if self.names or not self.rows:
+                part[np.isnan(values)[self.judged].all(axis=0)] = np.nan
+            score[start:stop] = part
 
-        # Columns whose length is a power of two would all compete for the same lines of cache.
-        threads.spans(chunk, table.rows, min(max(CHUNK_CELLS // max(len(columns), 1), 512), 16_000) // 64 * 64 + 32)
+        size = min(max(CHUNK_CELLS // max(len(columns), 1), SHORTEST_CHUNK), LONGEST_CHUNK)
+        threads.spans(chunk, table.rows, size // 64 * 64 + 32)  # Lengths of a power of two compete for lines of cache.
         return score
 
     @classmethod
@@ -147,18 +153,15 @@ class Views:
                 values, codes = values[:, in_bulk], codes[:, in_bulk]
             if groups or named or real:
                 margins = Margins.fit(values, np.hstack([margins.centre, margins.unit]), {*named, *real})
-            cells = CellView.fit(
-                values, codes, [len(words.labels) for words in levels], margins, ~judged, bool(table.given)
-            )
+            sizes = [len(words.labels) for words in levels]
+            cells = CellView.fit(values, codes, sizes, margins, ~judged, bool(table.given))
         binary = tuple(at for at, words in enumerate(levels) if len(words.labels) == 2)
-        binary = binary if len(binary) > max(len(names), 4) else ()
+        binary = binary if len(binary) >= max(len(names) + 1, FEWEST_BINARY) else ()
         rows = None
         if len(names) + len(binary) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
-            some = slice(None, None, codes.shape[1] // 8193 + 1)
-            evidence = cells.assess(values[:, some], codes[:, some]) if cells else None
-            rows = RowView.fit(
-                _row_values(cells, evidence, codes[list(binary), some]), table.population or table.rows, seed
-            )
+            codes = thinned(codes, ROW_SAMPLE)
+            evidence = cells.assess(thinned(values, ROW_SAMPLE), codes) if cells else None
+            rows = RowView.fit(_row_values(cells, evidence, codes[list(binary)]), table.population or table.rows, seed)
         return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, binary)
 
 

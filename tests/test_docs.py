@@ -29,12 +29,18 @@ def clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_examples_run(page, clone, request):
+def test_examples_run(page, clone, request, capsys):
     if "creditcard.csv" in PAGES[page]:
         shutil.copy(request.getfixturevalue("card_sample"), "creditcard.csv")
-    names = {}
-    exec(blocks(page, "python"), names)
-    assert names.keys() > {"__builtins__"}
+    code, names = blocks(page, "python"), {}
+    exec(code, names)
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) >= code.count("print(")
+    assert not re.search(r"^None$| object at 0x|^shape: \(0,|^Empty DataFrame", printed, re.MULTILINE)
+    # An example that finds nothing shows nothing.
+    assert [name for name, value in names.items() if isinstance(value, askew.Result) and not value.count] == []
+    for file in re.findall(r'"([\w-]+\.(?:askew|csv|html|png))"', code):
+        assert Path(file).stat().st_size > 0
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
@@ -50,8 +56,12 @@ def test_the_readme_shows_the_real_output(orders):
 
 def test_every_command_and_name_is_documented():
     manual = "".join(PAGES.values())
-    names = [f"askew {command.callback.__name__}" for command in app.registered_commands]
-    assert [name for name in [*names, *filter(str.islower, askew.__all__)] if name not in manual] == []
+    code = "\n".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
+    returned = {"Baseline", "Comparison", "Impact", "Result"}  # Users never write these names.
+    patterns = [rf"\baskew {command.callback.__name__}\b" for command in app.registered_commands]
+    for name in set(askew.__all__) - returned:
+        patterns.append(rf"\baskew\.{name}\(" if name.islower() else rf"\b{name}\b")
+    assert [pattern for pattern in patterns if not re.search(pattern, code)] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

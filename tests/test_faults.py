@@ -65,7 +65,9 @@ def test_no_spread_but_for_two_values(method):
     result = askew.scan([5] * 8 + [5.1, 900], method)
     assert np.isfinite(result.score).all()
     assert result.score[9] > result.score[8]
-    assert result.is_outlier[9] or method not in ("auto", "iqr", "mad")
+    # No z-score among ten values can reach 3. Three methods measure against a spread of zero, so 5.1 is far too.
+    wanted = {"zscore": [], "iqr": [8, 9], "isolation-forest": [8, 9], "knn": [8, 9]}.get(method, [9])
+    assert np.flatnonzero(result.is_outlier).tolist() == wanted
 
 
 def test_a_constant_is_remembered(rng):

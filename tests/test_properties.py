@@ -1,6 +1,7 @@
 """What holds for every method on any table."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -79,14 +80,19 @@ def small_tables(draw):
 
 
 @every_job
-@given(frame=small_tables())
-def test_any_small_table_gives_a_result_or_an_error(method, options, frame, tmp_path_factory):
+@given(frame=small_tables(), measured=st.booleans())
+def test_any_small_table_gives_a_result_or_an_error(method, options, frame, measured, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "any.askew"
+    if measured:
+        frame = frame.assign(weight=np.sqrt(frame.index + 2.5))
     frame = frame.assign(g=frame.index % 2) if "by" in options else frame
     try:
         results = [askew.scan(frame, method, **options)]
         askew.fit(frame, method, **options).save(path)
-    except askew.AskewError:
+    except askew.AskewError as error:
+        assert re.search(r"no rows|no columns|no column to judge|series is too short", str(error))
+        # Whatever else it holds, a table with enough measurements must be judged.
+        assert not measured or len(frame) < (25 if method == "discords" or "time" in options else 3)
         return
     for result in [*results, askew.load(path).check(frame)]:
         assert len(result.score) == len(result.clean("replace")) == len(frame)

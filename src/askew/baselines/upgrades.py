@@ -38,7 +38,7 @@ def _with_checks(model: Document, read: ReadArray) -> Document:
     checks = [
         {"name": "spelling", "cut": cut, "vocabularies": views["vocabularies"]},
         {"name": "placeholders", "cut": cut, "codes": codes},
-        {"name": "numbers", "views": _views(views)},
+        {"name": "numbers", **_views(views)},
     ]
     return {"name": "auto", "cut": cut, "checks": checks}
 
@@ -49,8 +49,8 @@ def _views(views: Document) -> Document:
     if views["cells"] is None:
         return views
     cells = _renamed(views["cells"], habits="support", customs="exempt", asked="context_given")
-    names = {"straight": "transformed", "plain": "scaled", "use_plain": "use_scaled"}
-    return views | {"cells": cells | {"contexts": [_renamed(context, **names) for context in cells["contexts"]]}}
+    contexts = [_renamed(c, straight="transformed", plain="scaled", use_plain="use_scaled") for c in cells["contexts"]]
+    return views | {"cells": cells | {"contexts": contexts}}
 
 
 def _renamed(document: Document, **names: str) -> Document:

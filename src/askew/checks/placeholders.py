@@ -75,15 +75,12 @@ class Placeholders(Check):
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         told = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing.", "blame": BLAME}
-        return Findings.join(
-            [
-                Findings.of(rows[values == code], column=name, value=code, subject=wording.number(code), **told)
-                for name, codes in self.codes.items()
-                if codes and name not in table.given
-                for values in [table.column(name)[rows]]
-                for code in codes
-            ]
-        )
+        parts = []
+        for name in [name for name in self.codes if name not in table.given]:
+            for code in self.codes[name]:
+                holding = rows[table.column(name)[rows] == code]
+                parts.append(Findings.of(holding, column=name, value=code, subject=wording.number(code), **told))
+        return Findings.join(parts)
 
     def details(self) -> dict[str, dict[str, Any]]:
         return {name: {"placeholders": list(codes)} for name, codes in self.codes.items()}
@@ -99,9 +96,9 @@ def looks_like_one(value: float) -> bool:
 
 def find(ordered: Floats) -> list[float]:
     """The placeholders among a column's sorted values: codes and repeated values that stand apart from the rest."""
-    found: list[float] = []
     if len(ordered) < FEWEST:
-        return found
+        return []
+    found: list[float] = []
     first = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     distinct, counts = ordered[first], np.diff(np.append(first, len(ordered)))
     while len(found) < MOST and len(distinct) > 2:

@@ -11,7 +11,7 @@ from askew.arrays import Codes, Flags, Floats, Ints, expect, thinned
 from askew.checks.numbers.context import Cells, Context, Expectation
 from askew.checks.numbers.margins import UNCURVED, Margins
 from askew.checks.numbers.support import Support
-from askew.kernels.surprise import START, blend, reach
+from askew.kernels.surprise import START, blend, reach, surprise
 
 USUAL = 5.3  # The surprise at the ends of an expected range: one clean cell in 200 lies past each.
 REACH = 2.0  # How far past the start of its tail a usual range may run, in distances from the median to there.
@@ -69,10 +69,10 @@ class CellView:
                     whole[block] = part
         for column, value in self.exempt.tolist():
             in_context[int(column)][values[int(column)] == value] *= EXEMPT_WEIGHT
-        surprise = blend(alone, in_context, 0.0 if self.context_given else ALONE, DAMPED_FROM)
-        if len(odd := np.flatnonzero(surprise > OFF_SUPPORT_FROM)):
-            surprise.ravel()[odd] += OFF_SUPPORT * self.support.excludes(values.take(odd), odd // values.shape[1])
-        return Evidence(cells.scaled, alone, in_context, surprise, expectation)
+        both = blend(alone, in_context, 0.0 if self.context_given else ALONE, DAMPED_FROM)
+        if len(odd := np.flatnonzero(both > OFF_SUPPORT_FROM)):
+            both.ravel()[odd] += OFF_SUPPORT * self.support.excludes(values.take(odd), odd // values.shape[1])
+        return Evidence(cells.scaled, alone, in_context, both, expectation)
 
     def audit(self, columns: int, sizes: list[int]) -> None:
         self.margins.audit(columns)
@@ -137,8 +137,8 @@ class CellView:
         blocks = _blocks(cells.transformed, given) if related else []
         fits = [Context.fit(cells.take(block), sizes, margins.step[block]) for block in blocks]
         exempt = []
-        for block, (_, surprise) in zip(blocks, fits, strict=True):
-            for column, odd in zip(block, surprise > MISFIT, strict=True):
+        for block, (_, in_context) in zip(blocks, fits, strict=True):
+            for column, odd in zip(block, in_context > MISFIT, strict=True):
                 distinct, counts = np.unique(values[column, odd], return_counts=True)
                 exempt += [(column, value) for value in distinct[(counts >= PEERS) & (counts > PEER_SHARE * odd.sum())]]
         contexts, pairs = tuple(context for context, _ in fits), np.array(exempt).reshape(-1, 2)
@@ -148,7 +148,7 @@ class CellView:
 def _prepare(margins: Margins, values: Floats, codes: Codes) -> tuple[Floats, Cells]:
     scaled = margins.scale(values)
     transformed, slope = margins.transform(scaled)
-    alone = margins.surprise(transformed)
+    alone = surprise(transformed, margins.tails)
     suspect = (alone > SUSPECT) | (transformed > SUSPECT_FAR) | (transformed < -SUSPECT_FAR)
     return alone, Cells(scaled, transformed, slope, margins.curve, suspect, codes)
 

@@ -76,9 +76,7 @@ def find(scaled: Floats, codes: Codes) -> tuple[list[Cluster], set[int]]:
     candidates = [(gap, np.where(np.arange(count) == at, float(sign), 0.0)) for gap, at, sign in found]
     if 1 < count <= rows / ROWS_PER_COLUMN:
         candidates += [(gap, w) for w in _directions(filled) if (gap := _gap(np.sort(_project(w, filled))[::-1]))]
-    clusters: list[Cluster] = []
-    named: set[int] = set()
-    taken = np.zeros(rows, np.bool_)
+    clusters, named, taken = list[Cluster](), set[int](), np.zeros(rows, np.bool_)
     for (threshold, width, _), weights in sorted(candidates, key=lambda pair: -pair[0].rows_above)[:CANDIDATES]:
         inside = _project(weights, filled) > threshold
         if (inside & ~taken).sum() < max(FEWEST, NEW_SHARE * inside.sum()) or (taken | inside).mean() > LARGEST:
@@ -106,8 +104,7 @@ def _gap(falling: Floats) -> Gap | None:
     fits = np.flatnonzero((widths > 1) & (widths > thinning * (1 + SMALL_GROUP / sizes)) & compact)
     for at in fits[::-1][:GAPS_TRIED]:
         rest = falling[sizes[at] + stray[at] :]
-        steps = -np.diff(rest)
-        steps = steps[steps > 0]
+        steps = -np.diff(rest)[rest[1:] < rest[:-1]]
         spread = (rest[len(rest) // OUTER_ONE_IN] - rest[-1 - len(rest) // OUTER_ONE_IN]) / NORMAL_SPAN
         if len(steps) and widths[at] > LEAST_STEPS * np.median(steps[:END_STEPS]) and widths[at] > spread:
             return Gap(float(rest[0] + widths[at] / 2), float(widths[at] / max(spread, 1.0)), int(sizes[at]))

@@ -58,6 +58,10 @@ class Expectation(NamedTuple):
     mean: Floats
     spread: Floats
 
+    def residuals(self) -> Floats:
+        errors = self.value - self.mean
+        return np.divide(errors, self.spread, out=errors)
+
 
 @dataclass(frozen=True)
 class Context:
@@ -95,8 +99,7 @@ class Context:
         return np.where(self.use_scaled[:, 0], scaled.label_effects, self.transformed.label_effects)
 
     def surprise(self, found: Expectation) -> Floats:
-        errors = found.value - found.mean
-        return surprise(np.divide(errors, found.spread, out=errors), self.tails)
+        return surprise(found.residuals(), self.tails)
 
     def audit(self, columns: int, sizes: list[int]) -> None:
         for linear in (self.transformed, self.scaled or self.transformed):
@@ -130,8 +133,7 @@ class Context:
     def fit(cls, cells: Cells, sizes: list[int], step: Floats) -> tuple["Context", Floats]:
         """The model, and the surprise of each fitted cell."""
         count, rows = cells.scaled.shape
-        is_curved = bool((cells.curve != UNCURVED).any())
-        views = [cells.transformed, cells.scaled] if is_curved else [cells.transformed]
+        views = [cells.transformed, cells.scaled] if (cells.curve != UNCURVED).any() else [cells.transformed]
         trusted = [np.where(cells.suspect, np.nan, view) for view in views]
         noise, work = np.minimum(step[:, 0], 1) ** 2 / STEP_NOISE, rows * count
         fits = threads.each(lambda view: Linear.fit(view, cells.codes, sizes, noise), trusted, work * LINEAR_COST)
@@ -139,14 +141,14 @@ class Context:
         label_bins = np.hstack([np.zeros((count, 1), np.uint8), *map(_label_bins, fits[0].effects)])
         use_scaled = np.zeros((count, 1), np.bool_)
         found, inputs = _predict_linearly(cells, fits[0], None, use_scaled, often_missing)
-        if is_curved:
+        if len(fits) > 1:
             other = _predict_linearly(cells, fits[0], fits[1], ~use_scaled, often_missing)[0]
             slope = np.vstack([cells.slope, np.ones(rows)])[cells.curve]
             use_scaled = _loss(other, 1.0, step) < _loss(found, slope, step) + TRANSFORM_GAIN
             found = Expectation(*(np.where(use_scaled, a, b) for a, b in zip(other, found, strict=True)))
         edges = _edges(np.vstack([inputs, found.mean]))
         bins, predicted = _bins(inputs, found.mean, edges, len(sizes))
-        residuals, labels = (found.value - found.mean) / found.spread, fits[0].entries(cells.codes)
+        residuals, labels = found.residuals(), fits[0].entries(cells.codes)
 
         def learn(column: int) -> tuple[Ensemble, Ensemble, float]:
             usable = np.flatnonzero(~np.isnan(residuals[column]) & ~cells.suspect[column])
@@ -169,8 +171,7 @@ class Context:
         typical = np.array(errors)[:, None]
         model = cls(fits[0], scaled, use_scaled, step, often_missing, edges, trees, typical, tails=np.empty(0))
         found = model.expect(cells)
-        residuals = np.where(cells.suspect, np.nan, (found.value - found.mean) / found.spread)
-        model = replace(model, tails=np.array([_tails(column) for column in residuals]))
+        model = replace(model, tails=np.array([*map(_tails, np.where(cells.suspect, np.nan, found.residuals()))]))
         return model, model.surprise(found)
 
 
@@ -178,15 +179,13 @@ def _predict_linearly(
     cells: Cells, transformed: Linear, scaled: Linear | None, use_scaled: Flags, often_missing: Flags
 ) -> tuple[Expectation, Floats]:
     """The linear predictions, and the transformed values with untrusted cells replaced by theirs."""
-    hidden = np.isnan(cells.transformed)
-    hidden |= cells.suspect
+    hidden = np.isnan(cells.transformed) | cells.suspect
     found = transformed.predict(cells.transformed, hidden, cells.codes, FREEDOM, into=None)
     value, inputs = cells.transformed, cells.transformed.copy()
     np.copyto(inputs, found.mean, where=hidden & (cells.suspect | ~often_missing) if often_missing.any() else hidden)
     if scaled is not None:
         scaled.predict(cells.scaled, hidden, cells.codes, FREEDOM, (found, use_scaled[:, 0]))
-        value, is_transformed = cells.scaled.copy(), ~use_scaled[:, 0]
-        value[is_transformed] = cells.transformed[is_transformed]
+        value = np.where(use_scaled, cells.scaled, cells.transformed)
     return Expectation(value, found.mean, found.spread), inputs
 
 

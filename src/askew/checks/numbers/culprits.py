@@ -9,7 +9,7 @@ from askew.arrays import Array, Codes, Floats, Ints
 from askew.checks import placeholders
 from askew.checks.numbers import repairs
 from askew.checks.numbers.cells import CellView, Evidence
-from askew.checks.numbers.repairs import MISTAKES, NO_MISTAKE, SWAP, SWAPPED_CELLS
+from askew.checks.numbers.repairs import MISTAKES, NO_MISTAKE, SWAP, SWAPPED_CELLS, Repairs
 from askew.checks.numbers.views import Views
 from askew.findings import ODD_IN_CONTEXT, PLACEHOLDER, RARE_COMBINATION, Findings, Problem, Range, high_or_low
 
@@ -89,7 +89,7 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     _mark_natural(views, cells, found, cells.assess(values, codes, trust_extremes=True), column, extreme)
     first_ranges = Range(*(part[first] for part in ranges))
     proposed = repairs.propose(views, values, codes, column[first], first_ranges, evidence.surprise)
-    found = _mark_repairs(views, cells, found, values, evidence, codes, column, proposed)
+    found = _mark_repairs(views, cells, found, values, codes, column, proposed)
     column = np.array([views.names.index(name) for name in found.column], np.int64)
     _mark_placeholders(cells, found, column)
     # The blame can fall on a cell that is within its range, when no other is more surprising.
@@ -145,14 +145,7 @@ def _mark_natural(
 
 
 def _mark_repairs(
-    views: Views,
-    cells: CellView,
-    found: Findings,
-    values: Floats,
-    evidence: Evidence,
-    codes: Codes,
-    column: Ints,
-    proposed: repairs.Repairs,
+    views: Views, cells: CellView, found: Findings, values: Floats, codes: Codes, column: Ints, proposed: Repairs
 ) -> Findings:
     """The first findings, one for each row, take their repairs. A repaired row has no other wrong cell."""
     fixed = np.flatnonzero((proposed.mistake != NO_MISTAKE) & (found.cause[: len(proposed.value)] != "natural"))
@@ -165,32 +158,18 @@ def _mark_repairs(
             found.cause[at], found.problem[at] = "entry", SWAPPED_CELLS
             found.remark[at] = f"Swapping it with {views.names[proposed.partner[at]]} would fit."
     row = fixed[proposed.mistake[fixed] == SWAP]
-    other = proposed.partner[row]
-    if len(row):
-        # Each of two swapped cells misleads the other's expectation, so both come from the row as it should be.
-        mended = values.copy()
-        mended[column[row], row], mended[other, row] = values[other, row], values[column[row], row]
-        evidence = cells.assess(mended, codes)
-        own, found.context[row], found.related[row] = expected_ranges(
-            views, cells, evidence, codes, row, column[row], found.value[row]
-        )
-        found.expected[row], found.low[row], found.high[row] = own
+    found = found.take((np.arange(len(found)) < len(proposed.value)) | ~np.isin(found.row, fixed))
+    if not len(row):
+        return found
+    # Each of two swapped cells misleads the other's expectation, so both come from the row as it should be.
+    mended, own, other = values.copy(), column[row], proposed.partner[row]
+    mended[own, row], mended[other, row] = values[other, row], values[own, row]
+    evidence = cells.assess(mended, codes)
+    ranges, context, related = expected_ranges(views, cells, evidence, codes, row, own, found.value[row])
+    found.expected[row], found.low[row], found.high[row] = ranges
+    found.context[row], found.related[row] = context, related
     ranges, context, related = expected_ranges(views, cells, evidence, codes, row, other, values[other, row])
-    partners = cell_findings(
-        views,
-        values,
-        row,
-        other,
-        ranges,
-        blame=0.0,
-        context=context,
-        related=related,
-        kind=found.kind[row],
-        cause="entry",
-        problem=SWAPPED_CELLS,
-        suggestion=found.value[row],
-        remark=[f"Swapping it with {views.names[at]} would fit." for at in column[row]],
-    )
-    return Findings.join(
-        [found.take((np.arange(len(found)) < len(proposed.value)) | ~np.isin(found.row, fixed)), partners]
-    )
+    told = {"context": context, "related": related, "kind": found.kind[row], "suggestion": found.value[row]}
+    remarks = [f"Swapping it with {views.names[at]} would fit." for at in own]
+    swapped = {"blame": 0.0, "cause": "entry", "problem": SWAPPED_CELLS, "remark": remarks}
+    return Findings.join([found, cell_findings(views, values, row, other, ranges, **told, **swapped)])

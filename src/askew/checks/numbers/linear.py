@@ -67,8 +67,7 @@ class Linear:
         """
         count, rows = values.shape
         gaps = np.isnan(values)
-        filled = np.where(gaps, 0.0, values)
-        unseen = np.diag(gaps.sum(axis=1) * 1.0)
+        filled, unseen = np.where(gaps, 0.0, values), np.diag(gaps.sum(axis=1) * 1.0)
         weights = np.minimum((FREEDOM + count) / (FREEDOM + (filled**2).sum(axis=0)), 1.0)
         effects = [np.zeros((count, size + 2)) for size in sizes]
         base, offset = np.zeros((count, 1)), np.zeros((count, rows))

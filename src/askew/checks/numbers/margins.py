@@ -10,7 +10,7 @@ from askew import thresholds
 from askew.arrays import Flags, Floats, Ints, expect
 from askew.kernels import curves, threads
 from askew.kernels.quantiles import of_sorted
-from askew.kernels.surprise import LARGEST_EXPONENT, NO_TAIL, Side, audit_tails, surprise
+from askew.kernels.surprise import LARGEST_EXPONENT, NO_TAIL, Side, audit_tails
 
 FAR = 1e100  # Scaled values are clipped here, so that their squares stay finite.
 UNCURVED = -1  # In place of a position among the curved columns.
@@ -103,9 +103,6 @@ class Margins:
             scaled = self.inverse_transform(transformed, column, curved)
             return np.asarray(self.centre[column, 0] + self.unit[column, 0] * scaled)
 
-    def surprise(self, transformed: Floats) -> Floats:
-        return surprise(transformed, self.tails)
-
 
 def _curve(scaled: Floats, origin: Floats | float, softness: Floats | float) -> Floats:
     """Like a logarithm from `origin`, but defined everywhere, and with value 0 and slope 1 at the centre."""
@@ -126,8 +123,7 @@ def _shape(scaled: Floats, gap: float) -> tuple[list[float], list[Side]]:
     """The step, origin and softness of sorted scaled values, and their tails."""
     if not len(scaled):
         return [0.0, 0.0, 0.0], [NO_TAIL, NO_TAIL]
-    gaps = np.diff(scaled)
-    gaps = np.sort(gaps[gaps > 0])
+    gaps = np.sort(np.diff(scaled)[scaled[1:] > scaled[:-1]])
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
     origin, softness = _skew(scaled, step)
     tied = float(np.mean(scaled == 0))

@@ -41,15 +41,10 @@ def _units(factor: float, small: str, large: str, needs: float = 3.0, named: str
 MISTAKES = [
     *(Mistake(factor, 0, "entry", DECIMAL_SLIP, "", 0.35) for factor in (0.1, 10, 0.01, 100)),
     Mistake(-1, 0, "entry", WRONG_SIGN, "", 0.3),
-    *(
-        Mistake(f, 0, "measurement", WRONG_UNIT, f", as if the unit were {t} too {s}", 0.1)
-        for f, t, s in (
-            (1e-3, "1,000 times", "small"),
-            (1e3, "1,000 times", "large"),
-            (1e-6, "a million times", "small"),
-            (1e6, "a million times", "large"),
-        )
-    ),
+    Mistake(1e-3, 0, "measurement", WRONG_UNIT, ", as if the unit were 1,000 times too small", 0.1),
+    Mistake(1e3, 0, "measurement", WRONG_UNIT, ", as if the unit were 1,000 times too large", 0.1),
+    Mistake(1e-6, 0, "measurement", WRONG_UNIT, ", as if the unit were a million times too small", 0.1),
+    Mistake(1e6, 0, "measurement", WRONG_UNIT, ", as if the unit were a million times too large", 0.1),
     *_units(2.54, "centimetres", "inches"),
     *_units(2.20462, "pounds", "kilograms"),
     *_units(3.28084, "feet", "metres"),
@@ -99,37 +94,25 @@ def propose(views: Views, values: Floats, codes: Codes, column: Ints, ranges: Ra
         partner = odd[:, at].argmax(axis=0)
         accept(at, values[partner, at], SWAP, partner)
 
-    factor, shift, needs = (
-        np.array([getattr(m, name) for m in MISTAKES])[:, None] for name in ("factor", "shift", "needs")
-    )
+    factor, shift, needs = np.array([(m.factor, m.shift, m.needs) for m in MISTAKES]).T[:, :, None]
     with np.errstate(all="ignore"):
-        repaired = value * factor + shift
-        deviation = (
-            np.where(repaired > ranges.expected, ranges.high - ranges.expected, ranges.expected - ranges.low) / 2.8
-        )
-        z = np.abs(repaired - ranges.expected) / deviation
+        repaired, expected = value * factor + shift, ranges.expected
+        deviation = np.where(repaired > expected, ranges.high - expected, expected - ranges.low) / 2.8
+        z = np.abs(repaired - expected) / deviation
         strength = np.nan_to_num(np.abs(repaired) / deviation * 0.4 * (1 + z * z / 6) ** -3.5 * (z < 3.5) / needs)
     # Some familiar factor fits many an ordinary misfit, so a change of unit must also show in the column itself.
     spread = high[column] - low[column]
-    shows = (
-        (value < low[column] + spread / 6)
-        | (value > high[column] - spread / 6)
-        | views.cells.support.excludes(value, column)
-    )
+    support = views.cells.support
+    shows = (value < low[column] + spread / 6) | (value > high[column] - spread / 6) | support.excludes(value, column)
     strength *= (needs < 1) | shows
-    # Moving the point must not iteration a count into a fraction.
-    strength *= (
-        (needs > 0.35)
-        | (views.cells.support.grid[column, 0] != 1)
-        | ~views.cells.support.excludes(np.abs(repaired), column)
-    )
+    # Moving the point must not turn a count into a fraction.
+    strength *= (needs > 0.35) | (support.grid[column, 0] != 1) | ~support.excludes(np.abs(repaired), column)
     for line, mistake in zip(strength, MISTAKES, strict=True):
         if mistake.named:
             line *= np.array([bool(re.search(mistake.named, name, re.I)) for name in views.names])[column]
     best = strength.argmax(axis=0)
     if len(at := np.flatnonzero((strength.max(axis=0) > 1) & (repairs.mistake == NO_MISTAKE))):
         digits = [8 if MISTAKES[m].cause == "entry" or MISTAKES[m].needs < 1 else 4 for m in best[at]]
-        accept(
-            at, np.array([float(f"{x:.{d}g}") for x, d in zip(repaired[best[at], at], digits, strict=True)]), best[at]
-        )
+        rounded = [float(f"{x:.{d}g}") for x, d in zip(repaired[best[at], at], digits, strict=True)]
+        accept(at, np.array(rounded), best[at])
     return repairs

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from askew.checks.protocol import FIT_ROWS, cut_for
 from askew.kernels import threads
 from askew.kernels.surprise import DAMPING
 from askew.table.layout import Layout
-from askew.table.table import Category, Table
+from askew.table.table import Table
 
 CHUNK_CELLS = 120_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
 SHORTEST_CHUNK, LONGEST_CHUNK = 512, 16_000  # In rows: the same trade for very wide and very narrow tables.
@@ -35,10 +35,6 @@ class Levels(NamedTuple):
 
     name: str
     labels: tuple[str, ...]
-
-    @classmethod
-    def of(cls, category: Category) -> "Levels":
-        return cls(category.name, category.compact().labels)
 
 
 class ViewScores(NamedTuple):
@@ -115,29 +111,28 @@ class Views:
             score = np.where(scores.cluster == at, np.maximum(score, apart), score)
         return score
 
-    def score(self, table: Table) -> Floats:
+    def surprise(self, table: Table) -> Floats:
         columns, codes = self.read(table)
         score = np.empty(table.rows)
 
         def chunk(start: int, stop: int) -> None:
             values = stack(columns, slice(start, stop)).reshape(len(columns), stop - start)
-            part = self.total(self.assess(values, codes[:, start:stop]))
+            score[start:stop] = self.total(self.assess(values, codes[:, start:stop]))
             if self.names or not self.rows:
-                part[np.isnan(values)[self.judged].all(axis=0)] = np.nan
-            score[start:stop] = part
+                score[start:stop][np.isnan(values)[self.judged].all(axis=0)] = np.nan
 
         size = min(max(CHUNK_CELLS // max(len(columns), 1), SHORTEST_CHUNK), LONGEST_CHUNK)
         threads.spans(chunk, table.rows, size // 64 * 64 + 32)  # Lengths of a power of two compete for lines of cache.
         return score
 
     @classmethod
-    def fit(cls, table: Table, rate: float, seed: int) -> "Views":
+    def fit(cls, table: Table, rate: float, seed: int) -> Self:
         order, chosen = table.canonical_order(), sample(table.rows, FIT_ROWS, seed)
         names = tuple(table.names[at] for at in order)
         judged = np.array([name not in table.given for name in names], bool)
-        levels = tuple(Levels.of(category) for category in sorted(table.categories, key=lambda c: c.name))
+        levels = tuple(Levels(c.name, c.compact().labels) for c in sorted(table.categories, key=lambda c: c.name))
         codes = _read_labels(levels, table)[:, chosen]
-        cells, evidence, groups = None, None, list[Cluster]()
+        cells, rows, groups = None, None, list[Cluster]()
         if names:
             values = stack([table.numbers[at] for at in order], chosen)
             real = [at for at, name in enumerate(names) if name in table.real_values]
@@ -157,7 +152,6 @@ class Views:
             cells = CellView.fit(values, codes, sizes, margins, ~judged, bool(table.given))
         binary = tuple(at for at, words in enumerate(levels) if len(words.labels) == 2)
         binary = binary if len(binary) >= max(len(names) + 1, FEWEST_BINARY) else ()
-        rows = None
         if len(names) + len(binary) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
             codes = thinned(codes, ROW_SAMPLE)
             evidence = cells.assess(thinned(values, ROW_SAMPLE), codes) if cells else None

@@ -13,6 +13,7 @@ from timing import run
 import askew
 
 warnings.filterwarnings("ignore", "Duplicate values")
+REPAIRABLE = ("decimal slip", "swapped cells", "wrong unit")
 
 
 def standardised(data):
@@ -65,8 +66,63 @@ def planted():
         cases.append((table, np.isin(np.arange(len(table)), list(changed))))
         first = askew.scan(table).findings.unique("row", keep="first").select("row", "column")
         blame.append(np.mean([column in changed[row] for row, column in first.rows() if row in changed]))
-    judged(cases, {"planted: F1": (f1, 0.82), "planted: average precision": (precision, 0.87)})
+    judged(cases, {"planted: F1": (f1, 0.84), "planted: average precision": (precision, 0.87)})
     show("planted: right column blamed", {"askew": np.mean(blame)}, 0.9)
+
+
+def repairs():
+    """A suggestion is right if it is within 1% of the old value. A swap counts once, by its first cell."""
+    made = right = mended = repairable = 0
+    for _, table, truth in suites.spoilt("planted"):
+        planted = {row: (kind, columns.split("|"), float(was)) for row, kind, columns, was in truth.rows()}
+        repairable += sum(kind in REPAIRABLE for kind, _, _ in planted.values())
+        suggested = askew.scan(table).findings.drop_nulls("suggestion")
+        for (row,), cells in suggested.group_by("row"):
+            new = dict(cells.select("column", "suggestion").rows())
+            if row not in planted and "Hallux" in new:  # The table has real decimal slips there.
+                continue
+            kind, columns, was = planted.get(row, ("", [""], np.nan))
+            is_right = abs(new.get(columns[0], np.nan) - was) <= 0.01 * abs(was)
+            made, right, mended = made + 1, right + is_right, mended + (is_right and kind in REPAIRABLE)
+    show("planted: suggestions that are right", {"askew": right / made}, 0.98)
+    show("planted: slips, swaps, units repaired", {"askew": mended / repairable}, 0.5)
+
+
+def published():
+    rewritten, shares = [], []
+    for _, table in suites.published():
+        try:
+            result = askew.scan(table)
+        except askew.AskewError:  # It has no column to judge.
+            continue
+        rewritten.append(result.findings["suggestion"].notna().sum())
+        shares.append(result.is_outlier.mean())
+    show(f"published ({len(shares)}): numbers rewritten per 150", {"askew": 150 * np.mean(rewritten)}, 30)
+    show("published: % of tables over 1% flagged", {"askew": 100 * np.mean(np.array(shares) > 0.01)}, 5)
+
+
+def spoilt_rows(folder, target):
+    cases = [(table, np.isin(np.arange(len(table)), truth["row"])) for _, table, truth in suites.spoilt(folder)]
+    judged(cases, {f"{folder}: F1": (f1, target)})
+
+
+def panels():
+    spoilt_rows("panels", 0.7)
+
+
+def formulas():
+    spoilt_rows("formulas", 0.95)
+
+
+def typos():
+    """Scored by cell, and pooled over the tables."""
+    counts = {"typos": np.zeros(3), "hospital": np.zeros(3)}
+    for name, table, truth in suites.spoilt("typos"):
+        found, wrong = (set(cells.select("row", "column").rows()) for cells in (askew.scan(table).findings, truth))
+        counts["hospital" if name == "hospital" else "typos"] += len(found & wrong), len(found), len(wrong)
+    for (name, (hits, found, wrong)), target in zip(counts.items(), (0.52, 0.93), strict=True):
+        show(f"{name}: precision", {"askew": hits / found}, 0.9)
+        show(f"{name}: F1", {"askew": 2 * hits / (found + wrong)}, target)
 
 
 def clean():
@@ -76,7 +132,9 @@ def clean():
     large = {name: shares(tool, 1_000, 5) + shares(tool, 10_000, 1) for name, tool in TOOLS.items()}
     show("clean, 1,000 rows up: mean % flagged", {name: np.mean(found) for name, found in large.items()}, 0.1)
     show("clean, 1,000 rows up: worst % flagged", {name: max(found) for name, found in large.items()}, 0.5)
-    show("clean, 50 rows: mean % flagged", {name: np.mean(shares(tool, 50, 20)) for name, tool in TOOLS.items()}, 0.5)
+    show("clean, 50 rows: mean % flagged", {name: np.mean(shares(tool, 50, 20)) for name, tool in TOOLS.items()}, 0.4)
+    by_distribution = np.mean([shares(ours, rows, 40) for rows in (50, 60)], axis=0).reshape(-1, 3).mean(axis=1)
+    show("clean, 50 to 60 rows: worst distribution, %", {"askew": by_distribution.max()}, 0.4)
 
 
 def labelled():
@@ -100,4 +158,4 @@ def known():
 
 
 if __name__ == "__main__":
-    run([planted, clean, labelled, known])
+    run([planted, repairs, published, panels, formulas, typos, clean, labelled, known])

@@ -152,6 +152,11 @@ class Findings:
         """The position of each row's first entry: once ranked, the cell most to blame."""
         return np.flatnonzero(np.diff(self.row, prepend=-1))
 
+    def culprits(self) -> "Findings":
+        """The entry most to blame in each row, in the order of the rows."""
+        ordered = self.take(np.lexsort((-self.blame, self.row)))
+        return ordered.take(ordered.leaders())
+
     def ranked(self, score: Floats) -> "Findings":
         """Strangest row first, given each entry's row score; within a row, the most to blame first."""
         return replace(self, score=score).take(np.lexsort((-self.blame, self.row, -score)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Floats, ensure, expect, sample
-from askew.checks.numbers.repairs import MISTAKES
+from askew.checks.mistakes import MISTAKES
 from askew.findings import MISSPELLING, Change
 from askew.methods.outcome import Outcome
 from askew.table.layout import Layout

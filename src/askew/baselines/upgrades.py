@@ -38,9 +38,16 @@ def _with_checks(model: Document, read: ReadArray) -> Document:
     checks = [
         {"name": "spelling", "cut": cut, "vocabularies": views["vocabularies"]},
         {"name": "placeholders", "cut": cut, "codes": codes},
+        {"name": "slips", "profiles": _precisions(views, read)},
         {"name": "numbers", **_views(views)},
     ]
     return {"name": "auto", "cut": cut, "checks": checks}
+
+
+def _precisions(views: Document, read: ReadArray) -> Document:
+    """Each column's decimal places, where it had a fixed number of them."""
+    grids = read(views["cells"]["habits"]["grid"]).ravel().tolist() if views["cells"] else []
+    return {name: {"decimals": round(math.log10(g))} for name, g in zip(views["names"], grids, strict=True) if g > 0}
 
 
 def _views(views: Document) -> Document:

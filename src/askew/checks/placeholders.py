@@ -41,6 +41,7 @@ class Placeholders(Check):
     """Values that look like codes, but that a label accounts for."""
 
     name = "placeholders"
+    judges_cells_alone = True
 
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:

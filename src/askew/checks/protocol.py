@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from askew.arrays import Floats, Ints
+from askew.arrays import Flags, Floats, Ints
 from askew.findings import Findings, Range
 from askew.table.layout import Layout
 from askew.table.table import Table
@@ -27,6 +27,8 @@ class Check(ABC):
 
     name: ClassVar[str]
     """Its key in a baseline."""
+    judges_cells_alone: ClassVar[bool] = False
+    """Whether its findings stand whatever else is wrong in their row. A repair need not satisfy such a check."""
 
     @classmethod
     @abstractmethod
@@ -51,6 +53,15 @@ class Check(ABC):
     def prepare(self, table: Table) -> Table:
         """The table as later checks should see it, with the cells that this one accounts for blanked or corrected."""
         return table
+
+    def propose(self, table: Table, found: Findings) -> list[Findings]:
+        """Repairs of numbers, given what the checks found. Each item retells some rows, with a `suggestion` for every
+        cell to change. A row takes the one repair after which it passes every check, if there is just one."""
+        return []
+
+    def confirms(self, table: Table, column: str, rows: Ints) -> Flags:
+        """Which of some cells, as they stand, this check has good evidence are right."""
+        return np.zeros(len(rows), np.bool_)
 
     def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
         """What some cells of a number column should hold, if this check can say."""

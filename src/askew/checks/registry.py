@@ -3,11 +3,13 @@
 from askew.checks.numbers.check import Numbers
 from askew.checks.placeholders import Placeholders
 from askew.checks.protocol import Check
+from askew.checks.slips import Slips
 from askew.checks.spelling import Spelling
 
 CHECKS: list[type[Check]] = [
     Spelling,
     Placeholders,
+    Slips,
     Numbers,
 ]
 """In the order in which they run: labels are corrected before they serve as context, and the statistics come last."""

@@ -78,6 +78,7 @@ class Spelling(Check):
     vocabularies: tuple[Vocabulary, ...]
 
     name = "spelling"
+    judges_cells_alone = True
 
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:

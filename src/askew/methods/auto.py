@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from askew import findings, thresholds
-from askew.arrays import Floats, Ints, ensure
+from askew.arrays import Flags, Floats, Ints, ensure
+from askew.checks import repairs
 from askew.checks.protocol import Check, cut_for
 from askew.checks.registry import CHECKS
 from askew.errors import require_number
@@ -45,14 +46,24 @@ class AutoModel(Model):
         surprises = np.nan_to_num([check.surprise(prepared) for check, prepared in stages], nan=-np.inf)
         speaks = surprises > self.cut
         speaks[surprises.argmax(axis=0), np.arange(len(rows))] = True
-        parts = [
-            check.explain(prepared, np.flatnonzero(own))
-            for (check, prepared), own in zip(stages, speaks & np.isfinite(surprises), strict=True)
-            if own.any()
-        ]
-        found = _without_vague(Findings.join(parts))
+        standing, open_to_repair = list[Findings](), list[Findings]()
+        for (check, prepared), own in zip(stages, speaks & np.isfinite(surprises), strict=True):
+            if own.any():
+                found = check.explain(prepared, np.flatnonzero(own))
+                (standing if check.judges_cells_alone else open_to_repair).append(found)
+        found = Findings.join(open_to_repair)
+        flagged = found.take(surprises.max(axis=0)[found.row] > self.cut)
+        proposals = [some for check, prepared in stages if len(flagged) for some in check.propose(prepared, flagged)]
+        found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._passes)]))
         _fill_ranges(found, stages)
         return found.placed(rows)
+
+    def _passes(self, table: Table) -> Flags:
+        passes = np.ones(table.rows, np.bool_)
+        for check, prepared in self._stages(table):
+            if not check.judges_cells_alone:
+                passes &= ~(check.surprise(prepared) > self.cut)
+        return passes
 
     def expected(self, table: Table, name: str, rows: Ints) -> Floats:
         found = _range_of(list(self._stages(table.take(rows))), name, np.arange(len(rows)))

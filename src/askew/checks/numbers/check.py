@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Ints, stack
-from askew.checks.numbers import reasons
+from askew.checks.numbers import reasons, swaps
 from askew.checks.numbers.views import Views
 from askew.checks.protocol import Check
-from askew.findings import Findings, Range
+from askew.findings import ODD_ROW, Findings, Range
 from askew.table.table import Table
 
 
@@ -19,6 +19,14 @@ class Numbers(Views, Check):
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         return reasons.explain(self, table, rows)
+
+    def propose(self, table: Table, found: Findings) -> list[Findings]:
+        found = found.take(np.isin(found.column, self.names) & ~found.has(ODD_ROW)).culprits()
+        if self.cells is None or len(self.names) < 2 or not len(found):
+            return []
+        columns, codes = self.read(table.take(found.row))
+        culprits = np.array([self.names.index(name) for name in found.column])
+        return [swap.placed(found.row) for swap in swaps.propose(self, self.cells, stack(columns), codes, culprits)]
 
     def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
         """The value that its row predicts, within the usual range of its column."""

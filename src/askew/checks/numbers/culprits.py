@@ -1,4 +1,4 @@
-"""Name the wrong cells of a row, with their expected ranges and the mistakes that would explain them."""
+"""Name the wrong cells of a row, with their expected ranges."""
 
 from typing import Any
 
@@ -7,13 +7,10 @@ import numpy as np
 from askew import wording
 from askew.arrays import Array, Codes, Floats, Ints
 from askew.checks import placeholders
-from askew.checks.numbers import repairs
 from askew.checks.numbers.cells import CellView, Evidence
-from askew.checks.numbers.repairs import MISTAKES, NO_MISTAKE, SWAP, SWAPPED_CELLS, Repairs
 from askew.checks.numbers.views import Views
-from askew.findings import ODD_IN_CONTEXT, PLACEHOLDER, RARE_COMBINATION, Findings, Problem, Range, high_or_low
+from askew.findings import ODD_IN_CONTEXT, PLACEHOLDER, RARE_COMBINATION, Findings, Range, high_or_low
 
-TOO_PRECISE = Problem("too many decimals", "too many decimals")
 MOST_CELLS = 3  # Blamed in one row, placeholders aside. More would not be read.
 SUSPECTS = 4  # The cells of a row that are tried as its culprit. Each costs another scoring.
 RIVAL_SHARE, RIVAL_CUT = 0.5, 0.6  # A cell is tried if it has this share of the top surprise, or this share of the cut.
@@ -85,18 +82,14 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     problem[~is_point] = ODD_IN_CONTEXT
     told = {"context": context, "related": related, "kind": np.where(is_point, "point", "contextual")}
     found = cell_findings(views, values, row, column, ranges, blame=blame, problem=problem, **told)
-    first = slice(len(rows))
-    _mark_natural(views, cells, found, cells.assess(values, codes, trust_extremes=True), column, extreme)
-    first_ranges = Range(*(part[first] for part in ranges))
-    proposed = repairs.propose(views, values, codes, column[first], first_ranges, evidence.surprise)
-    found = _mark_repairs(views, cells, found, values, codes, column, proposed)
-    column = np.array([views.names.index(name) for name in found.column], np.int64)
+    could_be_real = extreme & ~(cells.support.positive & (values[:, row] < 0)).any(axis=0)
+    _mark_natural(views, cells, found, cells.assess(values, codes, trust_extremes=True), column, could_be_real)
     _mark_placeholders(cells, found, column)
     # The blame can fall on a cell that is within its range, when no other is more surprising.
     within = (found.cause == "unknown") & (found.low <= found.value) & (found.value <= found.high)
     found.problem[within], found.remark[within] = RARE_COMBINATION, "No one value stands out."
-    within &= cells.support.excludes(found.value, column)
-    found.problem[within], found.remark[within] = TOO_PRECISE, "Hardly any other value has so many decimals."
+    is_negative = (found.cause == "unknown") & (value < 0) & cells.support.positive[column, 0]
+    found.remark[is_negative] = "Hardly any other value is negative."
     return found.placed(rows)
 
 
@@ -142,34 +135,3 @@ def _mark_natural(
     for at in np.flatnonzero(extreme & foreseen & agrees & (trusting.in_context[column, found.row] < CONSISTENT)):
         found.expected[at], found.low[at], found.high[at] = (part[at] for part in usual)
         found.cause[at], found.context[at], found.remark[at] = "natural", "", "The rest of its row agrees."
-
-
-def _mark_repairs(
-    views: Views, cells: CellView, found: Findings, values: Floats, codes: Codes, column: Ints, proposed: Repairs
-) -> Findings:
-    """The first findings, one for each row, take their repairs. A repaired row has no other wrong cell."""
-    fixed = np.flatnonzero((proposed.mistake != NO_MISTAKE) & (found.cause[: len(proposed.value)] != "natural"))
-    for at in fixed:
-        found.suggestion[at] = proposed.value[at]
-        if (which := proposed.mistake[at]) >= 0:
-            found.cause[at], found.problem[at] = MISTAKES[which].cause, MISTAKES[which].problem
-            found.remark[at] = f"{wording.number(proposed.value[at], 12)} would fit{MISTAKES[which].hint}."
-        else:
-            found.cause[at], found.problem[at] = "entry", SWAPPED_CELLS
-            found.remark[at] = f"Swapping it with {views.names[proposed.partner[at]]} would fit."
-    row = fixed[proposed.mistake[fixed] == SWAP]
-    found = found.take((np.arange(len(found)) < len(proposed.value)) | ~np.isin(found.row, fixed))
-    if not len(row):
-        return found
-    # Each of two swapped cells misleads the other's expectation, so both come from the row as it should be.
-    mended, own, other = values.copy(), column[row], proposed.partner[row]
-    mended[own, row], mended[other, row] = values[other, row], values[own, row]
-    evidence = cells.assess(mended, codes)
-    ranges, context, related = expected_ranges(views, cells, evidence, codes, row, own, found.value[row])
-    found.expected[row], found.low[row], found.high[row] = ranges
-    found.context[row], found.related[row] = context, related
-    ranges, context, related = expected_ranges(views, cells, evidence, codes, row, other, values[other, row])
-    told = {"context": context, "related": related, "kind": found.kind[row], "suggestion": found.value[row]}
-    remarks = [f"Swapping it with {views.names[at]} would fit." for at in own]
-    swapped = {"blame": 0.0, "cause": "entry", "problem": SWAPPED_CELLS, "remark": remarks}
-    return Findings.join([found, cell_findings(views, values, row, other, ranges, **told, **swapped)])

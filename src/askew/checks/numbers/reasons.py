@@ -39,10 +39,8 @@ def _explain(views: Views, values: Floats, codes: Codes) -> Findings:
     by_row = ~by_cell & ~grouped & (scores.row > np.maximum(scores.cells, views.cut / 2))
     has_culprit = (by_cell | ~(grouped | by_row)) & present.any(axis=0)
     wrong = wrong_cells(views, cells, values, codes, np.flatnonzero(has_culprit))
-    # A mistake made many times looks like a group. Where it can be undone, that is the better story.
-    repaired = np.isin(np.arange(len(grouped)), wrong.row[np.isin(wrong.cause, ("entry", "measurement", "processing"))])
-    members, strays = _members(views, cells, values, evidence, np.where(repaired, NO_CLUSTER, scores.cluster), by_cell)
-    wrong = wrong.take(~grouped[wrong.row] | repaired[wrong.row] | strays[wrong.row])
+    members, strays = _members(views, cells, values, evidence, scores.cluster, by_cell)
+    wrong = wrong.take(~grouped[wrong.row] | strays[wrong.row])
     return Findings.join([wrong, members, _whole_rows(views, cells, values, codes, evidence, np.flatnonzero(by_row))])
 
 

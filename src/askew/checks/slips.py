@@ -1,0 +1,223 @@
+"""Propose the repair of an odd number where a slip explains it far better than chance does.
+
+"The row then passes" is no evidence by itself, since some power of ten nearly always lands in a wide range. So the odds
+of each mistake are weighed: how well the repaired value fits, against how often a value is this far out for no reason,
+and whether the digits are more like the column's before the repair or after it.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Flags, Floats, Ints, ensure, sample, stack, thinned
+from askew.checks import placeholders
+from askew.checks.mistakes import MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
+from askew.checks.protocol import FIT_ROWS, Check
+from askew.findings import Findings, Range
+from askew.table.layout import Layout
+from askew.table.roles import words
+from askew.table.table import Role, Table
+
+SURE, WORTH_SAYING = 30.0, 3.0  # The odds from which a slip is repaired, and from which it is mentioned as a guess.
+BEYOND, BELOW = 0.5, 4.0  # A slip lies this many of its expected ranges outside it, or this many times below it.
+WIDEST = 3.5  # In repaired values. A wider range takes in anything that is divided enough.
+ROUNDEST, FINEST = -4, 7  # The decimal places that are told apart. Finer values are computed, not typed.
+DIGITS_SAMPLE = 512  # Values whose digits are counted. More would only refine shares that are capped anyway.
+FEWEST_FOR_PRECISION, NEARLY_ALL = 20, 0.98  # A column's precision holds for this share of at least so many values.
+DIGITS_SAY_LARGE, DIGITS_SAY_SMALL = 6.0, 2.5  # Caps on that evidence: large values get rounded, and small ones do not.
+SHARES = np.linspace(0.02, 0.98, 13)  # The quantiles kept. They stop short of the ends, where the errors are.
+MISPLACED = 0.5  # How often an odd value is another row's, against being wild.
+RECURS, MOST_RECURRING = 3, 20  # An extreme value seen this often is no slip. Only so many are kept for a column.
+SHARED_BY, NARROW, FAR, CLOSE = 3, 1.35, 3.0, 0.1  # A unit that so many values share: see `_shared_unit`.
+MEASURE = 4.0  # A positive quantity whose ends are within this ratio is a measure, and cannot be a refund or a loss.
+_MONEY = re.compile("amount|amt|price|total|paid|pay(ment)?|fare|fee|balance|cost|charge|sales?|revenue|profit|net")
+_TOTAL = re.compile(r"\b((sub|grand)?-? ?totals?|sum|overall)\b", re.IGNORECASE)
+
+
+class Profile(NamedTuple):
+    """What tells a slip from a right value in one column."""
+
+    decimals: int | None = None
+    """The decimal places that nearly all values keep to, if they do."""
+    digits: tuple[float, ...] = ()
+    """The share of values that need each number of places, from ROUNDEST to FINEST."""
+    quantiles: tuple[float, ...] = ()
+    recurring: tuple[float, ...] = ()
+    shared_factor: float = 1.0
+    """That of a change of unit that several values have undergone."""
+
+    @classmethod
+    def of(cls, ordered: Floats, places: Ints) -> Self:
+        """From a column's sorted values, and the decimal places of some of them."""
+        if not len(ordered) or not len(places):
+            return cls()
+        counts = np.bincount(places - ROUNDEST, minlength=FINEST - ROUNDEST + 1)
+        decimals = max(int(np.searchsorted(np.cumsum(counts), NEARLY_ALL * len(places))) + ROUNDEST, 0)
+        quantiles = ordered[(SHARES * len(ordered)).astype(np.int64)]
+        repeated = ordered[RECURS - 1 :][ordered[RECURS - 1 :] == ordered[: 1 - RECURS]]
+        recurring = sorted(set(repeated[(repeated <= quantiles[0]) | (repeated >= quantiles[-1])].tolist()))
+        return cls(
+            decimals if len(places) >= FEWEST_FOR_PRECISION and decimals < FINEST else None,
+            tuple(((counts + 0.5) / len(places)).round(4).tolist()),
+            tuple(quantiles.tolist()),
+            tuple({*recurring[:MOST_RECURRING], *recurring[-MOST_RECURRING:]}),
+            _shared_unit(ordered),
+        )
+
+    def allows(self, mistake: Mistake, column: str) -> bool:
+        if mistake.measures:
+            return mistake.factor == self.shared_factor or mistake.is_suggested_by(column)
+        if mistake.problem == WRONG_SIGN:
+            low, high = (self.quantiles[0], self.quantiles[-1]) if self.quantiles else (0, 0)
+            is_measure = low * high > 0 and 1 / MEASURE < low / high < MEASURE
+            return is_measure and not any(map(_MONEY.fullmatch, words(column)))
+        return True
+
+    def undo(self, mistake: Mistake, values: Floats) -> Floats:
+        """The repaired values, in the column's precision. NaN where moving the point would need more decimals."""
+        repaired = np.array([float(f"{x:.15g}") for x in values * mistake.factor + mistake.shift])
+        if mistake.measures:
+            return repaired.round(FINEST if self.decimals is None else self.decimals)
+        if self.decimals is None:
+            return repaired
+        return np.where(decimal_places(repaired) <= self.decimals, repaired, np.nan)
+
+    def digit_odds(self, values: Floats, repaired: Floats) -> Floats:
+        """How much commoner the repaired value's decimal places are in the column than the recorded value's.
+
+        A value with one significant digit may be an honest estimate, so its roundness counts for nothing.
+        """
+        if not self.digits or self.decimals is None:
+            return np.ones(len(values))
+        before, after = (np.take(self.digits, decimal_places(some) - ROUNDEST) for some in (values, repaired))
+        cap = np.where(np.abs(values) > np.abs(repaired), DIGITS_SAY_LARGE, DIGITS_SAY_SMALL)
+        is_estimate = np.array([float(f"{value:.1g}") == value for value in values.tolist()], np.bool_)
+        return np.asarray(np.minimum(after / before, np.where(is_estimate, 1.0, cap)))
+
+    def density(self, values: Floats) -> Floats:
+        """Of the column's own values."""
+        if not self.quantiles:
+            return np.zeros(len(values))
+        ends, above = np.array([-np.inf, *self.quantiles, np.inf]), np.searchsorted(self.quantiles, values) + 1
+        low, high = ends[above - 1], ends[above]
+        # Between quantiles that are far apart by ratio, values are spread more evenly in their logarithms.
+        return np.asarray((SHARES[1] - SHARES[0]) / np.fmin(high - low, np.abs(values * np.log(high / low))))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def decimal_places(values: Floats) -> Ints:
+    """How many places each value needs: 2 for 3.25, 0 for 325 and -1 for 3,250. Single precision's noise is ignored."""
+    places = np.full(values.shape, FINEST)
+    for count in range(FINEST - 1, ROUNDEST - 1, -1):
+        scaled = values * 10.0**count
+        places[np.abs(scaled - np.rint(scaled)) <= np.minimum(1e-7 * np.abs(scaled), 1e-3)] = count
+    return places
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _shared_unit(ordered: Floats) -> float:
+    """In a narrow column, the factor that takes the middle of several far values close to the column's own middle."""
+    low, middle, high = ordered[np.array([1, 2, 3]) * len(ordered) // 4].tolist()
+    if not 0 < low < high < NARROW * low:
+        return 1.0
+    start, stop = np.searchsorted(ordered, [low - FAR * (high - low), high + FAR * (high - low)])
+    for far in (np.unique(ordered[:start]), np.unique(ordered[stop:])):
+        if len(far) >= SHARED_BY and 0 < far[len(far) // 5] * NARROW**2 > far[-1 - len(far) // 5]:
+            factors = np.array([mistake.factor for mistake in MISTAKES if mistake.measures and not mistake.shift])
+            misses = np.abs(factors * np.median(far) / middle - 1)
+            if misses.min() < CLOSE:
+                return float(factors[misses.argmin()])
+    return 1.0
+
+
+@dataclass(frozen=True)
+class Slips(Check):
+    """It flags nothing itself. It proposes repairs for the numbers that other checks find odd."""
+
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+
+    name = "slips"
+    judges_cells_alone = True
+
+    @classmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        if not table.names:
+            return None
+        values = stack(table.numbers, sample(table.rows, FIT_ROWS, seed))
+        probe = thinned(values, DIGITS_SAMPLE)
+        is_telling = ~np.isnan(probe) & (probe != 0)
+        columns = zip(table.names, np.sort(values), decimal_places(probe), is_telling, strict=True)
+        return cls(
+            {
+                name: Profile.of(ordered[: np.searchsorted(ordered, np.nan)], places[telling])
+                for name, ordered, places, telling in columns
+            }
+        )
+
+    def surprise(self, table: Table) -> Floats:
+        return np.full(table.rows, np.nan)
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        return Findings.of()
+
+    def propose(self, table: Table, found: Findings) -> list[Findings]:
+        with np.errstate(all="ignore"):
+            beyond = np.maximum(found.low - found.value, found.value - found.high) / (found.high - found.low)
+            is_far = np.isfinite(beyond) & ((beyond > BEYOND) | ((found.value > 0) & (found.value < found.low / BELOW)))
+        suspects = found.take(np.isin(found.cause, ("unknown", "sampling")) & is_far).culprits()
+        names = [name for name in dict.fromkeys(suspects.column.tolist()) if name in table.names]
+        slips = Findings.join([self._likeliest(name, suspects.take(suspects.column == name)) for name in names])
+        return [slips.take(~_are_totals(table, slips.row))]
+
+    @np.errstate(all="ignore")
+    def _likeliest(self, column: str, found: Findings) -> Findings:
+        """Some findings on one column, retold as the slips that explain them best."""
+        profile = self.profiles.get(column, Profile())
+        is_code = np.array([placeholders.looks_like_one(value) for value in found.value.tolist()], np.bool_)
+        found = found.take(~is_code & ~np.isin(found.value, profile.recurring))
+        mistakes = [mistake for mistake in MISTAKES if profile.allows(mistake, column)]
+        values, expected = found.value, Range(found.expected, found.low, found.high)
+        repaired = np.array([profile.undo(mistake, values) for mistake in mistakes])
+        repaired[WIDEST * np.abs(repaired) < found.high - found.low] = np.nan
+        weights = np.array(
+            [
+                mistake.prior
+                * abs(mistake.factor)
+                * density_if_right(new, expected)
+                * (1 if mistake.measures else profile.digit_odds(values, new))
+                for mistake, new in zip(mistakes, repaired, strict=True)
+            ]
+        )
+        best, every = weights.argmax(axis=0), np.arange(len(found))
+        chance = density_if_wild(values, expected) + MISPLACED * profile.density(values)
+        odds = weights[best, every] / (chance + weights.sum(axis=0) - weights[best, every])
+        told = np.flatnonzero(odds >= WORTH_SAYING)
+        found = replace(found.take(told), suggestion=repaired[best, every][told])
+        for at, mistake in enumerate(mistakes[which] for which in best[told]):
+            fits = f"{wording.number(found.suggestion[at], 12)} would fit{mistake.hint}"
+            if odds[told[at]] >= SURE:
+                found.cause[at], found.problem[at], found.subject[at] = mistake.cause, mistake.problem, ""
+                found.kind[at] = "point" if found.kind[at] == "collective" else found.kind[at]
+                found.remark[at] = f"{fits}."
+            else:
+                found.remark[at] = f"{found.remark[at]} {fits}, but that could be chance.".lstrip()
+        return found
+
+    def audit(self, layout: Layout) -> None:
+        for profile in self.profiles.values():
+            ensure(len(profile.digits) in (0, FINEST - ROUNDEST + 1) and len(profile.quantiles) in (0, len(SHARES)))
+            ensure(profile.decimals is None or 0 <= profile.decimals < FINEST)
+
+
+def _are_totals(table: Table, rows: Ints) -> Flags:
+    """A row that calls itself a total is rightly many times the others."""
+    is_total = np.zeros(len(rows), np.bool_)
+    some = table.take(rows)
+    for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER, Role.TEXT) if len(rows) else ():
+        category = some.category(name).compact()
+        is_total |= np.isin(category.codes, [at for at, text in enumerate(category.labels) if _TOTAL.search(text)])
+    return is_total

@@ -10,6 +10,8 @@ import numpy as np
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 
+WHOLE_ROW = ""  # The column of a finding that blames no one cell.
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -36,6 +38,17 @@ IN_EVENT = Problem("in an event", "{subject}")
 
 def high_or_low(value: Floats, expected: Floats) -> Array:
     return np.array([LOW, HIGH])[(value > expected).astype(np.intp)]
+
+
+class RuleCount(NamedTuple):
+    """A rule, and how it fared on some rows."""
+
+    rule: str
+    """In the syntax that `rules=` takes."""
+    kind: str
+    rows: int
+    """Those that it applied to."""
+    broken: int
 
 
 class Range(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from askew.arrays import Flags, Floats, Ints
-from askew.findings import Findings, Range
+from askew.findings import Findings, Range, RuleCount
 from askew.table.layout import Layout
 from askew.table.table import Table
 
@@ -66,6 +66,10 @@ class Check(ABC):
     def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
         """What some cells of a number column should hold, if this check can say."""
         return None
+
+    def rules(self, table: Table) -> list[RuleCount]:
+        """The rules that it learnt, counted on these rows."""
+        return []
 
     def details(self) -> dict[str, dict[str, Any]]:
         """What was learnt of each column, in the user's units."""

@@ -17,7 +17,7 @@ CHUNK_CELLS, SHORTEST_CHUNK = 25_000, 256  # Smaller than in scoring, since each
 STRAY = 3  # A row this many of its group's ranges beyond it, and as many spreads more, is not of the group.
 CLUSTER_BLAME = 1e3  # Belonging to a group is said before any odd cell, but after a placeholder.
 CONTEXT_SAY, NAMED_SHARE = 0.3, 0.6  # An odd row names its cells, mainly by surprise alone, to this share of the top.
-WHOLE_ROW = {"problem": ODD_ROW, "remark": "No one cell is enough: the row is unusual as a whole."}
+AS_A_WHOLE = {"problem": ODD_ROW, "remark": "No one cell is enough: the row is unusual as a whole."}
 
 
 def explain(views: Views, table: Table, rows: Ints) -> Findings:
@@ -80,7 +80,7 @@ def _whole_rows(
     row, column = rows[at], ranked[rank, at]
     ranges, context, related = expected_ranges(views, cells, evidence, codes, row, column, values[column, row])
     told = {"blame": sizes[rank, at], "context": context, "related": related}
-    return cell_findings(views, values, row, column, ranges, **told, **WHOLE_ROW)
+    return cell_findings(views, values, row, column, ranges, **told, **AS_A_WHOLE)
 
 
 def _combinations(views: Views, codes: Codes) -> Findings:
@@ -91,7 +91,7 @@ def _combinations(views: Views, codes: Codes) -> Findings:
     rarest = (np.abs(binary - views.rows.ellipsoid.centre) * (binary >= 0)).argmax(axis=0)
     words = [views.levels[views.binary[at]] for at in rarest]
     texts = [levels.labels[code] for levels, code in zip(words, binary[rarest, rows], strict=True)]
-    return Findings.of(rows, column=[levels.name for levels in words], text=texts, blame=0.0, **WHOLE_ROW)
+    return Findings.of(rows, column=[levels.name for levels in words], text=texts, blame=0.0, **AS_A_WHOLE)
 
 
 def describe(views: Views) -> dict[str, Any]:

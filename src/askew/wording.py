@@ -6,6 +6,22 @@ from collections.abc import Container, Iterable
 from datetime import datetime, timedelta
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SQL_WORDS = {
+    "and",
+    "or",
+    "not",
+    "case",
+    "when",
+    "then",
+    "else",
+    "end",
+    "null",
+    "true",
+    "false",
+    "in",
+    "is",
+    "interval",
+}
 
 
 class Typed(str):
@@ -83,3 +99,13 @@ def shortened(text: str, most: int = 60) -> str:
 def inert(text: str) -> str:
     """One line of text in which control codes are shown rather than obeyed."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def sql_name(column: str) -> str:
+    """A column's name as a rule spells it."""
+    is_plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", column) and column.lower() not in _SQL_WORDS
+    return column if is_plain else '"' + column.replace('"', '""') + '"'
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,145 @@
+"""How nearly the two sides of `=` must agree. Learnt formulas and stated rules both ask here.
+
+The result may be off by its own rounding. The inputs count as exact, whole numbers above all, unless the rows show
+that the equation needs their rounding too.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from askew.arrays import Floats, Ints
+
+Values: TypeAlias = Mapping[str, Floats]
+Gap: TypeAlias = Callable[[Values], Floats]
+"""The left side of an equation less its right, for each row of some columns."""
+
+DOUBLE, SINGLE = 1e-13, 2.5e-7  # The relative error that a few steps of arithmetic leave in each precision.
+MOST_DIGITS = 12  # Values that need more significant digits were computed, and never rounded.
+FEWEST_DIGITS = 3  # Values that need fewer are round by nature.
+SHORT_SINGLE = 7  # Single precision prints with at least so many digits.
+DIGITS_SAMPLE = 512  # The values whose digits are counted.
+NEARLY_ALL = 0.98  # The share of a column that keeps to its precision. The others may be the errors.
+STRAYS, STRAY_SHARE = 2, 0.015  # Near misses up to this number, or this share, are errors rather than rounding.
+
+
+class Precision(NamedTuple):
+    """How a column was rounded. The default is not at all."""
+
+    decimals: int | None = None
+    digits: int | None = None
+    """Significant digits, where those are what was kept."""
+    noise: float = DOUBLE
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, values: Floats) -> Self:
+        values = np.abs(values[np.isfinite(values) & (values != 0)])
+        values = values[:: len(values) // DIGITS_SAMPLE + 1]
+        if (values == np.rint(values)).all():
+            return cls(0)
+        is_single = np.mean(values.astype(np.float32) == values) >= NEARLY_ALL
+        magnitude = np.floor(np.log10(values)).astype(np.int64) + 1
+        needed = _digits_needed(values, magnitude, SINGLE / 4 if is_single else DOUBLE / 100)
+        places, at = needed - magnitude, int(NEARLY_ALL * len(values))
+        digits, decimals = int(np.sort(needed)[at]), max(int(np.sort(places)[at]), 0)
+        noise = SINGLE if is_single and digits >= FEWEST_DIGITS else DOUBLE
+        if digits > MOST_DIGITS or (is_single and digits >= SHORT_SINGLE):
+            return cls(None, None, noise)
+        # Rounding to significant digits shows in large values that never use the column's last decimal place.
+        large = magnitude + decimals > digits
+        keeps_digits = digits >= FEWEST_DIGITS and large.mean() > 1 - NEARLY_ALL and large.sum() > STRAYS
+        return cls(decimals, digits if keeps_digits else None, noise)
+
+    @np.errstate(all="ignore")
+    def step(self, values: Floats) -> Floats:
+        """The distance from each value to the next that the column could hold."""
+        step = np.full(np.shape(values), 0.0 if self.decimals is None else 10.0**-self.decimals)
+        if self.digits is None:
+            return step
+        return np.fmax(step, 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - self.digits))
+
+    def round(self, values: Floats) -> Floats:
+        digits = self.digits or (SHORT_SINGLE if self.noise >= SINGLE else MOST_DIGITS + 3)
+        if self.decimals is not None:
+            # Halves go away from zero, as on an invoice, even where binary fractions leave them a shade short.
+            values = np.round(values * (1 + DOUBLE / 100), self.decimals)
+        return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
+
+
+def _digits_needed(values: Floats, magnitude: Ints, noise: float) -> Ints:
+    scaled = values * 10.0 ** (np.arange(1, MOST_DIGITS + 1)[:, None] - magnitude)
+    fits = np.abs(scaled - np.rint(scaled)) <= noise * scaled
+    return np.where(fits.any(axis=0), fits.argmax(axis=0) + 1, MOST_DIGITS + 1)
+
+
+class Slack(NamedTuple):
+    """How many steps of its column each kind of value may be off by."""
+
+    result: float
+    fraction: float
+    whole: float
+    noise: float = 0.0
+    """The least relative error of every value."""
+
+
+# From the strictest: the result was rounded; it was computed in single precision; the inputs were rounded afterwards;
+# values were cut short or rounded twice; and the same for whole inputs.
+SLACKS = (
+    Slack(0.5, 0, 0),
+    Slack(0.5, 0, 0, SINGLE),
+    Slack(0.5, 0.5, 0, SINGLE),
+    Slack(0.999, 1, 0, 4 * SINGLE),
+    Slack(0.5, 0.5, 0.5, SINGLE),
+    Slack(1, 1, 1, 4 * SINGLE),
+)
+
+
+class Tolerance(NamedTuple):
+    result: str | None
+    """The column that stands alone on one side of the equation, if one does."""
+    precisions: Mapping[str, Precision]
+    slack: Slack = SLACKS[0]
+
+    @classmethod
+    def fit(cls, gap: Gap, values: Values, result: str | None, known: Mapping[str, Precision] | None = None) -> Self:
+        """`values` has each number column that the equation reads. `known` spares working out their precisions."""
+        precisions = {name: known[name] if known else Precision.of(column) for name, column in values.items()}
+        with np.errstate(all="ignore"):
+            gaps = gap(values)
+        rows, broken = int(np.isfinite(gaps).sum()), list[int]()
+        for slack in SLACKS:
+            broken.append(int((cls(result, precisions, slack).misses(gap, values) > 1).sum()))
+            if broken[0] <= STRAYS:
+                return cls(result, precisions)
+        chosen = 0
+        for at, slack in enumerate(SLACKS):
+            spared = broken[chosen] - broken[at]
+            if spared > STRAYS and (spared > STRAY_SHARE * rows or (spared > broken[at] and not slack.whole)):
+                chosen = at
+        return cls(result, precisions, SLACKS[chosen])
+
+    def _error(self, name: str, values: Floats) -> Floats:
+        precision, slack = self.precisions[name], self.slack
+        steps = slack.result if name == self.result else slack.whole if precision.decimals == 0 else slack.fraction
+        # Whole numbers are exact in any precision, however large.
+        noise = precision.noise if precision.decimals == 0 else max(precision.noise, slack.noise)
+        return steps * precision.step(values) + noise * np.abs(values)
+
+    @np.errstate(all="ignore")
+    def allowed(self, gap: Gap, values: Values) -> Floats:
+        """The gap that rounding can account for in each row."""
+        gaps = gap(values)
+        allowed = np.zeros(len(gaps))
+        for name, column in values.items():
+            error = self._error(name, column)
+            allowed += error if name == self.result else np.abs(gap({**values, name: column + error}) - gaps)
+        return allowed
+
+    @np.errstate(all="ignore")
+    def misses(self, gap: Gap, values: Values) -> Floats:
+        """Each row's gap over what is allowed: above 1 breaks the equation. NaN where a side is missing or infinite."""
+        gaps = np.abs(gap(values))
+        misses = np.where(gaps == 0, 0.0, gaps / self.allowed(gap, values))
+        return np.where(np.isfinite(gaps), misses, np.nan)

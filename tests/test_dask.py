@@ -140,3 +140,11 @@ def test_a_killed_worker_changes_nothing(client, frame, method, tmp_path):
     found = askew.scan(dd.from_delayed(parts, numbers[:0]), method)
     assert before - set(client.nthreads())
     np.testing.assert_array_equal(found.is_outlier.compute(), askew.scan(numbers, method).is_outlier)
+
+
+def test_each_worker_is_prepared_once(client, frame):
+    for _ in range(2):
+        askew.scan(split(frame[:2_000]), "zscore")
+    plugins = client.run(lambda dask_worker: [type(plugin).__name__ for plugin in dask_worker.plugins.values()])
+    assert plugins
+    assert all(names.count("KeepMemory") == 1 for names in plugins.values())

@@ -10,7 +10,8 @@ from sklearn.metrics import f1_score
 from tables import trips
 
 import askew
-from askew.partitions import digest
+from askew.methods.fences import Fences
+from askew.partitions import digest, judging
 
 pytestmark = pytest.mark.filterwarnings("ignore::askew.AskewWarning")
 EXACT = ["iqr", "zscore", "mad"]
@@ -69,6 +70,25 @@ def test_more_findings_than_are_kept(small_memory, tmp_path, monkeypatch):
     assert f"of the {wanted.count:,} flagged rows" in found.to_dict()["notes"][-1]
     found.report(tmp_path / "trips.html")
     assert "line 4002: fare = 9,000" in (tmp_path / "trips.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("strangest", [20, 30_000])
+@pytest.mark.parametrize("keeps_scores", [True, False])
+def test_a_streamed_clean_scores_each_row_once(strangest, keeps_scores, small_memory, tmp_path, monkeypatch):
+    table().write_csv(path := tmp_path / "trips.csv")
+    options = {"method": "iqr", "limits": {"km": (1, None)}}
+    for action in ("clip", "flag"):
+        askew.clean(path, action, output=tmp_path / f"whole-{action}.csv", **options)
+    flagged, scored, score = askew.scan(path, **options).count, [], Fences.score
+    small_memory()
+    monkeypatch.setattr(digest, "STRANGEST", strangest)
+    monkeypatch.setattr(judging, "SCORES_KEPT", 10**6 if keeps_scores else 0)
+    monkeypatch.setattr(Fences, "score", lambda model, rows: scored.append(rows.rows) or score(model, rows))
+    askew.clean(path, "clip", output=tmp_path / "clip.csv", **options)
+    assert 6_000 <= sum(scored) <= 6_000 + (0 if keeps_scores else flagged)
+    askew.clean(path, "flag", output=tmp_path / "flag.csv", **options)
+    for action in ("clip", "flag"):
+        assert (tmp_path / f"{action}.csv").read_bytes() == (tmp_path / f"whole-{action}.csv").read_bytes()
 
 
 def test_roles_that_the_sample_cannot_show(small_memory, tmp_path):

@@ -62,13 +62,15 @@ class Event:
     group: str | None = None
 
 
-class Change(NamedTuple):
+class ColumnChange(NamedTuple):
     """A column that differs from a baseline as a whole, or in some of its groups or labels."""
 
     column: str
     note: str
     groups: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    hides_cells: bool = True
+    """Whether the note stands in for the findings on the changed cells."""
 
 
 _UNSET = {"kind": "point", "cause": "unknown", "problem": BAD_FIT, "related": (), "text": None, "suggested_text": None}

@@ -1,17 +1,16 @@
-"""The face over what a scan found."""
+"""What a scan or a check gives to its caller."""
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
-from askew import wording
-from askew.arrays import Flags, Floats
 from askew.errors import AskewWarning, require_count
 from askew.handling import cleaning
 from askew.handling.plan import Action, Plan
 from askew.handling.treatment import Facts, make_plan
+from askew.methods.found import Found
 from askew.methods.outcome import Outcome
 from askew.report import records, text
 from askew.report.summary import Summary, notes_on, summarise
@@ -19,35 +18,44 @@ from askew.table.layout import Names
 
 
 class Result:
-    """What `scan` or `check` found. Print it for a summary. Rows are counted by position, from 0."""
+    """What `scan` or `check` found. Print it for a summary. Rows are counted by position, from 0.
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
+    For a Dask table, whatever has a line for each row or finding is a Dask table or series too. For large files it is
+    gathered when first asked for, by reading them again if need be.
+    """
+
+    def __init__(self, found: Found) -> None:
+        self._found, self._outcome = found, found.outcome
+        self._facts = Facts(found.sample, found.outcome.layout)
+        self._is_at_hand = found.is_complete and not found.is_lazy
 
     @cached_property
-    def is_outlier(self) -> Flags:
+    def is_outlier(self) -> Any:
         """Whether each row was flagged."""
-        return self._outcome.flags.copy()
+        return self._found.flags()
 
     @cached_property
-    def score(self) -> Floats:
+    def score(self) -> Any:
         """How strange each row is: higher is stranger, and NaN means that it has nothing to judge."""
-        return self._outcome.score.copy()
+        return self._found.scores()
 
     @property
     def count(self) -> int:
         """The number of flagged rows."""
-        return self._outcome.count
+        return self._found.count
 
     @property
     def outliers(self) -> Any:
         """The flagged rows, in the input's own type and with its index."""
-        return self._outcome.outliers()
+        return self._outcome.outliers() if self._is_at_hand else self._found.each(Outcome.outliers)
 
     @cached_property
     def findings(self) -> Any:
         """One line per odd cell, strangest row first: pandas for pandas input, and Polars otherwise."""
-        return records.findings(self._outcome)
+        if self._is_at_hand:
+            return records.findings(self._outcome)
+        table = self._found.each(records.findings, aligned=False)
+        return table if self._found.is_lazy else table.sort("score", descending=True, maintain_order=True)
 
     @cached_property
     def events(self) -> Any:
@@ -57,12 +65,12 @@ class Result:
     @cached_property
     def details(self) -> Mapping[str, Any]:
         """What the method learnt. With `by`, one such mapping for each group."""
-        return self._outcome.model.details(self._outcome.scores)
+        return self._found.details()
 
     @property
     def notes(self) -> list[str]:
         """Columns skipped, decisions made in reading, and warnings."""
-        return notes_on(self._outcome, self._rows, self.count)
+        return notes_on(self._found)
 
     @property
     def changed_columns(self) -> list[str]:
@@ -76,8 +84,8 @@ class Result:
 
     def explain(self, row: int) -> str:
         """Why the row at this position was, or was not, flagged."""
-        require_count("row", row, least=0, most=self._rows - 1)
-        return text.explain(self._outcome, int(row))
+        require_count("row", row, least=0, most=self._found.rows - 1)
+        return text.explain(*self._found.holding(int(row)))
 
     def clean(self, action: Action) -> Any:
         """A treated copy of the data, in its own type.
@@ -86,17 +94,19 @@ class Result:
             action: "drop", "clip", "blank", "replace", "repair" or "flag"; or one for each cause, as in
                 `{"entry": "repair", "processing": "blank"}`. Causes left out are kept, or follow "default".
         """
-        return cleaning.apply(self._outcome, self._plan(action))
+        return self._treated(cleaning.apply, action, aligned=True)
 
     def changes(self, action: Action) -> Any:
         """What `clean` does, one line for each changed cell or dropped row."""
-        return records.frame(cleaning.log_columns(self._outcome, self._plan(action)), self._outcome.dataset.is_pandas)
+        return self._treated(_log, action, aligned=False)
 
-    def _plan(self, action: Action) -> Plan:
+    def _treated(self, make: Callable[[Outcome, Plan], Any], action: Action, aligned: bool) -> Any:
         plan = make_plan(self._outcome, action, facts=self._facts)
         for note in plan.notes:
             warnings.warn(note, AskewWarning, stacklevel=3)
-        return plan
+        if self._found.is_whole:
+            return make(self._outcome, plan)
+        return self._found.each(partial(_planned, make, action, self._facts), aligned)
 
     def plot(self, kind: str | None = None, *, columns: Names = None, ax: Any = None, action: Action = "drop") -> Any:
         """A Matplotlib figure.
@@ -125,31 +135,23 @@ class Result:
     def _repr_html_(self) -> str:
         from askew.report import page
 
-        summary = self._summary
-        lines = [(f"{wording.counted(group.rows, 'row')}: {group.pattern}", group.example) for group in summary.groups]
-        lines += [(event.shape, event.reason) for event in summary.events]
-        return page.compact(
-            summary.verdict, lines[:10], [f"And {len(lines) - 10:,} more."] * (len(lines) > 10) + summary.notes
-        )
+        return page.compact(*text.in_brief(self._summary))
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""
-        return records.to_dict(self._outcome, self._summary, self.details)
-
-    @cached_property
-    def _facts(self) -> Facts:
-        return Facts(self._outcome.dataset, self._outcome.layout)
-
-    def _pieces(self) -> Iterator[Outcome]:
-        yield self._outcome
-
-    @property
-    def _rows(self) -> int:
-        return self._outcome.table.rows
+        return records.to_dict(self._summary, self._outcome)
 
     @cached_property
     def _summary(self) -> Summary:
-        return summarise(self._outcome)
+        return summarise(self._found)
 
     def __repr__(self) -> str:
         return text.render(self._summary)
+
+
+def _planned(make: Callable[[Outcome, Plan], Any], action: Action, facts: Facts, outcome: Outcome) -> Any:
+    return make(outcome, make_plan(outcome, action, facts=facts))
+
+
+def _log(outcome: Outcome, plan: Plan) -> Any:
+    return records.frame(cleaning.log_columns(outcome, plan), outcome.dataset.is_pandas)

@@ -10,7 +10,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Floats, ensure, expect, sample
 from askew.checks.numbers.repairs import MISTAKES
-from askew.findings import MISSPELLING, Change
+from askew.findings import MISSPELLING, ColumnChange
 from askew.methods.outcome import Outcome
 from askew.table.layout import Layout
 from askew.table.table import MISSING, UNSEEN, Category
@@ -20,7 +20,18 @@ FEWEST = 20  # Values. Fewer say nothing about a column as a whole.
 PROBED = 20_000  # Rows from which quantiles and blame are taken.
 MOVED = 0.3  # The share of values outside the baseline's range at which a column has moved.
 BLAMED = 0.2  # The share of rows flagged for one column at which they are no longer single errors.
-MORE_MISSING = 0.05
+GROUP_BLAMED = 0.5  # The same within one group, or in a series, where one event covers many rows.
+MOST_BLAMED = 0.9  # A share that counts as a change however much of the baseline was flagged.
+MOST_MOVED = 0.95  # The same for values outside the range, however few there are.
+TIMES_FLAGGED = 3  # A column must be blamed in this many times the share of rows that the baseline flagged.
+MORE_MISSING = 0.05  # The least rise in the missing share that is worth telling.
+DEVIATIONS = 4  # Standard deviations by which a count may exceed what is expected, by chance.
+QUANTILE_CHANCE = 1.5  # The two-sample Kolmogorov-Smirnov bound, which chance passes in about 2% of columns.
+RENAMED_ROWS, RENAMED_SHARE = 10, 0.01  # A misspelling as frequent as both is a label that has been renamed.
+STUCK = 0.5  # A column of one value has stuck, unless that value filled this share of the baseline.
+RESCALED, RESCALED_APART = 5, 0.1  # A factor, and a share of values displaced, that show a new unit within the range.
+RATIO_SPREAD = 1.4  # The upper quartile of the ratios over the lower one, up to which they agree on a factor.
+NEAR_FACTOR, FARTHEST = 0.1, 0.2  # How far the log of a ratio may lie from a known factor's: as a share, and at most.
 MOST_NAMED = 1_000  # New labels counted by name, in each column.
 
 News: TypeAlias = Counter[tuple[str, str | None, bool]]
@@ -43,13 +54,14 @@ class Profile:
     """For each of those, the share of rows with a label seen once: how often new ones are to be expected."""
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "Profile":
+    def of(cls, outcome: Outcome, rows: int) -> "Profile":
+        """`outcome` may be of a sample of the `rows`."""
         table, labelled = outcome.table, _labelled(outcome)
         counts = [category.counts() for category in labelled]
         novelty = np.array([np.count_nonzero(count == 1) / table.rows for count in counts], np.float64)
         novelty[len(table.categories) :] = 0.0  # A new group cannot be judged, however common new ones are.
         return cls(
-            table.rows,
+            rows,
             outcome.count / table.rows,
             np.array([_quantiles(values) for values in _probed(outcome)]).reshape(-1, len(SHARES)),
             _missing(outcome),
@@ -80,62 +92,64 @@ class Profile:
                 news[category.name, None, False] = len(rows) - int(counts[named].sum())
         return news
 
-    def changes(self, outcome: Outcome, news: News, rows: int) -> list[Change]:
-        """`outcome` may be of a sample of the `rows` in which `news` were counted."""
+    def changes(self, outcome: Outcome, counted: tuple[News, int] | None = None) -> list[ColumnChange]:
+        """Where `outcome` is of a sample, `counted` gives the news and the rows of the whole."""
+        news, rows = counted or (self.news(outcome), outcome.table.rows)
         changes = [*self._moves(outcome), *self._gaps(outcome), *self._labels(outcome, news, rows)]
         return changes + self._floods(outcome, {change.column for change in changes})
 
-    def _moves(self, outcome: Outcome) -> Iterator[Change]:
+    def _moves(self, outcome: Outcome) -> Iterator[ColumnChange]:
         if outcome.layout.time or outcome.table.rows < FEWEST:
             return
         for name, values, old in zip(outcome.table.names, _probed(outcome), self.quantiles, strict=True):
             if len(values) < FEWEST or name in outcome.dates or np.isnan(old).any():
                 continue
-            if how := _movement(old, _quantiles(values), 1.5 * (1 / len(values) + 1 / self.rows) ** 0.5):
-                yield Change(name, f"{name} has changed as a whole: {how}")
+            if how := _movement(old, _quantiles(values), QUANTILE_CHANCE * (1 / len(values) + 1 / self.rows) ** 0.5):
+                yield ColumnChange(name, f"{name} has changed as a whole: {how}")
 
-    def _gaps(self, outcome: Outcome) -> Iterator[Change]:
+    def _gaps(self, outcome: Outcome) -> Iterator[ColumnChange]:
         rows, names = outcome.table.rows, (*outcome.layout.numbers, *outcome.layout.categories)
         for name, old, new in zip(names, self.missing, _missing(outcome), strict=True) if rows >= FEWEST else ():
-            chance = 4 * (max(old * (1 - old), 1 / rows) * (1 / rows + 1 / self.rows)) ** 0.5
+            chance = DEVIATIONS * (max(old * (1 - old), 1 / rows) * (1 / rows + 1 / self.rows)) ** 0.5
             if new - old > max(MORE_MISSING, chance, min(old, 1 - old) / 2):
                 note = f"{name} is missing in {new:.0%} of the rows, against {old:.0%} in the baseline."
-                yield Change(name, note, labels=("",))
+                yield ColumnChange(name, note, hides_cells=False)
 
-    def _labels(self, outcome: Outcome, news: News, rows: int) -> Iterator[Change]:
+    def _labels(self, outcome: Outcome, news: News, rows: int) -> Iterator[ColumnChange]:
         ranked = sorted(news.items(), key=lambda item: (-item[1], str(item[0])))
         for category, novelty in zip(_labelled(outcome), self.novelty, strict=True):
-            # A misspelling is a finding, until it is so frequent that the label has been renamed.
             counts = {
                 label: count
                 for (column, label, misspelt), count in ranked
-                if column == category.name and (not misspelt or count >= max(10, rows / 100))
+                if column == category.name and (not misspelt or count >= max(RENAMED_ROWS, RENAMED_SHARE * rows))
             }
             expected, labels = 2 * novelty * rows, tuple(label for label in counts if label is not None)
-            if (total := sum(counts.values())) > expected + 4 * expected**0.5:
+            if (total := sum(counts.values())) > expected + DEVIATIONS * expected**0.5:
                 where = wording.counted(total, "row")
                 if category is outcome.table.groups:
                     note = f"Not judged: {where} in groups new to the baseline: {wording.listed(labels, most=4)}."
                 else:
                     quoted = wording.listed((f'"{wording.shortened(label, 30)}"' for label in labels), most=4)
                     note = f"{category.name} has new labels, in {where}: {quoted}."
-                yield Change(category.name, note, labels=labels or ("",))
+                yield ColumnChange(category.name, note, labels=labels, hides_cells=bool(labels))
 
-    def _floods(self, outcome: Outcome, told: set[str]) -> list[Change]:
+    def _floods(self, outcome: Outcome, told: set[str]) -> list[ColumnChange]:
         """Columns blamed in a great share of all the rows, or of one group's."""
         if outcome.count < FEWEST:
             return []
-        table, least = outcome.table, min(max(BLAMED, 3 * self.flagged, 0.5 * bool(outcome.layout.time)), 0.9)
+        table, least = outcome.table, GROUP_BLAMED if outcome.layout.time else BLAMED
+        least = min(max(least, TIMES_FLAGGED * self.flagged), MOST_BLAMED)
         rows = sample(table.rows, PROBED, 0)
         codes = table.groups.codes if table.groups else np.zeros(table.rows, np.int32)
         sizes, flagged = np.bincount(codes[rows]), rows[outcome.flags[rows]]
-        enough = np.maximum(FEWEST, max(least, 0.5) * sizes)
+        enough = np.maximum(FEWEST, max(least, GROUP_BLAMED) * sizes)
         if len(flagged) < least * len(rows) and (np.bincount(codes[flagged], minlength=len(sizes)) < enough).all():
             return []
+        if told & {*table.names} and not outcome.method.fits_groups:
+            return []  # One changed column makes those that it predicts look wrong too.
         found, changes = outcome.explain(flagged), []
         leading = found.take(found.leaders())
-        # One changed column makes those that it predicts look wrong too.
-        for name in () if told & {*table.names} and not outcome.method.fits_groups else dict.fromkeys(leading.column):
+        for name in dict.fromkeys(leading.column):
             own = leading.take(leading.column == name)
             groups = np.flatnonzero(np.bincount(codes[own.row], minlength=len(sizes)) >= enough)
             is_whole = len(own) >= max(FEWEST, least * len(rows)) and len(groups) in (0, np.count_nonzero(sizes))
@@ -146,7 +160,9 @@ class Profile:
                 ratios = np.sort(own.value / own.expected)[len(own) // 4 :: max(len(own) // 4, 1)][:3]
             where = f"for {wording.listed(labels, most=3)}" if labels else "as a whole"
             note = f"{name} has changed {where}: it is odd in {len(own) / len(rows):.0%} of the rows"
-            changes.append(Change(name, f"{note}. {outcome.reasons(own.take(slice(1)))[0]}{_unit(ratios)}", labels))
+            changes.append(
+                ColumnChange(name, f"{note}. {outcome.reasons(own.take(slice(1)))[0]}{_unit(ratios)}", labels)
+            )
         return changes
 
 
@@ -175,25 +191,27 @@ def _missing(outcome: Outcome) -> Floats:
 def _movement(old: Floats, new: Floats, chance: float) -> str | None:
     """How the values have left their range, taken another unit, or stuck. Moving within the range is no change: a
     file may hold one shop, or one season."""
-    told = f"its median is {wording.number(new[50], 4)}, against {wording.number(old[50], 4)} in the baseline."
-    if new[0] == new[-1] and np.mean(old == new[0]) < 0.5 - chance:
+    if new[0] == new[-1] and np.mean(old == new[0]) < STUCK - chance:
         return f"every value is {wording.number(new[0])}."
     apart = max(np.abs(np.searchsorted(old, x, "right") - np.searchsorted(new, x, "right")).max() for x in (old, new))
     ratios = (new / old)[old != 0]
     ratios = np.sort(ratios)[[len(ratios) // 4, len(ratios) // 2, 3 * len(ratios) // 4]] if len(ratios) else ratios
-    is_rescaled = len(ratios) and _unit(ratios) and not 1 / 5 < ratios[1] < 5 and apart / len(SHARES) > 0.1 + chance
-    if is_rescaled or np.mean((new < old[0]) | (new > old[-1])) > min(MOVED + chance, 0.95):
-        return told + _unit(ratios)
+    is_rescaled = _unit(ratios) and not 1 / RESCALED < ratios[1] < RESCALED
+    has_left = np.mean((new < old[0]) | (new > old[-1])) > min(MOVED + chance, MOST_MOVED)
+    if has_left or (is_rescaled and apart / len(SHARES) > RESCALED_APART + chance):
+        now, before = (wording.number(values[len(SHARES) // 2], 4) for values in (new, old))
+        return f"its median is {now}, against {before} in the baseline.{_unit(ratios)}"
     return None
 
 
 def _unit(ratios: Floats) -> str:
     """Names the change of unit, if the quartiles of the ratios of new values to old agree on one."""
-    if len(ratios) < 3 or not 0 < ratios[0] <= ratios[2] < 1.4 * ratios[0]:
+    if len(ratios) < 3 or not 0 < ratios[0] <= ratios[2] < RATIO_SPREAD * ratios[0]:
         return ""
     factors = {mistake.factor: mistake.hint for mistake in MISTAKES if mistake.factor > 0 and not mistake.shift}
     factor = min(factors, key=lambda factor: abs(np.log(factor * ratios[1])))
-    if abs(np.log(factor * ratios[1])) > 0.1 * min(abs(np.log(factor)), 2):
+    if abs(np.log(factor * ratios[1])) > min(NEAR_FACTOR * abs(np.log(factor)), FARTHEST):
         return ""
     size = f"{wording.number(max(factor, 1 / factor), 3)} times too {'small' if factor > 1 else 'large'}"
-    return f" The values are about {size}{factors[factor] if 'given' in factors[factor] else ''}."
+    names_units = not np.isclose(np.log10(factor), round(np.log10(factor)))  # A power of ten speaks for itself.
+    return f" The values are about {size}{factors[factor] if names_units else ''}."

@@ -17,17 +17,18 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from askew.arrays import Array, ensure
 from askew.baselines import upgrades
-from askew.baselines.checking import Reference
+from askew.baselines.drift import Profile
 from askew.checks.protocol import Check
 from askew.errors import AskewError
 from askew.files import writing
 from askew.methods import registry
+from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model
 
 FORMAT, VERSION = "askew baseline", 2
@@ -38,9 +39,14 @@ _NAMES = {f"askew.methods.{path}": name for name, path in registry.MODELS.items(
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, EOFError, OSError)
 
 
-def save(reference: Reference, path: str | os.PathLike[str]) -> None:
+class Saved(NamedTuple):
+    fitted: Fitted
+    profile: Profile
+
+
+def save(saved: Saved, path: str | os.PathLike[str]) -> None:
     blob = io.BytesIO()
-    document = {"format": FORMAT, "version": VERSION, "baseline": _plain(reference, blob)}
+    document = {"format": FORMAT, "version": VERSION, "baseline": _plain(saved, blob)}
     with writing.whole(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, separators=(",", ":"), allow_nan=False))
         archive.writestr(zipfile.ZipInfo(ARRAYS), blob.getbuffer())
@@ -71,7 +77,7 @@ def _annotations(kind: Any) -> dict[str, Any]:
     return {name: hints[name] for name in getattr(kind, "_fields", None) or [field.name for field in fields(kind)]}
 
 
-def load(path: str | os.PathLike[str]) -> Reference:
+def load(path: str | os.PathLike[str]) -> Saved:
     file = Path(path).expanduser()
     try:
         with file.open("rb") as handle:
@@ -89,10 +95,11 @@ def load(path: str | os.PathLike[str]) -> Reference:
             if document["version"] <= VERSION:
                 blob = archive.read(ARRAYS)
                 baseline = upgrades.upgraded(document["baseline"], document["version"], _Reader(blob).array)
-                reference: Reference = _Reader(blob).read(Reference, baseline)
+                saved: Saved = _Reader(blob).read(Saved, baseline)
                 with np.errstate(all="ignore"):
-                    reference.audit()
-                return reference
+                    saved.fitted.audit()
+                    saved.profile.audit(saved.fitted.layout)
+                return saved
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise AskewError(f"{file.name} is damaged, or is not a baseline. Fetch it again, or fit a new one.") from error
     raise AskewError(

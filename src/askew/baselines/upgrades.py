@@ -23,7 +23,8 @@ def upgraded(baseline: Document, version: int, read: ReadArray) -> Document:
 
 def _from_version_1(baseline: Document, read: ReadArray) -> Document:
     fitted = baseline["fitted"]
-    return baseline | {"fitted": fitted | {"model": _with_checks(fitted["model"], read)}}
+    fitted = fitted | {"model": _with_checks(fitted["model"], read), "is_named": baseline["is_named"]}
+    return {"fitted": fitted, "profile": baseline["profile"]}
 
 
 def _with_checks(model: Document, read: ReadArray) -> Document:

@@ -15,7 +15,7 @@ from askew.handling.design import standardised
 from askew.handling.regression import Fit
 from askew.handling.treatment import make_plan
 from askew.methods import registry
-from askew.methods.judging import Fitted, judge
+from askew.methods.judging import judge, judge_in_order
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.table.dataset import Dataset
@@ -133,7 +133,7 @@ class TwoModels(Wrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         outcome, target = _detect(dataset_of(self, X, reset=True), self.method), _checked_target(X, y)
-        flags, self.detector_ = outcome.flags, Fitted.of(outcome)
+        flags, self.detector_ = outcome.flags, outcome.fitted
         enough = min(flags.sum(), (~flags).sum()) >= max(FEWEST_FOR_A_MODEL, 2 * self.n_features_in_)
         if enough and is_classifier(self):
             enough = len(np.unique(target[flags])) == len(np.unique(target[~flags])) == len(np.unique(target))
@@ -144,7 +144,7 @@ class TwoModels(Wrapper):
     def _apply(self, name: str, X: Any) -> Any:
         found = np.array(getattr(self.estimator_, name)(X))
         if self.outlier_estimator_ is not None and len(
-            at := np.flatnonzero(self.detector_.judge_in_order(dataset_of(self, X, reset=False)).flags)
+            at := np.flatnonzero(judge_in_order(self.detector_, dataset_of(self, X, reset=False)).flags)
         ):
             found[at] = getattr(self.outlier_estimator_, name)(
                 _safe_indexing(X if hasattr(X, "columns") else np.asarray(X), at)
@@ -162,12 +162,12 @@ class OutlierClipper(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.method = method
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.detector_ = Fitted.of(_detect(dataset_of(self, X, reset=True), self.method))
+        self.detector_ = _detect(dataset_of(self, X, reset=True), self.method).fitted
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        outcome = self.detector_.judge_in_order(dataset_of(self, X, reset=False))
+        outcome = judge_in_order(self.detector_, dataset_of(self, X, reset=False))
         return cleaning.apply(outcome, make_plan(outcome, "clip", blanks_placeholders=False))
 
     def __sklearn_tags__(self) -> Any:

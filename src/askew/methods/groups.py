@@ -12,9 +12,11 @@ from askew.kernels import threads
 from askew.kernels.runs import group_order
 from askew.methods.protocol import Method, Model, Scores
 from askew.table.layout import Layout
-from askew.table.table import Table
+from askew.table.table import UNSEEN, Table
 
 LARGE = 20_000  # Rows from which a group keeps the cores busy by itself.
+SMALL = 1_000  # Rows in the average group below which threads would only wait for Python.
+MOST_NOTES = 6  # Of single groups. More would bury the summary.
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Grouped(Model):
         ]
 
     def details(self, scores: Scores) -> dict[str, Any]:
-        members = _members(scores.by_row["group"] + 2, len(self.labels) + 2)[2:]
+        unjudged = -UNSEEN  # The codes of missing and new groups lie below 0.
+        members = _members(scores.by_row["group"] + unjudged, len(self.labels) + unjudged)[unjudged:]
         return {
             label: model.details(
                 Scores(scores.flags[rows], scores.at(rows), {k: v[rows] for k, v in scores.by_row.items()})
@@ -101,9 +104,9 @@ class Grouped(Model):
             for note in model.notes():
                 where.setdefault(note, []).append(label)
         notes = [f"For {wording.listed(labels, most=3)}: {note}" for note, labels in where.items()]
-        return (
-            notes if len(notes) <= 6 else [*notes[:5], f"{len(notes) - 5:,} more notes on single groups are left out."]
-        )
+        if len(notes) > MOST_NOTES:
+            notes[MOST_NOTES - 1 :] = [f"{len(notes) - MOST_NOTES + 1:,} more notes on single groups are left out."]
+        return notes
 
 
 def _members(codes: Array, groups: int) -> list[Ints]:
@@ -120,7 +123,7 @@ def fit_score(method: Method, table: Table, seed: int) -> tuple[Model, Scores]:
     if table.groups is None or method.fits_groups:
         return method.fit_score(table, seed)
     members = _members(table.groups.codes, len(table.groups.labels))
-    side_by_side = max(map(len, members)) < LARGE and table.rows / len(members) > 1_000
+    side_by_side = max(map(len, members)) < LARGE and table.rows / len(members) > SMALL
     fits = threads.each(lambda rows: method.fit_score(_only(table, rows), seed), members, np.inf if side_by_side else 0)
     models = tuple(model for model, _ in fits)
     cuts = [model.cut for model in models if 0 < model.cut < np.inf]

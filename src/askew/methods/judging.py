@@ -1,15 +1,15 @@
 """From a dataset to an outcome: by fitting, or with a model fitted before."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from askew import progress
 from askew.errors import AskewError
 from askew.methods import groups
+from askew.methods.fitted import Fitted
 from askew.methods.outcome import Outcome, Quota
-from askew.methods.protocol import Method, Model, Scores
+from askew.methods.protocol import Method, Scores
 from askew.table import layout
-from askew.table.dataset import Dataset, Kind
+from askew.table.dataset import Dataset
 from askew.table.layout import Layout, Selection
 from askew.table.table import Table
 
@@ -25,48 +25,44 @@ def arrange(source: layout.Columns, method: Method, selection: Selection) -> Lay
 
 
 def judge(
-    dataset: Dataset, method: Method, selection: Selection, quota: Quota, seed: int, onward: bool = False
+    dataset: Dataset, method: Method, selection: Selection, quota: Quota, seed: int, as_baseline: bool = False
 ) -> Outcome:
-    """With `onward`, a series is not judged, but prepared to be continued."""
+    """Fit, and judge the same rows. With `as_baseline`, a series is not judged, but prepared to be continued."""
     source = layout.Columns(dataset)
     chosen = arrange(source, method, selection)
     table, impossible = layout.draw(source, chosen)
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
-    model, scores = groups.fit_score(_over_time(method, table, onward) if chosen.time else method, table, seed)
-    return Outcome(dataset, chosen, table, impossible, method, model, scores, quota)
+    model, scores = groups.fit_score(_over_time(method, table, as_baseline) if chosen.time else method, table, seed)
+    fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named)
+    outcome = Outcome(fitted, dataset, table, impossible, model, scores, quota)
+    return replace(outcome, fitted=replace(fitted, fixed_cut=quota.cut(outcome.score))) if quota else outcome
 
 
-def _over_time(method: Method, table: Table, onward: bool) -> Method:
+def _over_time(method: Method, table: Table, as_baseline: bool) -> Method:
     from askew.methods.series import continuation, detectors, model  # Tables are spared the series' kernels.
 
     model.require_length(table)
-    return continuation.Onward(method) if onward else detectors.OverTime(method)
+    return continuation.Onward(method) if as_baseline else detectors.OverTime(method)
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """What it takes to judge more rows, without the dataset that was fitted."""
+def judge_with(fitted: Fitted, dataset: Dataset, scores: Scores | None = None) -> Outcome:
+    """`dataset` has the columns that the layout uses. Give its `scores` where they are known already."""
+    table, impossible = layout.draw(layout.Columns(dataset), fitted.layout)
+    model, scores = (fitted.model, scores) if scores else fitted.model.judge(table)
+    return Outcome(fitted, dataset, table, impossible, model, scores)
 
-    method: Method
-    model: Model
-    layout: Layout
-    kinds: Mapping[str, Kind]
-    """The fitted dataset's columns, in order."""
-    fixed_cut: float | None = None
 
-    @classmethod
-    def of(cls, outcome: Outcome) -> "Fitted":
-        cut = outcome.cut if outcome.quota else outcome.fixed_cut
-        return cls(outcome.method, outcome.model, outcome.layout, dict(outcome.dataset.kinds), cut)
+def judge_in_order(fitted: Fitted, dataset: Dataset) -> Outcome:
+    """Columns are matched by position, as scikit-learn matches them. A series is judged against itself."""
+    if fitted.layout.time:
+        return judge(dataset, fitted.method, Selection(), Quota(), 0)
+    return judge_with(fitted, dataset.renamed(list(fitted.kinds)))
 
-    def judge(self, dataset: Dataset, scores: Scores | None = None) -> Outcome:
-        """`dataset` has the columns that the layout uses. `scores` are its verdict, where that is known already."""
-        table, impossible = layout.draw(layout.Columns(dataset), self.layout)
-        model, scores = (self.model, scores) if scores else self.model.judge(table)
-        return Outcome(dataset, self.layout, table, impossible, self.method, model, scores, Quota(), self.fixed_cut)
 
-    def judge_in_order(self, dataset: Dataset) -> Outcome:
-        """Columns are matched by position, as scikit-learn matches them. A series is judged against itself."""
-        if self.layout.time:
-            return judge(dataset, self.method, Selection(), Quota(), 0)
-        return self.judge(dataset.renamed(list(self.kinds)))
+def narrowed(whole: Outcome, dataset: Dataset) -> Outcome:
+    """The outcome of a dataset that holds a run of the whole's rows, and knows their positions."""
+    rows = dataset.positions
+    assert rows is not None
+    found = whole.findings.take((whole.findings.row >= rows[0]) & (whole.findings.row <= rows[-1]))
+    part = judge_with(whole.fitted, dataset, Scores(whole.flags[rows], whole.score[rows]))
+    return replace(part, known_findings=replace(found, row=found.row - rows[0]))

@@ -1,22 +1,27 @@
 """Everything that one judgement of one dataset found."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
 from askew.errors import AskewError, require_count, require_number
-from askew.findings import IMPOSSIBLE, TEXT_AMONG_NUMBERS, Change, Event, Findings
+from askew.findings import IMPOSSIBLE, TEXT_AMONG_NUMBERS, ColumnChange, Event, Findings
+from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model, Scores
-from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Impossible, Layout
 from askew.table.roles import Holds
-from askew.table.table import Table
+from askew.table.table import MISSING, Table
 from askew.table.times import looks_regular
+
+Tallies: TypeAlias = Counter[tuple[str, str]]
+"""Flagged rows by the cause and pattern of their first finding."""
 
 
 @dataclass(frozen=True)
@@ -46,16 +51,30 @@ class Quota:
 
 @dataclass(frozen=True)
 class Outcome:
+    fitted: Fitted
     dataset: Dataset
-    layout: Layout
     table: Table
     impossible: list[Impossible]
-    method: Method
     model: Model
+    """It explains these rows. Only for a checked series is it not the fitted model."""
     scores: Scores
-    quota: Quota
-    fixed_cut: float | None = None
-    """Set where a quota chose the cut on other rows than these."""
+    quota: Quota = Quota()
+    known_findings: Findings | None = None
+    """Where an earlier pass has explained the same rows."""
+    drift: "list[ColumnChange] | Callable[[Outcome], list[ColumnChange]] | None" = None
+    """In a check: how columns differ from the baseline, or a function that finds out when asked."""
+
+    @property
+    def method(self) -> Method:
+        return self.fitted.method
+
+    @property
+    def layout(self) -> Layout:
+        return self.fitted.layout
+
+    @property
+    def is_check(self) -> bool:
+        return self.drift is not None
 
     @cached_property
     def _impossible_rows(self) -> Ints:
@@ -77,15 +96,13 @@ class Outcome:
     def score_at(self, rows: Ints) -> Floats:
         return np.where(np.isin(rows, self._impossible_rows), thresholds.CEILING, self.scores.at(rows))
 
-    @cached_property
+    @property
     def cut(self) -> float:
-        if self.fixed_cut is not None:
-            return self.fixed_cut
-        return self.quota.cut(self.score) if self.quota else self.model.cut
+        return self.model.cut if self.fitted.fixed_cut is None else self.fitted.fixed_cut
 
     @cached_property
     def flags(self) -> Flags:
-        flags = self.score > self.cut if self.quota or self.fixed_cut is not None else self.scores.flags.copy()
+        flags = self.scores.flags.copy() if self.fitted.fixed_cut is None else self.score > self.cut
         flags[self._impossible_rows] = True
         return flags
 
@@ -95,31 +112,30 @@ class Outcome:
 
     @cached_property
     def findings(self) -> Findings:
-        return self.explain(np.flatnonzero(self.flags))
+        return self.explain(np.flatnonzero(self.flags)) if self.known_findings is None else self.known_findings
 
-    def narrowed(self, dataset: Dataset) -> "Outcome":
-        """For a dataset that holds a run of these rows, and knows their positions."""
-        rows = dataset.positions
-        assert rows is not None
-        table, impossible = layout.draw(layout.Columns(dataset), self.layout)
-        part = Outcome(
-            dataset, self.layout, table, impossible, self.method, self.model, self.scores, self.quota, self.cut
-        )
-        found = self.findings.take((self.findings.row >= rows[0]) & (self.findings.row <= rows[-1]))
-        vars(part).update(
-            score=self.score[rows], flags=self.flags[rows], findings=replace(found, row=found.row - rows[0])
-        )
-        return part
-
-    @property
+    @cached_property
     def shown(self) -> Findings:
-        """The findings that people are shown. Cleaning acts on all."""
-        return self.findings
+        """What people are shown: the findings that remain with the changed cells left out. Cleaning acts on all."""
+        hidden = {change.column: _changed_cells(self.table, change) for change in self.changes if change.hides_cells}
+        if not hidden or not self.count or self.known_findings is not None:
+            return self.findings
+        table = _blanked(self.table, hidden)
+        model, scores = self.fitted.model.judge(table)
+        rest = replace(self, table=table, model=model, scores=scores)
+        found = rest.explain(np.flatnonzero(rest.flags & self.flags))
+        for name, cells in hidden.items():
+            found = found.take((found.column != name) | ~cells[found.row])
+        return found
 
-    @property
-    def changes(self) -> list[Change]:
-        """How columns differ, as a whole, from a baseline."""
-        return []
+    @cached_property
+    def tallies(self) -> Tallies:
+        leading = self.shown.leaders()
+        return Counter(zip(self.shown.cause[leading].tolist(), self.shown.pattern[leading].tolist(), strict=True))
+
+    @cached_property
+    def changes(self) -> list[ColumnChange]:
+        return self.drift(self) if callable(self.drift) else self.drift or []
 
     @property
     def changed_columns(self) -> list[str]:
@@ -164,7 +180,7 @@ class Outcome:
 
     def _series_hint(self) -> list[str]:
         dataset = self.dataset
-        if self.layout.time or self.layout.by or dataset.positions is not None:
+        if self.layout.time or self.layout.by or self.is_check or dataset.positions is not None:
             return []
         stamps = [name for name, why in self.layout.skipped.items() if why == Holds.TIMES][:1]
         clock = stamps[0] if stamps else None
@@ -193,4 +209,27 @@ class Outcome:
             notes.append(
                 "A column of two values is a category, whose rarer value is no outlier. Name it in columns to judge it."
             )
+        if self.is_check and (extra := [name for name in self.dataset.kinds if name not in self.fitted.kinds]):
+            notes.append(f"Not in the baseline, so not judged: {wording.listed(extra)}.")
         return notes
+
+
+def _changed_cells(table: Table, change: ColumnChange) -> Flags:
+    if change.groups and table.groups:
+        return table.groups.recoded(change.groups) >= 0
+    for category in table.categories:
+        if change.labels and category.name == change.column:
+            return category.recoded(change.labels) >= 0
+    return np.full(table.rows, not change.labels)
+
+
+def _blanked(table: Table, cells: dict[str, Flags]) -> Table:
+    numbers = [
+        np.where(cells[name], np.nan, values) if name in cells else values
+        for name, values in zip(table.names, table.numbers, strict=True)
+    ]
+    categories = tuple(
+        replace(one, codes=np.where(cells.get(one.name, False), np.int32(MISSING), one.codes))
+        for one in table.categories
+    )
+    return replace(table, numbers=numbers, categories=categories)

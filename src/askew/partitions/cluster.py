@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from askew import progress
 from askew.errors import AskewError
 from askew.kernels import threads
-from askew.partitions.allocator import keeping_memory
 from askew.partitions.parts import FAN_IN, Part, Parts
 from askew.table import frames
 
@@ -37,6 +36,17 @@ def connect(scheduler: Any) -> Any:
     return client
 
 
+def prepare_workers(client: Any) -> None:
+    """Set the allocator of each worker of the cluster, if there is one, and of any worker that joins it later."""
+    import dask.base
+
+    owner: Any = getattr(dask.base.get_scheduler(scheduler=client), "__self__", None)
+    if hasattr(owner, "register_plugin"):
+        from askew.partitions.allocator import KeepMemory
+
+        owner.register_plugin(KeepMemory())
+
+
 def task(work: Any, *arguments: Any) -> Any:
     """`work(*arguments)`, later and on one thread: a worker's other threads have tasks of their own."""
     import dask
@@ -58,7 +68,7 @@ class _Sealed:
 
 
 def _run(work: Callable[..., R], *arguments: Any) -> R:
-    with threads.limit(1), keeping_memory():
+    with threads.limit(1):
         return work(*arguments)
 
 
@@ -85,8 +95,8 @@ class Clustered(Parts):
     """None for Dask's current scheduler."""
     table: Any = None
     """The user's Dask table, if that is what the parts are of."""
-    has_verdicts: bool = False
-    """Whether the parts were judged together, so that one cannot be judged again by itself."""
+    is_judged_together: bool = False
+    """If so, a part cannot be judged again by itself."""
 
     def __len__(self) -> int:
         return len(self.tasks)

@@ -25,7 +25,7 @@ from askew.methods.whole_rows import Nothing, widen
 from askew.partitions.cluster import Clustered, shared, task
 from askew.partitions.parts import ROW_BITS, Part, Parts
 from askew.partitions.statistics import Pooled
-from askew.partitions.tables import Drawer
+from askew.partitions.tables import TableMaker
 from askew.table.table import Table
 
 MOST_COLUMNS = 4  # In more, the margins hold most of the rows.
@@ -65,8 +65,10 @@ class _Judged(NamedTuple):
         return _Judged(self.ids[rows], self.labels[rows], self.core[rows], self.distance[rows])
 
 
-def fit(parts: Parts, method: DBSCAN, drawer: Drawer, table: Table, ids: Ints | None, seed: int) -> tuple[Model, Parts]:
-    """`table` is the sample, whose rows have these ids. Returns a model of it, and the parts with their verdicts."""
+def fit(
+    parts: Parts, method: DBSCAN, maker: TableMaker, table: Table, ids: Ints | None, seed: int
+) -> tuple[Model, Parts]:
+    """`table` is the sample, whose rows have these ids. Returns a model of it, and the parts with their scores."""
     assert isinstance(parts, Clustered)
     assert ids is not None
     if len(table.names) > MOST_COLUMNS:
@@ -77,9 +79,9 @@ def fit(parts: Parts, method: DBSCAN, drawer: Drawer, table: Table, ids: Ints | 
     if not (present := table.has_numbers()).any():
         return Nothing(), parts
     table, ids = table.take(np.flatnonzero(present)), ids[present]
-    pooled = Pooled(parts, partial(drawer.values, None), (list(table.numbers), None), 1)
+    pooled = Pooled(parts, partial(maker.values, None), (list(table.numbers), None), 1)
     space, drawn = Space.fit(table, standard(pooled, table.rows) if method.scale else False)
-    reader = shared(partial(_points, drawer, space))
+    reader = shared(partial(_points, maker, space))
     clouds = parts.persist([task(reader, part) for part in parts.tasks])
     sizes = np.array(parts.compute(*(task(_size, cloud) for cloud in clouds)))
     min_samples, manhattan = method.settled(int(sizes.sum()), len(table.names))
@@ -92,12 +94,12 @@ def fit(parts: Parts, method: DBSCAN, drawer: Drawer, table: Table, ids: Ints | 
     picks = parts.compute(*(task(_pick, one, shared(ids[ids >> ROW_BITS == at])) for at, one in enumerate(judged)))
     _, labels, core, _ = _join(*picks)
     model = DensityModel(1.0, Ordinary.of(table, labels < 0, method.scale), space, drawn, core, labels, *ball, clusters)
-    tasks = [task(_with_verdict, *pair, eps) for pair in zip(parts.tasks, judged, strict=True)]
-    return model, replace(parts, tasks=tasks, has_verdicts=True)
+    tasks = [task(_with_scores, *pair, eps) for pair in zip(parts.tasks, judged, strict=True)]
+    return model, replace(parts, tasks=tasks, is_judged_together=True)
 
 
-def _points(drawer: Drawer, space: Space, part: Part) -> _Points:
-    table = drawer.table(part) if part.dataset.rows else None
+def _points(maker: TableMaker, space: Space, part: Part) -> _Points:
+    table = maker.table(part) if part.dataset.rows else None
     if table is None or not len(rows := np.flatnonzero(table.has_numbers())):
         return _Points(np.empty(0, np.int64), np.empty((0, len(space.order))))
     return _Points(part.ids(rows), space.points(table.take(rows)))
@@ -254,8 +256,8 @@ def _pick(judged: _Judged, ids: Ints) -> _Judged:
     return judged.take(np.searchsorted(judged.ids, ids))
 
 
-def _with_verdict(part: Part, judged: _Judged, eps: float) -> Part:
+def _with_scores(part: Part, judged: _Judged, eps: float) -> Part:
     present, noise = np.zeros(part.dataset.rows, np.bool_), judged.labels < 0
     present[judged.ids - part.ids(np.zeros(1, np.int64))] = True
     scores = Scores(noise, dbscan.scored(judged.distance, noise, eps), dbscan.by_row(judged.labels, judged.core))
-    return part._replace(verdict=widen(scores, present))
+    return part._replace(scores=widen(scores, present))

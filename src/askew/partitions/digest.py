@@ -1,4 +1,4 @@
-"""What is kept of the verdicts on the parts: totals, the strangest rows, and a few ordinary ones."""
+"""What is kept of the outcomes of the parts: totals, the strangest rows, and a few ordinary ones."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,29 +7,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Array, Floats
-from askew.baselines.checking import Checked
-from askew.baselines.drift import News
+from askew.arrays import Array, Flags, Floats
+from askew.baselines.drift import News, Profile
 from askew.findings import Findings
-from askew.methods.outcome import Outcome
+from askew.methods.outcome import Outcome, Tallies
 from askew.partitions.parts import Part
 from askew.partitions.sampling import Rows, lowest
 
 STRANGEST = 30_000  # Flagged rows that are kept with their findings.
 ORDINARY = 5_000  # Rows drawn evenly, for plots.
 KEPT_CELLS = 2_000_000  # A wide table keeps fewer of both.
+FEWEST_KEPT = 1_000  # Rows of each, however wide.
+
+
+class Kept(NamedTuple):
+    """Of every row of one part, so that it need not be scored again."""
+
+    rows: int
+    bits: Array
+    """Two packed lines: the outcome's flags, and the model's own, before any limit or quota."""
+    scores: Floats | None
+
+    @property
+    def flags(self) -> Flags:
+        return np.unpackbits(self.bits[0], count=self.rows) > 0
+
+    @property
+    def model_flags(self) -> Flags:
+        return np.unpackbits(self.bits[1], count=self.rows) > 0
 
 
 class Digest(NamedTuple):
     sizes: dict[int, int]
     flagged: int
-    tallies: Counter[tuple[str, str]]
-    """Flagged rows by the cause and pattern of their first finding."""
+    tallies: Tallies
     rows: Rows
     findings: Findings
     """Those of `rows`, by id."""
-    verdicts: dict[int, tuple[Array, Floats | None]]
-    """For each part, if wanted: its flags as bits, and its scores."""
+    kept: dict[int, Kept]
     levels: dict[str, frozenset[float]]
     """Up to three of the values of each column that has no more than two in the sample."""
     news: News
@@ -39,6 +54,7 @@ class Digest(NamedTuple):
 @dataclass(frozen=True)
 class Digester:
     judge: Callable[[Part], Outcome]
+    profile: Profile | None
     doubtful: tuple[str, ...]
     keeps_flags: bool
     keeps_scores: bool
@@ -46,20 +62,20 @@ class Digester:
     def __call__(self, part: Part) -> Digest:
         outcome, dataset = self.judge(part), part.dataset
         found, key = outcome.shown, part.keys(0, dataset.rows)
-        leading = found.take(found.leaders())
         rows = np.flatnonzero(outcome.flags | lowest(key, ORDINARY))
         facts = {name: values[rows] for name, values in outcome.scores.by_row.items() if name != "group"}
-        kept = Rows.of(part, rows, key=key[rows], flag=outcome.flags[rows], score=outcome.score_at(rows), **facts)
-        verdict = np.packbits(outcome.flags), outcome.score if self.keeps_scores else None
+        drawn = Rows.of(part, rows, key=key[rows], flag=outcome.flags[rows], score=outcome.score_at(rows), **facts)
+        bits = np.packbits([outcome.flags, outcome.scores.flags], axis=1)
+        kept = Kept(dataset.rows, bits, outcome.score if self.keeps_scores else None)
         digest = Digest(
             {part.number: dataset.rows},
             outcome.count,
-            Counter(zip(leading.cause.tolist(), leading.pattern.tolist(), strict=True)),
-            kept,
+            outcome.tallies,
+            drawn,
             replace(found, row=part.ids(found.row)),
-            {part.number: verdict} if self.keeps_flags else {},
+            {part.number: kept} if self.keeps_flags else {},
             {name: _levels(dataset.numbers(name)) for name in self.doubtful if dataset.kinds.get(name) == "number"},
-            outcome.reference.profile.news(outcome) if isinstance(outcome, Checked) else Counter(),
+            self.profile.news(outcome) if self.profile else Counter(),
             {dataset.name or "": list(dataset.notes)},
         )
         return _trimmed(digest)
@@ -84,7 +100,7 @@ def merge(digests: list[Digest]) -> Digest:
         sum((digest.tallies for digest in digests), Counter()),
         Rows.join([digest.rows for digest in digests]),
         Findings.join([digest.findings for digest in digests]),
-        {number: verdict for digest in digests for number, verdict in digest.verdicts.items()},
+        {number: kept for digest in digests for number, kept in digest.kept.items()},
         levels,
         sum((digest.news for digest in digests), Counter()),
         notes,
@@ -95,7 +111,7 @@ def merge(digests: list[Digest]) -> Digest:
 def _trimmed(digest: Digest) -> Digest:
     """Each kind of finding keeps its strangest row, for the summary's example."""
     facts, found = digest.rows.facts, digest.findings
-    room = max(KEPT_CELLS // max(digest.rows.data.shape[1:], default=1), 1_000)
+    room = max(KEPT_CELLS // max(digest.rows.data.shape[1:], default=1), FEWEST_KEPT)
     wanted, flagged = lowest(facts["key"], min(ORDINARY, room)), np.flatnonzero(facts["flag"])
     if len(flagged) <= min(STRANGEST, room):
         return digest._replace(rows=digest.rows.keep(wanted | facts["flag"]))

@@ -28,6 +28,8 @@ def in_parts(data: Any, unsplittable: str, seed: int, scheduler: Any, reading: A
         whole = "askew.read(path)" if is_path else "its compute()"
         raise AskewError(f"{unsplittable} If the data fits in memory, give {whole} instead.")
     client = cluster.connect(scheduler)
+    if client is not None or not is_path:
+        cluster.prepare_workers(client)
     if not is_path:
         tasks = [cluster.task(cluster.of_partition, part, number) for number, part in enumerate(data.to_delayed())]
         return Clustered(None, "-", (), None, tasks, client, data)

@@ -1,4 +1,4 @@
-"""Data in parts, and the one way to pass over it."""
+"""Data in parts, and how to pass over it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -25,8 +25,8 @@ FAN_IN = 8  # Results merged at once.
 class Part(NamedTuple):
     dataset: Dataset
     number: int
-    verdict: Scores | None = None
-    """Where the rows were judged together with those of the other parts."""
+    scores: Scores | None = None
+    """Where they are known already: from an earlier pass, or since all the parts were judged together."""
 
     def ids(self, rows: Ints) -> Ints:
         """Name rows in the order of the whole, before the sizes of the parts are known."""

@@ -12,7 +12,7 @@ from askew.table.table import Table
 
 
 @dataclass(frozen=True)
-class Drawer:
+class TableMaker:
     layout: Layout
     kinds: Mapping[str, Kind]
 

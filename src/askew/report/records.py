@@ -39,10 +39,8 @@ def event_columns(outcome: Outcome) -> dict[str, Array]:
 
 def events(outcome: Outcome) -> Any:
     """The events as a table, with times in the time column's own zone."""
-    table, zone = (
-        frame(event_columns(outcome), outcome.dataset.is_pandas),
-        outcome.table.times and outcome.table.times.zone,
-    )
+    table = frame(event_columns(outcome), outcome.dataset.is_pandas)
+    zone = outcome.table.times and outcome.table.times.zone
     if not zone:
         return table
     import narwhals as nw
@@ -54,10 +52,9 @@ def events(outcome: Outcome) -> Any:
 def _event_records(outcome: Outcome) -> list[dict[str, Any]]:
     columns = event_columns(outcome)
     if (times := outcome.table.times) and times.is_calendar:
+        zone = "Z" if times.zone else ""
         for end in ("start", "end"):
-            columns[end] = np.array(
-                [moment.isoformat() + "Z" * bool(times.zone) for moment in columns[end].tolist()], object
-            )
+            columns[end] = np.array([moment.isoformat() + zone for moment in columns[end].tolist()], object)
     return records(columns)
 
 
@@ -97,19 +94,19 @@ def _without_rows(details: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def to_dict(outcome: Outcome, summary: Summary, details: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "file": outcome.dataset.name,
-        "rows": summary.rows,
-        "count": summary.count,
-        "verdict": summary.verdict,
-        "method": {"name": outcome.method.name, **plain(vars(outcome.method))},
-        "columns": [*outcome.layout.numbers, *outcome.layout.categories],
-        "skipped": dict(outcome.layout.skipped),
+def to_dict(summary: Summary, outcome: Outcome) -> dict[str, Any]:
+    """The summary, with the findings, events and details that it sums up."""
+    notes = list(summary.notes)
+    if outcome.count < summary.count:
+        notes.append(
+            f"findings lists {outcome.count:,} of the {summary.count:,} flagged rows, the strangest among them."
+        )
+    head = ("file", "rows", "count", "verdict", "method", "columns", "skipped")
+    return {name: plain(getattr(summary, name)) for name in head} | {
         "changed_columns": outcome.changed_columns,
         "groups": [asdict(group) for group in summary.groups],
         "findings": records(finding_columns(outcome)),
         "events": _event_records(outcome),
-        "details": plain(_without_rows(details)),
-        "notes": list(summary.notes),
+        "details": plain(_without_rows(outcome.model.details(outcome.scores))),
+        "notes": notes,
     }

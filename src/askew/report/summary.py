@@ -1,16 +1,18 @@
-"""An outcome boiled down to plain data, from which every other form is rendered."""
+"""What was found, as one plain document from which text, JSON and HTML are rendered."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from askew import wording
-from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, Event
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event
+from askew.methods.found import Found
 from askew.methods.outcome import Outcome
 
 TOO_MANY = 0.1  # Past this share, flagged rows are not rare.
+FEW = 3  # Flagged rows that are rare in however short a table.
+MOVED = 0.01  # The share of a mean, and of its column's spread, by which it must move to be worth telling.
 # The order in which causes are told, and the heading under which each stands.
 SECTIONS = {
     "processing": "Likely errors",
@@ -36,55 +38,69 @@ class Group:
 
 @dataclass(frozen=True)
 class Summary:
-    verdict: str
-    groups: list[Group]
-    notes: list[str]
-    events: list[Event]
+    file: str | None
     rows: int
     count: int
+    verdict: str
+    method: dict[str, Any]
+    """Its name and settings."""
+    columns: list[str]
+    skipped: dict[str, str]
+    changes: list[ColumnChange]
+    groups: list[Group]
+    events: list[Event]
+    notes: list[str]
 
 
-class Totals(NamedTuple):
-    """Of the whole, where an outcome is only an excerpt."""
+def summarise(found: Found) -> Summary:
+    outcome, groups = found.outcome, _groups(found)
+    return Summary(
+        outcome.dataset.name,
+        found.rows,
+        found.count,
+        _verdict(found, groups),
+        {"name": outcome.method.name, **vars(outcome.method)},
+        [*outcome.layout.numbers, *outcome.layout.categories],
+        dict(outcome.layout.skipped),
+        outcome.changes,
+        groups,
+        outcome.events,
+        notes_on(found),
+    )
 
-    rows: int
-    flagged: int
-    tallies: Mapping[tuple[str, str], int]
 
-
-def summarise(outcome: Outcome, totals: Totals | None = None) -> Summary:
+def _groups(found: Found) -> list[Group]:
+    outcome, tallies = found.outcome, found.tallies()
     findings, dataset = outcome.shown, outcome.dataset
-    rows, count = totals[:2] if totals else (outcome.table.rows, outcome.count)
     leading = findings.leaders()
     if outcome.layout.time and not outcome.quota:
         # The events tell the rest.
         leading = leading[findings.take(leading).has(IMPOSSIBLE, TEXT_AMONG_NUMBERS, PLACEHOLDER)]
-    members: dict[tuple[str, str], list[int]] = {}
+    first: dict[tuple[str, str], int] = {}
     for at, cause, pattern in zip(leading.tolist(), findings.cause[leading], findings.pattern[leading], strict=True):
-        members.setdefault((cause, pattern), []).append(at)
-    examples = findings.take(np.array([found[0] for found in members.values()], np.int64))
+        first.setdefault((cause, pattern), at)
+    examples = findings.take(np.array(list(first.values()), np.int64))
     groups = [
         Group(
             SECTIONS["entry" if problem == IMPOSSIBLE else cause],
             cause,
             pattern,
-            totals.tallies[cause, pattern] if totals else len(found),
+            tallies[cause, pattern],
             int(dataset.position(row)),
             f"{dataset.place(row)}: {reason}",
         )
-        for ((cause, pattern), found), problem, row, reason in zip(
-            members.items(), examples.problem, examples.row.tolist(), outcome.reasons(examples), strict=True
+        for (cause, pattern), problem, row, reason in zip(
+            first, examples.problem, examples.row.tolist(), outcome.reasons(examples), strict=True
         )
     ]
     order = list(SECTIONS.values())
-    groups.sort(key=lambda group: (order.index(group.section), -group.rows))
-    notes = notes_on(outcome, rows, count)
-    return Summary(_verdict(outcome, groups, rows, count), groups, notes, outcome.events, rows, count)
+    return sorted(groups, key=lambda group: (order.index(group.section), -group.rows))
 
 
-def notes_on(outcome: Outcome, rows: int, count: int) -> list[str]:
+def notes_on(found: Found) -> list[str]:
+    outcome, rows, count = found.outcome, found.rows, found.count
     notes = [change.note for change in outcome.changes]
-    if count > max(TOO_MANY * rows, 3) and not (outcome.quota or outcome.changes):
+    if count > max(TOO_MANY * rows, FEW) and not (outcome.quota or outcome.changes):
         notes.append(
             f"{count / rows:.0%} of the rows are flagged: too many to call them rare. "
             "Either the data has a wider problem, or the method does not suit it."
@@ -93,7 +109,7 @@ def notes_on(outcome: Outcome, rows: int, count: int) -> list[str]:
 
 
 def effect_on_means(outcome: Outcome) -> str:
-    """Whether leaving out the flagged rows would move any mean by 1% of itself and of its column's spread."""
+    """Whether leaving out the flagged rows would move any mean."""
     moved = []
     with np.errstate(all="ignore"):
         for name in (name for name in outcome.layout.numbers if name not in outcome.dates):
@@ -101,21 +117,17 @@ def effect_on_means(outcome: Outcome) -> str:
             present = np.isfinite(values)
             if len(rest := values[present & ~outcome.flags]):
                 whole, without = float(values[present].mean()), float(rest.mean())
-                if (change := abs(whole - without)) > 0.01 * max(abs(without), rest.std()):
-                    moved.append(
-                        (
-                            -change / (rest.std() or 1.0),
-                            f"{name} from {wording.number(whole, 4)} to {wording.number(without, 4)}",
-                        )
-                    )
+                if (change := abs(whole - without)) > MOVED * max(abs(without), rest.std()):
+                    told = f"{name} from {wording.number(whole, 4)} to {wording.number(without, 4)}"
+                    moved.append((-change / (rest.std() or 1.0), told))
     if not moved:
-        return "These rows hardly change the means: leaving them out moves none by more than 1%."
+        return f"These rows hardly change the means: leaving them out moves none by more than {MOVED:.0%}."
     moves = wording.listed((text for _, text in sorted(moved)), most=4)
     return f"These rows change the means. Leaving them out moves {moves}."
 
 
-def _verdict(outcome: Outcome, groups: list[Group], total: int, count: int) -> str:
-    rows = wording.counted(total, "row")
+def _verdict(found: Found, groups: list[Group]) -> str:
+    outcome, count, rows = found.outcome, found.count, wording.counted(found.rows, "row")
     by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"
     events = sum(event.shape != "gap" for event in outcome.events)
     changed, others = outcome.changed_columns, sum(g.rows for g in groups)

@@ -8,7 +8,9 @@ from askew import thresholds, wording
 from askew.methods.outcome import Outcome
 from askew.report.summary import Summary
 
-MOST_EVENTS = 15
+MOST_EVENTS, MOST_GAPS = 15, 3
+MOST_IN_BRIEF = 10  # Lines in a notebook.
+WIDEST_PATTERN = 32  # Characters. A longer one pushes only its own example aside.
 MOST_GROUPS = 10  # In one section.
 
 
@@ -17,7 +19,7 @@ def render(summary: Summary) -> str:
     sections = [(title, list(groups)) for title, groups in groupby(summary.groups, lambda group: group.section)]
     shown = [group for _, groups in sections for group in groups[:MOST_GROUPS]]
     digits = max((len(f"{group.rows:,}") for group in shown), default=0)
-    width = min(max((len(group.pattern) for group in shown), default=0), 32)
+    width = min(max((len(group.pattern) for group in shown), default=0), WIDEST_PATTERN)
     for title, groups in sections:
         lines += [""] if all(group.cause == "unknown" for group in shown) and len(sections) == 1 else ["", title]
         for group in groups[:MOST_GROUPS]:
@@ -26,15 +28,22 @@ def render(summary: Summary) -> str:
         if rest := groups[MOST_GROUPS:]:
             count = wording.counted(sum(group.rows for group in rest), "more row")
             lines.append(f"  and {count}: {wording.listed((group.pattern for group in rest), most=4)}.")
-    for gaps, most in ((False, MOST_EVENTS), (True, 3)):
+    for gaps, most in ((False, MOST_EVENTS), (True, MOST_GAPS)):
         if events := [event for event in summary.events if (event.shape == "gap") == gaps]:
             lines += ["", *(f"  {event.shape:<7}  {event.reason}" for event in events[:most])]
-            lines += [f"  and {wording.counted(len(events) - most, 'more gap' if gaps else 'more event')}."] * (
-                len(events) > most
-            )
+            if len(events) > most:
+                lines.append(f"  and {wording.counted(len(events) - most, 'more gap' if gaps else 'more event')}.")
     if summary.notes:
         lines += ["", *summary.notes]
     return "\n".join(map(wording.inert, lines))
+
+
+def in_brief(summary: Summary) -> tuple[str, list[tuple[str, str]], list[str]]:
+    """The verdict, labelled lines and notes that a notebook shows."""
+    lines = [(f"{wording.counted(group.rows, 'row')}: {group.pattern}", group.example) for group in summary.groups]
+    lines += [(event.shape, event.reason) for event in summary.events]
+    more = [f"And {len(lines) - MOST_IN_BRIEF:,} more."] if len(lines) > MOST_IN_BRIEF else []
+    return summary.verdict, lines[:MOST_IN_BRIEF], more + summary.notes
 
 
 def explain(outcome: Outcome, row: int) -> str:

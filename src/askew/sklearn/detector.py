@@ -14,7 +14,7 @@ from askew.arrays import Floats, Ints
 from askew.handling.estimators import dataset_of
 from askew.kernels import threads
 from askew.methods import registry
-from askew.methods.judging import Fitted, judge
+from askew.methods.judging import judge, judge_in_order
 from askew.methods.knn import NeighbourModel
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
@@ -58,9 +58,9 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
         """As `fit` and then `predict`, to which each row is its own neighbour."""
-        fitted = self._fit(X)
-        is_same = isinstance(self.contamination, str) and not isinstance(fitted.model, NeighbourModel)
-        return np.where(fitted.flags, -1, 1) if is_same else self.predict(X)
+        outcome = self._fit(X)
+        is_same = isinstance(self.contamination, str) and not isinstance(outcome.model, NeighbourModel)
+        return np.where(outcome.flags, -1, 1) if is_same else self.predict(X)
 
     def _fit(self, X: Any) -> Outcome:
         self._validate_params()
@@ -68,25 +68,24 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         seed = int(state) if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31)
         dataset = dataset_of(self, X, reset=True)
         with threads.limit(self.n_jobs):
-            fitted = judge(dataset, registry.resolve(self.method), layout.Selection(), Quota(), seed)
-        self.fitted_ = Fitted.of(fitted)
-        cut = min(fitted.cut, thresholds.CEILING / 2)
+            outcome = judge(dataset, registry.resolve(self.method), layout.Selection(), Quota(), seed)
+        self.fitted_ = outcome.fitted
+        cut = min(outcome.cut, thresholds.CEILING / 2)
         if not isinstance(self.contamination, str):
             cut = Quota(contamination=self.contamination).cut(-self._scores(dataset))
         self.offset_ = -cut
-        return fitted
+        return outcome
 
     def _judge(self, dataset: Dataset) -> Outcome:
         with threads.limit(self.n_jobs):
-            return self.fitted_.judge_in_order(dataset)
+            return judge_in_order(self.fitted_, dataset)
 
     def _scores(self, dataset: Dataset) -> Floats:
         outcome = self._judge(dataset)
         # Rounding must not put a row's score and its flag on different sides of the cut.
         score, cut = np.nan_to_num(outcome.score), outcome.cut
-        return -np.where(
-            outcome.flags, np.maximum(score, np.nextafter(min(cut, 1e299), np.inf)), np.minimum(score, cut)
-        )
+        above = np.nextafter(min(cut, thresholds.CEILING / 10), np.inf)
+        return -np.where(outcome.flags, np.maximum(score, above), np.minimum(score, cut))
 
     def score_samples(self, X: Any) -> Floats:
         """The opposite of askew's score. A row with nothing to judge scores 0."""

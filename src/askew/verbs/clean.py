@@ -20,9 +20,9 @@ from askew.handling import copies
 from askew.handling.decisions import read_review, reviewed
 from askew.handling.plan import Action, Plan, by_cause
 from askew.handling.treatment import make_plan
+from askew.methods.judging import narrowed
 from askew.methods.outcome import Outcome
 from askew.methods.protocol import Method
-from askew.result import Result
 from askew.table import matching
 from askew.table.dataset import Dataset
 from askew.table.loading import Reading, load
@@ -84,8 +84,8 @@ def clean(
     writing.check_output(copies.log_path(target), path, decisions)
     result = scan(path, method, **options)
     whole, counts, notes = result._outcome, Counter[str](), list[str]()
-    review = None if decisions is None else read_review(decisions, os.fspath(path), result._rows)
-    outcomes = _by_file(whole, members, options) if members and type(result) is Result else result._pieces()
+    review = None if decisions is None else read_review(decisions, os.fspath(path), result._found.rows)
+    outcomes = _by_file(whole, members, options) if members and result._found.is_whole else result._found.pieces()
 
     def planned(outcome: Outcome, copy: Path) -> tuple[Outcome, Plan]:
         _check_format(outcome.dataset, copy)
@@ -112,7 +112,7 @@ def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) 
     for at, name in enumerate(files.labels):
         dataset, rows = load(members[name], **reading), np.flatnonzero(files.codes == at)
         dataset.name, dataset.positions = name, rows
-        yield whole.narrowed(matching.conformed(dataset, whole.layout.needs(whole.dataset.kinds), "the other files"))
+        yield narrowed(whole, matching.conformed(dataset, whole.layout.needs(whole.dataset.kinds), "the other files"))
 
 
 def _check_format(dataset: Dataset, copy: Path) -> None:

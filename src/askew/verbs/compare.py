@@ -10,6 +10,7 @@ import numpy as np
 from askew.arrays import Flags, Ints
 from askew.errors import AskewError
 from askew.methods import registry
+from askew.methods.found import Found
 from askew.methods.judging import judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
@@ -29,7 +30,7 @@ class Comparison:
     def __init__(self, outcomes: Mapping[str, Outcome], truth: Flags | None) -> None:
         self._summary = comparison.summarise(outcomes, truth)
         self._outcomes, self._dataset = outcomes, next(iter(outcomes.values())).dataset
-        self.results = {name: Result(outcome) for name, outcome in outcomes.items()}
+        self.results = {name: Result(Found(outcome)) for name, outcome in outcomes.items()}
         """Each method's result."""
 
     @property

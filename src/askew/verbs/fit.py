@@ -10,17 +10,20 @@ from typing import Any, Unpack
 import numpy as np
 
 from askew import wording
-from askew.baselines.checking import Reference
+from askew.baselines.drift import Profile
 from askew.errors import AskewError, AskewWarning
 from askew.methods import registry
-from askew.methods.outcome import Outcome, Quota
+from askew.methods.fitted import Fitted
+from askew.methods.found import Found
+from askew.methods.judging import judge_with
+from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
 from askew.report import records
 from askew.result import Result
 from askew.table import loading
 from askew.table.layout import Limits, Names, Selection
 from askew.table.loading import Reading
-from askew.verbs.scan import examine, face, may_be_in_parts, seed_of, using
+from askew.verbs.scan import examine, may_be_in_parts, seed_of, using
 
 _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
 
@@ -28,24 +31,24 @@ _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see the
 class Baseline:
     """What `fit` learnt, or `load` read. Print it for a summary."""
 
-    def __init__(self, reference: Reference, notes: list[str], origin: str = "-") -> None:
-        self._reference, self._origin = reference, origin
+    def __init__(self, fitted: Fitted, profile: Profile, notes: list[str], origin: str = "-") -> None:
+        self._fitted, self._profile, self._origin = fitted, profile, origin
         self.notes = notes
         """What was said of the fitted data. A loaded baseline has none."""
 
     @property
     def method(self) -> Method:
-        return self._reference.fitted.method
+        return self._fitted.method
 
     @property
     def columns(self) -> list[str]:
         """The columns that new data must have."""
-        return list(self._reference.needed)
+        return list(self._fitted.needed)
 
     @property
     def holds_rows(self) -> bool:
         """Whether rows of the fitted data could be rebuilt from the saved file."""
-        return self._reference.fitted.model.holds_rows
+        return self._fitted.model.holds_rows
 
     def check(
         self, data: Any, *, n_jobs: int | None = None, scheduler: Any = None, **reading: Unpack[Reading]
@@ -55,18 +58,19 @@ class Baseline:
         Args:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
         """
-        reference, fitted = self._reference, self._reference.fitted
+        fitted = self._fitted
         with using(n_jobs):
             if may_be_in_parts(data, scheduler):
                 from askew.partitions import judging, opening
 
                 why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
                 if parts := opening.in_parts(data, why, 0, scheduler, reading):
-                    return face(judging.check(parts, reference))
-            return Result(reference.judge(loading.load(self._as_rows(data), **reading)))
+                    return Result(judging.check(parts, fitted, self._profile))
+            outcome = judge_with(fitted, fitted.matched(loading.load(self._as_rows(data), **reading)))
+            return Result(Found(replace(outcome, drift=self._profile.changes)))
 
     def _as_rows(self, data: Any) -> Any:
-        needed = self._reference.needed
+        needed = self._fitted.needed
         if isinstance(data, Mapping):
             return data if any(np.ndim(value) for value in data.values()) else [data]
         if isinstance(data, Number):
@@ -88,14 +92,14 @@ class Baseline:
         from askew.files import writing
 
         writing.check_output(path, self._origin)
-        storage.save(self._reference, path)
+        storage.save(storage.Saved(self._fitted, self._profile), path)
         if self.holds_rows:
             warnings.warn(f"{path} {_HOLDS_ROWS}", AskewWarning, stacklevel=2)
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain data, ready for JSON."""
         return {
-            "rows": self._reference.profile.rows,
+            "rows": self._profile.rows,
             "method": {"name": self.method.name, **records.plain(vars(self.method))},
             "columns": self.columns,
             "holds_rows": self.holds_rows,
@@ -103,9 +107,11 @@ class Baseline:
         }
 
     def __repr__(self) -> str:
-        rows, columns = wording.counted(self._reference.profile.rows, "row"), wording.listed(self.columns, most=12)
+        rows, columns = wording.counted(self._profile.rows, "row"), wording.listed(self.columns, most=12)
         lines = [f"A baseline of {rows}, by {self.method.name}, on {columns}.", *self.notes]
-        return "\n".join(map(wording.inert, lines + [f"It {_HOLDS_ROWS}"] * self.holds_rows))
+        if self.holds_rows:
+            lines.append(f"It {_HOLDS_ROWS}")
+        return "\n".join(map(wording.inert, lines))
 
 
 def fit(
@@ -134,13 +140,10 @@ def fit(
         raise AskewError("The baseline of a series has no scores to take a cut from. Leave out top and contamination.")
     with using(n_jobs):
         selection = Selection(columns, ignore, given, by, limits, time)
-        found = examine(data, chosen, selection, quota, seed_of(random_state), scheduler, reading, onward=True)
-        if isinstance(found, Outcome):
-            outcome, reference = found, Reference.of(found)
-        else:
-            outcome, reference = found.excerpt, Reference.of(found.judge.fitted.judge(found.sample))
-            reference = replace(reference, profile=replace(reference.profile, rows=int(found.starts[-1])))
-    return Baseline(reference, list(outcome.notes), outcome.dataset.origin)
+        found = examine(data, chosen, selection, quota, seed_of(random_state), scheduler, reading, as_baseline=True)
+        outcome = found.outcome
+        profile = Profile.of(outcome if found.is_whole else judge_with(outcome.fitted, found.sample), found.rows)
+    return Baseline(outcome.fitted, profile, list(outcome.notes), outcome.dataset.origin)
 
 
 def load(path: str | os.PathLike[str]) -> Baseline:
@@ -151,4 +154,4 @@ def load(path: str | os.PathLike[str]) -> Baseline:
     """
     from askew.baselines import storage
 
-    return Baseline(storage.load(path), [])
+    return Baseline(*storage.load(path), [])

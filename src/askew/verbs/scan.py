@@ -1,22 +1,20 @@
 """Find the outliers in a table."""
 
 import os
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from askew.errors import AskewError, require_count
 from askew.kernels import threads
 from askew.methods import registry
+from askew.methods.found import Found
 from askew.methods.judging import judge
-from askew.methods.outcome import Outcome, Quota
+from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
 from askew.result import Result
 from askew.table.layout import Limits, Names, Selection
 from askew.table.loading import Reading, is_dask, load
-
-if TYPE_CHECKING:
-    from askew.partitions.judging import Verdict
 
 
 def scan(
@@ -61,7 +59,7 @@ def scan(
     selection = Selection(columns, ignore, given, by, limits, time)
     with using(n_jobs):
         found = examine(data, method, selection, Quota(top, contamination), seed_of(random_state), scheduler, reading)
-    return face(found)
+    return Result(found)
 
 
 def examine(
@@ -72,17 +70,17 @@ def examine(
     seed: int,
     scheduler: Any,
     reading: Any,
-    onward: bool = False,
-) -> "Outcome | Verdict":
+    as_baseline: bool = False,
+) -> Found:
     """Judge the data whole, or in parts where it is large or lies on a cluster."""
     chosen = registry.resolve(method)
     if may_be_in_parts(data, scheduler):
         from askew.partitions import judging, opening
 
-        why = judging.why_unsplittable(chosen, selection, not onward and (scheduler is not None or is_dask(data)))
+        why = judging.why_unsplittable(chosen, selection, not as_baseline and (scheduler is not None or is_dask(data)))
         if parts := opening.in_parts(data, why, seed, scheduler, reading):
             return judging.scan(parts, chosen, selection, quota, seed)
-    return judge(load(data, **reading), chosen, selection, quota, seed, onward)
+    return Found(judge(load(data, **reading), chosen, selection, quota, seed, as_baseline))
 
 
 def may_be_in_parts(data: Any, scheduler: Any) -> bool:
@@ -92,14 +90,6 @@ def may_be_in_parts(data: Any, scheduler: Any) -> bool:
     from askew.files import sizes
 
     return scheduler is not None or sizes.is_large(data)
-
-
-def face(found: "Outcome | Verdict") -> Result:
-    if isinstance(found, Outcome):
-        return Result(found)
-    from askew.result_in_parts import ResultInParts
-
-    return ResultInParts(found)
 
 
 def seed_of(random_state: int | None) -> int:

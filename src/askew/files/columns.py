@@ -1,18 +1,21 @@
 """Give each column of text its type."""
 
-import re
-
+import numpy as np
 import polars as pl
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints
-from askew.files import dates, numbers
-from askew.files.source import Log, Options, Recipe, Stray, on_lines
-from askew.files.spellings import FILLER, MISSING, MISSING_IN_TEXT, is_date, is_missing, number_parts
+from askew.files import dates, durations, meanings, numbers, spellings, units
+from askew.files.source import LineNote, Log, Options, Recipe, Stray, on_lines
+from askew.files.spellings import BOUND, FILLER, MISSING, MISSING_IN_TEXT, SERIAL, is_missing
 
 PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
+NUMBERS_TO_A_WORD = 3  # With fewer numbers than this for each stray word, a column is text.
+DATES_TO_A_WORD = 4  # The same for dates.
+MOST_CODES = 2  # Whole numbers beside more distinct codes than this, such as A12, are codes too.
 _NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _CODE = r"^[+-]?0[0-9]+$|^[0-9]{19,}$"
+_LETTERED_CODE = "^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+[A-Z]+$"
 
 
 def type_columns(
@@ -25,48 +28,67 @@ def type_columns(
     log: Log,
 ) -> pl.DataFrame:
     """`cells` are stripped, and null where empty. `marks` are the decimal marks of the columns already parsed."""
-    kinds = {column.name: _kind(column) for column in cells if column.dtype == pl.String}
-    styles = {name: numbers.style_of(_telling(cells[name])) for name, kind in kinds.items() if kind == "number"}
+    # Polars takes a name such as * or ^a$ for a pattern, so each column is worked on without its name.
+    texts = {column.name: column.alias("") for column in cells if column.dtype == pl.String}
+    stored = {} if exact is None else {name: exact[name].alias("") for name in texts if exact[name].count()}
+    kinds = {name: _kind(text) for name, text in texts.items()}
+    forms = {name: durations.form_of(texts[name], name) for name, kind in kinds.items() if kind == "clock"}
+    styles = {name: _style(texts[name], stored.get(name)) for name, kind in kinds.items() if kind == "number"}
     proven = marks | {style.proven for style in styles.values() if style.proven}
-    orders = {name: dates.order_of(cells[name]) for name, kind in kinds.items() if kind == "date"}
-    typed, commas, affixes = [], ["," in marks], []
+    orders = {name: dates.order_of(texts[name]) for name, kind in kinds.items() if kind == "date"}
+    typed, has_commas = [], "," in marks
     for column in cells:
         name, values = column.name, None
         recipe = Recipe("number", "," if proven == {","} else ".")
-        if name in styles:
-            stored = exact is not None and exact[name].null_count() < len(column)
-            decimal = options.decimal or numbers.decimal_mark(styles[name], set() if stored else proven, separator)
+        if forms.get(name):
+            recipe = recipe._replace(duration=forms[name])
+            recipe, values = _as_numbers(name, texts[name], recipe, None, lines, log)
+        elif style := styles.get(name):
+            decimal = options.decimal or numbers.decimal_mark(style, set() if name in stored else proven, separator)
             if decimal is None:
-                raise _doubt(column, styles[name].doubtful or "", lines, log)
-            recipe = Recipe("number", decimal, styles[name].affix)
-            values = _as_numbers(column, recipe, exact[name] if exact is not None and stored else None, lines, log)
-            commas.append(values is not None and decimal == "," and bool(styles[name].proven or styles[name].doubtful))
-            affixes += [f"{name} ({styles[name].affix})"] if values is not None and styles[name].affix else []
-        elif name in orders and (order := _day_first(column, cells, orders, options, log)) is not None:
-            recipe, values = recipe._replace(kind="date", day_first=order), _as_dates(column, order, lines, log)
+                raise _doubt(name, texts[name], style.doubtful or "", lines, log)
+            recipe = style.recipe(decimal, units.in_name(name))
+            recipe, values = _as_numbers(name, texts[name], recipe, stored.get(name), lines, log)
+            has_commas |= values is not None and decimal == "," and bool(style.proven or style.doubtful)
+            if values is not None and style.affix:
+                log.units[name] = style.affix
+        elif name in orders and (order := _day_first(name, texts, orders, options, log)) is not None:
+            recipe, values = (
+                recipe._replace(kind="date", day_first=order),
+                _as_dates(name, texts[name], order, lines, log),
+            )
         if values is None and name in kinds:
-            recipe = _text_recipe(column)._replace(decimal=recipe.decimal)
+            recipe = _text_recipe(texts[name])._replace(decimal=recipe.decimal)
         log.recipes[name] = recipe
         typed.append(follow(column, recipe, lines, log) if values is None else values.alias(name))
-    if any(commas):
+    if has_commas:
         log.notes.append("The decimal mark is a comma.")
-    if affixes:
-        log.notes.append(f"Read as numbers, without their signs or units: {wording.listed(affixes)}.")
+    if affixes := wording.listed(f"{name} ({unit})" for name, unit in log.units.items()):
+        log.notes.append(f"Read as numbers, without their signs or units: {affixes}.")
     return pl.DataFrame(typed)
 
 
 def follow(column: pl.Series, recipe: Recipe, lines: Ints, log: Log) -> pl.Series:
     """Read a column as it was read in other rows, whatever these would suggest."""
-    if column.dtype != pl.String:
-        return numbers.narrowed(column)
-    if recipe.kind in ("number", "date"):
-        is_date = recipe.kind == "date"
-        values = (
-            dates.parse(column, recipe.day_first) if is_date else numbers.parse(column, recipe.decimal, recipe.affix)
-        )
-        _report(column.name, "dates" if is_date else "numbers", *_failures(column, values), lines, log)
-        return values.alias(column.name)
-    text = column.set(column.is_in(list(MISSING_IN_TEXT - {"NA" * recipe.keeps_na})).fill_null(False), None)
+    name, text = column.name, column.alias("")
+    if text.dtype != pl.String:
+        values = numbers.narrowed(text)
+    elif recipe.kind == "number":
+        values = numbers.parse(text, recipe)
+        rows, words = _failures(text, values)
+        recipe = meanings.with_conventions(recipe, words, len(text))
+        _report_numbers(name, rows, words, meanings.are_meant(words, recipe), lines, log)
+        _note_bounds(name, text, values, log)
+    elif recipe.kind == "date":
+        values = dates.parse(text, recipe.day_first)
+        _report(name, "has text among its dates", *_failures(text, values), lines, log)
+    else:
+        values = _as_text(text, recipe)
+    return values.alias(name)
+
+
+def _as_text(text: pl.Series, recipe: Recipe) -> pl.Series:
+    text = text.set(text.is_in(list(spellings.missing_in_text(recipe.keeps_na))).fill_null(False), None)
     if recipe.kind == "boolean":
         return text.str.to_lowercase().replace_strict(
             {"true": True, "false": False}, default=None, return_dtype=pl.Boolean
@@ -76,19 +98,50 @@ def follow(column: pl.Series, recipe: Recipe, lines: Ints, log: Log) -> pl.Serie
     return text
 
 
-def numbers_among(text: pl.Series) -> tuple[Floats, Flags]:
-    """The value of each cell that is a number, and which cells are words."""
+def numbers_among(text: pl.Series) -> tuple[Floats, Flags, Recipe]:
+    """The value of each cell that is a number, which cells are stray words, and how they were read."""
     style = numbers.style_of(_telling(text))
-    values = numbers.parse(text, numbers.decimal_mark(style, set(), "") or ".", style.affix)
-    return values.cast(pl.Float64).to_numpy(), (values.is_null() & ~_missing(text)).to_numpy()
+    recipe = style.recipe(numbers.decimal_mark(style, set(), "") or ".")
+    if _kind(text) == "clock":
+        recipe = recipe._replace(duration=durations.MINUTES_FIRST)
+    values = numbers.parse(text, recipe)
+    rows, words = _failures(text, values)
+    is_stray = np.zeros(len(text), np.bool_)
+    is_stray[rows] = ~meanings.are_meant(words, recipe)
+    return values.cast(pl.Float64).to_numpy(), is_stray, recipe
 
 
-def _report(name: str, among: str, rows: Ints, words: pl.Series, lines: Ints, log: Log) -> None:
+def _report_numbers(name: str, rows: Ints, words: pl.Series, is_meant: Flags, lines: Ints, log: Log) -> None:
+    if not len(rows):
+        return
+    strays = words.filter(~is_meant)
+    if len(strays):
+        log.strays.append(Stray(name, rows[~is_meant], strays.to_list()))
+    _report(name, "has text among its numbers", rows[~is_meant], strays, lines, log)
+    _report(name, "has entries that give no one number", rows[is_meant], words.filter(is_meant), lines, log)
+
+
+def _report(name: str, what: str, rows: Ints, words: pl.Series, lines: Ints, log: Log) -> None:
     if len(rows):
-        log.strays += [Stray(name, rows, words.to_list())] * (among == "numbers")
-        log.warn(
-            f"{name} has text among its {among}, read as missing: {_quoted(words)} on {on_lines(lines[rows].tolist())}."
+        where = f" on {on_lines(lines[rows].tolist())}" if len(lines) else ""
+        log.warn(LineNote(f"{name} {what}, read as missing: {_quoted(words)}{where}."))
+
+
+def _note_bounds(name: str, text: pl.Series, values: pl.Series, log: Log) -> None:
+    rows = (text.str.contains(f"{BOUND}|[0-9][+] ") & values.is_not_null()).arg_true()
+    if len(rows):
+        log.bounds[name] = rows.to_numpy().astype(int)
+        log.notes.append(
+            LineNote(f"In {name}, a bound or estimate such as {_quoted(text.gather(rows[:1]))} is read as its number.")
         )
+
+
+def _style(text: pl.Series, stored: pl.Series | None) -> numbers.Style:
+    """A sheet shows the numbers that it stores with a point, whatever mark the text beside them has."""
+    style = numbers.style_of(_telling(text))
+    if stored is not None and (written := text.filter(stored.is_null())).count():
+        return style._replace(proven=numbers.style_of(_telling(written)).proven or style.proven)
+    return style
 
 
 def _probe(column: pl.Series) -> list[str]:
@@ -109,11 +162,7 @@ def _telling(column: pl.Series) -> list[str]:
 
 def _kind(column: pl.Series) -> str:
     probe = [cell for cell in _probe(column) if not is_missing(cell)] or _probe(column.filter(~_missing(column)))
-    if not probe:
-        return "text"
-    if sum(map(is_date, probe)) > len(probe) * 0.6:
-        return "date"
-    return "number" if sum(bool(number_parts(cell)) for cell in probe if len(cell) < 400) > len(probe) / 2 else "text"
+    return spellings.kind_of(probe) if probe else "text"
 
 
 def _missing(text: pl.Series) -> pl.Series:
@@ -127,63 +176,86 @@ def _failures(text: pl.Series, values: pl.Series) -> tuple[Ints, pl.Series]:
     return rows.to_numpy().astype(int), text.gather(rows)
 
 
-def _as_numbers(text: pl.Series, recipe: Recipe, exact: pl.Series | None, lines: Ints, log: Log) -> pl.Series | None:
-    values = numbers.parse(text, recipe.decimal, recipe.affix)
+def _as_numbers(
+    name: str, text: pl.Series, recipe: Recipe, exact: pl.Series | None, lines: Ints, log: Log
+) -> tuple[Recipe, pl.Series | None]:
+    """The recipe with the column's conventions, and the values. None if the column is better kept as text."""
+    values = numbers.parse(text, recipe)
     if text.str.contains(_CODE).any() and (values.dtype == pl.Int64 or not text.str.contains("[.,]").any()):
-        log.notes.append(
-            f"{text.name} is kept as text: it holds codes, such as {text.filter(text.str.contains(_CODE))[0]}."
-        )
-        return None
+        log.notes.append(f"{name} is kept as text: it holds codes, such as {text.filter(text.str.contains(_CODE))[0]}.")
+        return recipe, None
     if exact is not None:
         precise = exact.set(text.is_in(["true", "false"]).fill_null(False), None).fill_null(values.cast(pl.Float64))
         values = values if precise.equals(values.cast(pl.Float64)) else numbers.narrowed(precise)
+    if values.null_count() == text.null_count() and not text.str.contains("[^0-9.,-]").any():
+        return recipe, values
+    if meanings.are_classes(text):
+        return recipe, None
     rows, words = _failures(text, values)
-    count = len(values) - values.null_count()
-    codes = (
-        words.filter(words.str.contains("^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+[A-Z]+$")).n_unique()
-        if len(rows)
-        else 0
-    )
-    if len(rows) > (count / 3 if len(rows) > 2 else count - 1) or (codes > 2 and values.dtype == pl.Int64):
-        if count > len(rows):
+    recipe = meanings.with_conventions(recipe, words, len(text))
+    is_meant = meanings.are_meant(words, recipe)
+    if _is_text(values, words, is_meant):
+        if values.count() > len(rows):
             log.notes.append(
-                f"{text.name} is kept as text: {len(rows):,} of its cells, such as {_quoted(words)}, are not numbers."
+                f"{name} is kept as text: {len(rows):,} of its cells, such as {_quoted(words)}, are not numbers."
             )
-        return None
-    _report(text.name, "numbers", rows, words, lines, log)
-    return values
+        return recipe, None
+    _report_numbers(name, rows, words, is_meant, lines, log)
+    _note_bounds(name, text, values, log)
+    if recipe.duration:
+        log.notes.append(f"{name} holds lengths of time, read as seconds. One with two parts is {recipe.duration}.")
+    elif text.str.contains(r"(?i)\b[DC]R\b|[0-9][DC]R\b").any():
+        log.notes.append(f"In {name}, amounts marked {recipe.negative_side} are negative.")
+    return recipe, values
+
+
+def _is_text(values: pl.Series, words: pl.Series, is_meant: Flags) -> bool:
+    """Whether the cells that gave no number are too many, or show the numbers to be codes."""
+    if not len(words):
+        return False
+    if len(words) >= values.count():
+        return True
+    if values.dtype == pl.Int64 and words.filter(words.str.contains(_LETTERED_CODE)).n_unique() > MOST_CODES:
+        return True
+    # Measurements may well have many a "trace". Among a few distinct numbers, such words are labels like them.
+    against = int(np.count_nonzero(~is_meant)) if values.n_unique() > meanings.MOST_CLASSES else len(words)
+    return against > max(values.count() / NUMBERS_TO_A_WORD, 2)
 
 
 def _day_first(
-    text: pl.Series, cells: pl.DataFrame, orders: dict[str, bool | None], options: Options, log: Log
+    name: str, texts: dict[str, pl.Series], orders: dict[str, bool | None], options: Options, log: Log
 ) -> bool | None:
     """The option decides; failing that the column itself, and then the other columns."""
-    others = {orders[name] for name in orders if cells[name].str.contains(_NUMERIC_DATE).any()} - {None}
-    order = orders[text.name] if options.day_first is None else options.day_first
-    order = others.pop() if order is None and len(others) == 1 else order
-    if order is None:
-        doubt = f"in {text.name}, {_probe(text)[0]} could be day first or month first. Give day_first (--day-first)."
-        log.doubts[text.name] = f"{log.name}: {doubt}"
-        log.notes.append(f"Kept as text: {doubt}")
-    return order
+    order = orders[name] if options.day_first is None else options.day_first
+    if order is not None:
+        return order
+    others = {orders[other] for other in orders if texts[other].str.contains(_NUMERIC_DATE).any()} - {None}
+    if len(others) == 1:
+        return others.pop()
+    example = texts[name].filter(~texts[name].str.contains(SERIAL))[0]
+    doubt = f"in {name}, {example} could be day first or month first. Give day_first (--day-first)."
+    log.doubts[name] = f"{log.name}: {doubt}"
+    log.notes.append(f"Kept as text: {doubt}")
+    return None
 
 
-def _as_dates(text: pl.Series, day_first: bool, lines: Ints, log: Log) -> pl.Series | None:
+def _as_dates(name: str, text: pl.Series, day_first: bool, lines: Ints, log: Log) -> pl.Series | None:
     values = dates.parse(text, day_first)
     rows, words = _failures(text, values)
-    if len(rows) > max(len(text) - text.null_count(), 10) / 5:
+    if len(rows) > max(values.count() / DATES_TO_A_WORD, 2):
         return None
     if text.str.contains(_NUMERIC_DATE).any():
-        log.notes.append(f"Dates in {text.name} are read {'day' if day_first else 'month'} first.")
-    _report(text.name, "dates", rows, words, lines, log)
+        log.notes.append(f"Dates in {name} are read {'day' if day_first else 'month'} first.")
+    if text.str.contains(SERIAL).any():
+        log.notes.append(f"Numbers among the dates in {name} are read as a spreadsheet's serial dates.")
+    _report(name, "has text among its dates", rows, words, lines, log)
     return values
 
 
 def _text_recipe(text: pl.Series) -> Recipe:
     probe = set(_probe(text))
-    # Among two-letter codes, NA is Namibia or North America.
-    if len(probe) > 2 and all(re.fullmatch("[A-Z]{2,4}", cell) for cell in probe):
-        return Recipe("text", keeps_na=sum(len(cell) == 2 for cell in probe) > 1)
+    if spellings.keeps_na(probe):
+        return Recipe("text", keeps_na=True)
     if {cell.lower() for cell in probe - MISSING_IN_TEXT} <= {"true", "false"}:
         present = text.filter(~text.is_in(list(MISSING_IN_TEXT)))
         if present.str.to_lowercase().is_in(["true", "false"]).all():
@@ -195,9 +267,9 @@ def _quoted(words: pl.Series) -> str:
     return wording.listed(f'"{wording.shortened(word, 30)}"' for word in words.unique(maintain_order=True).head(3))
 
 
-def _doubt(text: pl.Series, example: str, lines: Ints, log: Log) -> Exception:
+def _doubt(name: str, text: pl.Series, example: str, lines: Ints, log: Log) -> Exception:
     line = lines[(text == example).arg_true()[0]]
     return log.error(
-        f'in {text.name}, "{example}" on line {line} could have a decimal mark or a thousands mark, and nothing '
+        f'in {name}, "{example}" on line {line} could have a decimal mark or a thousands mark, and nothing '
         'in the file settles it. Give decimal="." or decimal="," (--decimal).'
     )

@@ -2,7 +2,9 @@
 
 import polars as pl
 
-from askew.files.spellings import DATE, MONTHS
+from askew.files.spellings import DATE, MONTHS, SERIAL
+
+_SERIAL_OF_1970 = 25_569  # Spreadsheets count days from the end of 1899.
 
 
 def order_of(text: pl.Series) -> bool | None:
@@ -52,12 +54,21 @@ def parse(text: pl.Series, day_first: bool) -> pl.Series:
     clock = [pl.col(name).fill_null("0") for name in ("minute", "second", "fraction")]
     written = pl.format("{}{}-{}-{} {}:{}:{}.{}", century, year, month, day, hour, *clock)
     moment = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    if (is_serial := text.str.contains(SERIAL)).any():
+        parts = parts.with_columns(serial=_of_serials(text.set(~is_serial.fill_null(False), None)))
+        moment = moment.fill_null(pl.col("serial"))
     if parts["zone"].null_count() == len(parts):
         return _narrowed(parts.select(moment).to_series())
     zone = pl.col("zone").str.replace(":", "")
     hours, minutes = (zone.str.slice(at, 2).cast(pl.Int64, strict=False).fill_null(0) for at in (1, 3))
     offset = (hours * 60 + minutes) * pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
     return parts.select((moment - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")).to_series()
+
+
+def _of_serials(text: pl.Series) -> pl.Series:
+    """To the second, since a serial number is seldom written with the digits for more."""
+    days = text.str.replace(",", ".", literal=True).cast(pl.Float64) - _SERIAL_OF_1970
+    return ((days * 86_400).round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
 
 
 def _narrowed(moments: pl.Series) -> pl.Series:

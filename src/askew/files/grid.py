@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from askew import wording
 from askew.arrays import Flags, Ints
 from askew.files import header, totals
 from askew.files.columns import follow, type_columns
 from askew.files.header import Start
-from askew.files.source import Log, Options, Source, on_lines
-from askew.files.spellings import SPACES, is_missing, is_value
+from askew.files.source import LineNote, Log, Options, Source, on_lines
+from askew.files.spellings import SPACES, is_missing, is_qualified, is_value
 
 MOST_FOOTNOTES = 60
 _PROSE = re.compile(
@@ -42,7 +43,7 @@ class Grid:
 
 def continue_source(grid: Grid, like: Log, log: Log) -> Source:
     """Rows from the middle of a table, read as `like` says that the table is read."""
-    cells = grid.stripped()
+    cells, log.bounds = grid.stripped(), {}
     keep = _data_rows(cells, grid, log, is_end=False)
     cells, lines = (cells, grid.lines) if keep.all() else (cells.filter(keep), grid.lines[keep])
     typed = [follow(cells[str(at)].alias(name), like.recipes[name], lines, log) for name, at in like.places.items()]
@@ -84,9 +85,7 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
         log.warn(f"Set aside {on_lines(lines[found].tolist())}: a row of totals.")
         rows, draft = np.delete(rows, found), Log(log.name)
         frame = typed(rows, draft)
-    log.notes += draft.notes
-    log.warnings += draft.warnings
-    log.strays, log.doubts, log.recipes = draft.strays, draft.doubts, draft.recipes
+    log.adopt(draft)
     return Source(frame, log, lines[rows])
 
 
@@ -127,7 +126,7 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
     if aside.any():
         log.warn(f"Set aside {on_lines(grid.lines[aside].tolist())}: notes, not data.")
     if inside := int(np.count_nonzero(~keep[: np.flatnonzero(keep & ~aside).max(initial=0)])):
-        log.notes.append(f"Left out {inside:,} empty row{'s' * (inside > 1)}.")
+        log.notes.append(LineNote(f"Left out {wording.counted(inside, 'empty row')}."))
     return np.asarray(keep & ~aside)
 
 
@@ -138,7 +137,7 @@ def _footnotes(cells: pl.DataFrame, rows: Ints, filled: Ints, usual: float, grid
         row = int(rows[at])
         texts = {place: str(cell) for place, cell in enumerate(cells.row(row)) if cell is not None}
         typed = [text for place, text in texts.items() if place in grid.start.typed and not is_missing(text)]
-        values, label = sum(map(is_value, typed)), next(iter(texts.values()))
+        values, label = sum(is_value(text) or is_qualified(text) for text in typed), next(iter(texts.values()))
         is_prose = (bool(_PROSE.search(label)) or (label.count(" ") >= 4 and filled[row] <= 2)) and not is_missing(
             label
         )

@@ -1,13 +1,34 @@
 """Read a column of text as numbers."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 import polars as pl
 
-from askew.files.spellings import CURRENCY, GROUPER, NUMBER, PLAIN_FORMS, digits_with, number_parts
+from askew.files import durations, units
+from askew.files.source import Recipe
+from askew.files.spellings import (
+    BOUND,
+    CURRENCY,
+    GROUPER,
+    MULTIPLIERS,
+    NUMBER,
+    PLAIN_FORMS,
+    Quantity,
+    digits_with,
+    is_duration,
+    quantity,
+)
 
 NEVER_BY_CHANCE = 25  # So many values with exactly three digits after the mark, beside bare ones, are thousands.
+OUTVOTED = 20  # Where doubtful values outnumber the proofs of another mark so many times, those are typing mistakes.
+FEWEST_WITH_A_WORD = 3  # Distinct numbers before an unknown word. With fewer they are labels, such as 2WD and 4WD.
+FEWEST_WITH_A_LETTER = 8  # The same before a lone letter, which more often names a class, such as 5A.
+RIVAL_SHARE = 0.1  # If more cells than this end in other unknown words, the words are parts of labels.
+SIGNIFICANT = 14  # Digits kept of a converted number, which hides the rounding of the product.
+_ORDINALS = ("st", "nd", "rd", "th")
+_AROUND_DIGITS = r"^(?P<lead>[^0-9]*?)(?P<digits>[.,]?[0-9](?:.*[0-9])?)(?P<tail>[^0-9]*)$"
 
 
 class Style(NamedTuple):
@@ -21,21 +42,57 @@ class Style(NamedTuple):
     many: bool
     affix: str
     """Its currency or unit."""
+    negative_side: str
+    abbreviates: bool
+
+    def recipe(self, decimal: str, unit: str = "") -> Recipe:
+        """`unit` serves where the cells state none."""
+        return Recipe(
+            "number", decimal, self.affix or unit, negative_side=self.negative_side, abbreviates=self.abbreviates
+        )
 
 
 def style_of(cells: list[str]) -> Style:
-    parsed = [(cell, *parts) for cell in cells if (parts := number_parts(cell))]
-    votes = Counter(marks for _, _, marks, _ in parsed if len(marks) == 1)
-    doubtful = [cell for cell, digits, marks, _ in parsed if len(marks) == 2 and not digits.isdigit()]
-    affixes = Counter(affix for *_, affix in parsed)
-    affix = next((affix for affix, _ in affixes.most_common() if affix), "")
-    # A currency or percent sign may be on some cells only. A word must be on most, or it is a stray.
-    affix = affix if affixes[affix] * 2 > len(parsed) or not affix.replace("/", "").isalpha() else ""
+    parsed = [(cell, written) for cell in cells if (written := quantity(cell))]
+    votes = Counter(written.marks for _, written in parsed if len(written.marks) == 1)
+    doubtful = [cell for cell, written in parsed if len(written.marks) == 2 and not written.digits.isdigit()]
     proven = votes.most_common(1)[0][0] if votes else None
-    if proven and len(doubtful) > 20 * votes[proven] and proven not in doubtful[0]:
+    if proven and len(doubtful) > OUTVOTED * votes[proven] and proven not in doubtful[0]:
         proven = None
-    has_bare = any(digits.isdigit() and len(digits) <= 3 and digits != "0" for _, digits, _, _ in parsed)
-    return Style(proven, doubtful[0] if doubtful else None, has_bare, len(set(doubtful)) >= NEVER_BY_CHANCE, affix)
+    has_bare = any(re.fullmatch("(?!0$)[0-9]{1,3}", written.digits) for _, written in parsed)
+    # A statement that marks only its credits lists charges, and the credits are set against those.
+    negative_side = "CR" if {written.side for _, written in parsed} == {"", "CR"} else "DR"
+    many = len(set(doubtful)) >= NEVER_BY_CHANCE
+    abbreviates = any(written.multiplier in ("k", "K", "M") for _, written in parsed)
+    example = doubtful[0] if doubtful else None
+    return Style(proven, example, has_bare, many, _affix_of(parsed), negative_side, abbreviates)
+
+
+def _affix_of(parsed: list[tuple[str, Quantity]]) -> str:
+    """The commonest currency or unit. A sign may be on some cells only; a word must be on most."""
+    affixes = [_affix(cell, written) for cell, written in parsed]
+    affix = next((affix for affix, _ in Counter(affixes).most_common() if affix), "")
+    if units.is_currency(affix) or not affix.replace("/", "").isalpha():
+        return affix
+    is_akin = [units.family(other) == units.family(affix) for other in affixes]
+    if sum(is_akin) * 2 <= len(parsed):
+        return ""
+    rivals = sum(bool(other) and not akin for other, akin in zip(affixes, is_akin, strict=True))
+    if units.is_known(affix) and (len(affix) > 1 or affix.islower()):
+        return affix
+    if affix.lower() in _ORDINALS or rivals > RIVAL_SHARE * len(parsed):
+        return ""
+    own = {written.digits: cell for (cell, written), akin in zip(parsed, is_akin, strict=True) if akin}
+    if units.is_known(affix) or any(f" {affix}" in cell or not digits.isdigit() for digits, cell in own.items()):
+        return affix
+    return affix if len(own) >= (FEWEST_WITH_A_WORD if len(affix) > 1 else FEWEST_WITH_A_LETTER) else ""
+
+
+def _affix(cell: str, written: Quantity) -> str:
+    """With no currency, m is metres, and a letter set apart is a unit, as in 300 K."""
+    letter = written.multiplier
+    is_unit = letter == "m" or (letter in ("K", "M", "B") and cell.endswith(f" {letter}"))
+    return written.affix or (letter if is_unit else "")
 
 
 def decimal_mark(style: Style, others: set[str], separator: str) -> str | None:
@@ -54,8 +111,9 @@ def decimal_mark(style: Style, others: set[str], separator: str) -> str | None:
     return "." if seen == "." else None
 
 
-def parse(text: pl.Series, decimal: str, affix: str) -> pl.Series:
+def parse(text: pl.Series, recipe: Recipe) -> pl.Series:
     """Int64 where every value is whole, else Float64. Null for what is not a number."""
+    text, decimal = text.alias(""), recipe.decimal
     if text.str.contains("^[+-]?[0-9]{1,18}$").all():
         return text.cast(pl.Int64)
     simple = text.str.replace(",", ".", literal=True) if decimal == "," else text
@@ -63,13 +121,61 @@ def parse(text: pl.Series, decimal: str, affix: str) -> pl.Series:
     if decimal == ",":
         plain = plain.set(text.str.contains(".", literal=True).fill_null(False), None)
     if (rest := (plain.is_null() & text.is_not_null()).arg_true()).len():
-        cleaned = _cleaned(text.gather(rest), decimal, affix)
+        cleaned = _cleaned(text.gather(rest), decimal, recipe.affix)
         simple, plain = (
             simple.clone().scatter(rest, cleaned),
             plain.scatter(rest, cleaned.cast(pl.Float64, strict=False)),
         )
+        rest = rest.filter(cleaned.is_null() & text.gather(rest).str.contains("[0-9]"))
+        if len(rest) and (values := _qualified(text.gather(rest), recipe)).count():
+            return narrowed(plain.scatter(rest, values).fill_nan(None))
     whole = simple.cast(pl.Int64, strict=False)
     return whole if whole.null_count() == plain.null_count() else narrowed(plain.fill_nan(None))
+
+
+def _qualified(text: pl.Series, recipe: Recipe) -> pl.Series:
+    """Durations, bounds, debits, multiples and other units. What surrounds the digits takes few forms, so each
+    form is worked out once."""
+    if recipe.duration:
+        return durations.seconds(text, recipe.duration)
+    parts = text.str.replace_many(PLAIN_FORMS).str.extract_groups(_AROUND_DIGITS).struct.unnest()
+    forms = parts["lead"] + "1" + parts["tail"]
+    factors = {form: _factor(written, recipe) for form in forms.drop_nulls().unique() if (written := quantity(form))}
+    values = _cleaned(parts["digits"], recipe.decimal, "").cast(pl.Float64, strict=False)
+    scaled = values * forms.replace_strict(factors, default=None, return_dtype=pl.Float64)
+    return scaled.round_sig_figs(SIGNIFICANT) + 0.0
+
+
+def _factor(written: Quantity, recipe: Recipe) -> float | None:
+    """What turns a cell's digits into its value. None if that is not plain."""
+    unit, multiplier = written.affix, written.multiplier
+    is_money = units.is_currency(unit or recipe.affix)
+    if not (unit or is_money) and (recipe.affix or multiplier == "m" or (multiplier == "B" and not recipe.abbreviates)):
+        unit, multiplier = multiplier, ""
+    size = 1.0 if not unit or (is_money and not recipe.affix) else units.ratio(unit, recipe.affix)
+    if size is None:
+        return None
+    is_negative = written.is_negative or written.side == recipe.negative_side
+    return (-size if is_negative else size) * MULTIPLIERS.get(multiplier, 1)
+
+
+def spelt(value: float, old: str, recipe: Recipe) -> str:
+    """A number in the manner of an old cell of its column, such that it reads back as `value`."""
+    if recipe.duration and is_duration(old):
+        return durations.spelt(value, old, recipe.duration)
+    bare = f"{value:.15g}".replace(".", recipe.decimal)
+    written, around = quantity(old), re.match(_AROUND_DIGITS, re.sub(BOUND, "", old))
+    if not (written and around and (written.affix or written.multiplier or written.side)):
+        return bare
+    if not (factor := _factor(written, recipe)):
+        return bare
+    size = f"{abs(value / factor):.{SIGNIFICANT}g}".replace(".", recipe.decimal)
+    text = re.sub("[()+\u2212-]", "", f"{around['lead']}\0{around['tail']}").replace("\0", size)
+    if not written.side:
+        text = "-" + text if value < 0 else text
+    elif (value < 0) != (factor < 0):
+        text = re.sub("(?i)[CD](?=R[.]?( |$))", lambda side: side[0].translate(str.maketrans("CDcd", "DCdc")), text)
+    return text if parse(pl.Series([text]), recipe)[0] == value else bare
 
 
 def narrowed(values: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """Cut a large CSV or Parquet file into pieces, each of which can be read alone and on any machine."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -17,7 +16,7 @@ from askew.files import delimited, grid, opening, reader, separators, sizes
 from askew.files.delimited import Dialect
 from askew.files.header import HEAD_ROWS
 from askew.files.opening import LONGEST_LINE, Content
-from askew.files.source import Log, Options, Source
+from askew.files.source import LineNote, Log, Options, Source
 from askew.kernels import records, threads
 
 PIECE_BYTES = 28 * 1024**2  # Of text, or of numbers once read. Larger pieces use more memory, smaller ones more Python.
@@ -145,7 +144,7 @@ def _cut_text(whole: Piece, file: BinaryIO, sample_rows: int, seed: int) -> Cut:
     ]
     kept = np.isin(source.lines, drawn[2])
     # What is said of single lines inside the table is said by their pieces.
-    notes = [note for note in log.notes if not re.search(r"has text among|^Left out .* empty rows?\.$", note)]
+    notes = [note for note in log.notes if not isinstance(note, LineNote)]
     return Cut(pieces, Source(source.frame.filter(kept), replace(like, notes=notes), source.lines[kept]), rows)
 
 

@@ -47,7 +47,7 @@ class Options:
 
 
 class Stray(NamedTuple):
-    """The cells of a number column that held text, and were blanked."""
+    """The cells of a number column that held text with no meaning there, and were read as missing."""
 
     column: str
     rows: Ints
@@ -62,6 +62,20 @@ class Recipe(NamedTuple):
     affix: str = ""
     day_first: bool = True
     keeps_na: bool = False
+    negative_side: str = "DR"
+    """Which of DR and CR marks a negative amount."""
+    abbreviates: bool = False
+    """Whether K or M stand for thousands or millions here, and so B for billions."""
+    duration: str = ""
+    """For lengths of time, which are read as seconds: "m:ss" or "h:mm", the meaning of a value of two parts."""
+    conventions: frozenset[str] = frozenset()
+    """The words that recur among the numbers, in lower case."""
+
+
+class LineNote(str):
+    """A note on single lines inside the table. Where a file is read in pieces, each piece gives its own."""
+
+    __slots__ = ()
 
 
 @dataclass
@@ -74,6 +88,10 @@ class Log:
     warnings: list[str] = field(default_factory=list)
     """The notes that say that something in the file is not in the table."""
     strays: list[Stray] = field(default_factory=list)
+    bounds: dict[str, Ints] = field(default_factory=dict)
+    """For some columns, the rows whose number is a bound or an estimate, such as <0.5."""
+    units: dict[str, str] = field(default_factory=dict)
+    """The unit or currency of each column that states one."""
     doubts: dict[str, str] = field(default_factory=dict)
     """Columns left as text for want of an option, each with the message to give if it is needed as more."""
 
@@ -82,6 +100,8 @@ class Log:
     encoding: str = "utf-8"
     separator: str = ","
     sheet: str = ""
+    member: str = ""
+    """The file's name inside a zip archive, if it came in one."""
     header_line: int | None = None
     width: int = 0
     """Cells in a row."""
@@ -98,6 +118,13 @@ class Log:
     def warn(self, note: str) -> None:
         self.notes.append(note)
         self.warnings.append(note)
+
+    def adopt(self, draft: "Log") -> None:
+        """Take over what was decided about the columns."""
+        self.notes += draft.notes
+        self.warnings += draft.warnings
+        self.units |= draft.units
+        self.strays, self.bounds, self.doubts, self.recipes = draft.strays, draft.bounds, draft.doubts, draft.recipes
 
     def error(self, message: str) -> AskewError:
         return AskewError(f"{self.name}: {message}")

@@ -1,7 +1,9 @@
 """How people write numbers, dates and "missing". The patterns serve both Python and Polars."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
+from typing import NamedTuple
 
 MISSING = frozenset(
     ["na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "(null)", "\\n", "none", "nil", "nd"]
@@ -30,6 +32,25 @@ NUMBER = (
     rf"(?P<close>[)-]?) ?(?P<after>(?:{CURRENCY}|{UNIT})?)(?P<end>[)-]?)$"
 )
 
+BOUND = "^(?:[<>]=?|[\u2264\u2265~\u2248]|(?:approx|ca)[. ]) ?|[+]$"
+"""What makes a bound or an estimate of a number."""
+RANGE = rf"^{CURRENCY}?[0-9][0-9.,]*[kKM%]? ?(?:[-\u2013\xb1]|to|[+]/-) ?{CURRENCY}?[0-9][0-9.,]* ?{UNIT}?$"
+LABORATORY_TERM = (
+    r"(?i)^(?:traces?|tr\.?|[<>] ?(?:lod|l?loq|uloq|m?dl|rl)|bdl|blq|bql|lod|loq|tntc|"
+    r"(?:not|non)[ -]?detect(?:ed|able)?|undetect(?:ed|able)|below [a-z ]+)$"
+)
+DURATION = (
+    r"^(?P<sign>-?)(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?"
+    r"(?:[.,](?P<fraction>[0-9]+))?$"
+)
+SERIAL = r"^(?:[2-5][0-9]|6[0-5])[0-9]{3}(?:[.,][0-9]+)?$"
+"""A spreadsheet's count of days, for the years 1954 to 2080."""
+MULTIPLIERS = {
+    **dict.fromkeys(["k", "K", "thousand"], 1e3),
+    **dict.fromkeys(["m", "M", "mn", "million"], 1e6),
+    **dict.fromkeys(["B", "bn", "billion"], 1e9),
+}
+
 
 def digits_with(decimal: str) -> str:
     """Digits that are well formed under this decimal mark, with thousands grouped in threes or as in India."""
@@ -55,13 +76,84 @@ _FILLER, _NUMBER, _DATE, _CLOCK = (re.compile(pattern) for pattern in (FILLER, N
 _DIGITS = {mark: re.compile(digits_with(mark)) for mark in ".,"}
 
 
+_BOUND, _DURATION = re.compile(BOUND), re.compile(DURATION)
+_NO_ONE_NUMBER = re.compile(RANGE), re.compile(LABORATORY_TERM)
+_SIDE = re.compile(r"(?i)^(DR|CR)[.]? |(?<![a-z]) ?(DR|CR)[.]?$")
+_MULTIPLIER = re.compile(rf"(?<=[0-9]) ?({'|'.join(MULTIPLIERS)})(?=[)]?$| ?{CURRENCY}$)")
+_DIGIT, _SERIAL = re.compile(r"\d"), re.compile(SERIAL)
+
+DATE_SHARE = 0.6  # Of a column's cells. Codes can look like dates, so a bare majority is not enough.
+TELLING_SHARE = 0.1  # So many dates make serial dates of the numbers beside them, and so many durations, seconds.
+LONGEST_NUMBER = 400  # Characters: room for the largest float, written out.
+LONGEST_VALUE = 60  # Characters. Longer cells are words, and are spared the patterns.
+
+
+class Quantity(NamedTuple):
+    """A number as it is written."""
+
+    digits: str
+    marks: str
+    """The decimal marks that the digits allow."""
+    affix: str
+    """Its currency or unit."""
+    multiplier: str
+    """A key of MULTIPLIERS, or "". The column tells whether such a letter is a unit instead."""
+    side: str
+    """DR, CR or ""."""
+    is_bound: bool
+    is_negative: bool
+
+
 def number_parts(cell: str) -> tuple[str, str, str] | None:
     """A number's digits with their marks, the decimal marks that they allow, and its currency or unit."""
     if not (match := _NUMBER.match(cell.translate(_TO_PLAIN))):
         return None
     digits = re.sub(GROUPER, "", match["digits"])
+    if digits.endswith(".") and match["after"].isalpha():
+        return None  # An item of a list, such as "1. White".
     marks = "".join(mark for mark, pattern in _DIGITS.items() if pattern.match(digits))
     return (digits, marks, match["before"] + match["after"]) if marks else None
+
+
+@lru_cache(4_096)
+def quantity(cell: str) -> Quantity | None:
+    """A number with whatever may be written around it, as in "<0.5", "$70K" and "12.50 DR"."""
+    cell, bounds = _BOUND.subn("", re.sub("(?<=[0-9])[+] (.+)", r" \1+", cell.translate(_TO_PLAIN)))
+    side = multiplier = ""
+    if found := _SIDE.search(cell):
+        side, cell = (found[1] or found[2]).upper(), _SIDE.sub("", cell, 1)
+    if found := _MULTIPLIER.search(cell):
+        multiplier, cell = found[1], _MULTIPLIER.sub("", cell, 1)
+    if not (parts := number_parts(cell)):
+        return None
+    signs = re.sub("[eE][+-]|[^()+-]", "", cell)
+    if signs not in ("", "+", "-", "()"):
+        return None
+    return Quantity(*parts, multiplier, side, bounds > 0, signs in ("-", "()"))
+
+
+def is_qualified(cell: str) -> bool:
+    """Whether it stands where a number would, and says more or less than one: "<0.5", "10-20", "trace"."""
+    if len(cell) > LONGEST_VALUE:
+        return False
+    written = quantity(cell)
+    if written:
+        return written.is_bound or bool(written.side or written.multiplier)
+    return any(pattern.match(cell) for pattern in _NO_ONE_NUMBER)
+
+
+def is_duration(cell: str) -> bool:
+    return bool(_DURATION.match(cell))
+
+
+def keeps_na(cells: Collection[str]) -> bool:
+    """Among two-letter codes, NA is Namibia or North America."""
+    are_codes = len(cells) > 2 and all(re.fullmatch("[A-Z]{2,4}", cell) for cell in cells)
+    return are_codes and sum(len(cell) == 2 for cell in cells) > 1
+
+
+def missing_in_text(is_na_a_code: bool) -> frozenset[str]:
+    return MISSING_IN_TEXT - {"NA"} if is_na_a_code else MISSING_IN_TEXT
 
 
 def is_missing(cell: str) -> bool:
@@ -80,10 +172,22 @@ def is_date(cell: str) -> bool:
     return match["mark"] != " " and len(parts[1]) <= 2 and (len(parts[0]) == 4 or len(parts[2]) in (2, 4))
 
 
+def kind_of(cells: list[str]) -> str:
+    """What some cells, none of them missing, suggest that their column holds: date, clock, number or text."""
+    short = [cell for cell in cells if len(cell) <= LONGEST_NUMBER and _DIGIT.search(cell)]
+    dates, serials = sum(map(is_date, short)), sum(bool(_SERIAL.match(cell)) for cell in short)
+    if dates + serials > len(cells) * DATE_SHARE and dates > len(cells) * TELLING_SHARE:
+        return "date"
+    clocks, numbers = sum(map(is_duration, short)), sum(bool(quantity(cell)) for cell in short)
+    if clocks + numbers <= len(cells) / 2:
+        return "text"
+    return "clock" if clocks > len(cells) * TELLING_SHARE else "number"
+
+
 @lru_cache(4_096)
 def is_value(cell: str) -> bool:
-    """Whether a stripped cell is a number, a date or a time of day, rather than a word."""
-    if len(cell) > 60:
+    """Whether a stripped cell is a number, a date or a time, rather than a word."""
+    if len(cell) > LONGEST_VALUE:
         return False
     if parts := number_parts(cell):
         # "2B" and "1st" are labels; "2 kg" is a number.
@@ -93,4 +197,11 @@ def is_value(cell: str) -> bool:
             or not cell.removesuffix(parts[2])[-1:].isdigit()
             or len(parts[0]) > 2
         )
-    return is_date(cell) or bool(_CLOCK.match(cell)) or cell.lower().lstrip("+-") in ("inf", "infinity")
+    if (written := quantity(cell)) and written.side:
+        return True
+    return (
+        is_date(cell)
+        or is_duration(cell)
+        or bool(_CLOCK.match(cell))
+        or cell.lower().lstrip("+-") in ("inf", "infinity")
+    )

@@ -21,6 +21,8 @@ def find(cells: pl.DataFrame, typed: pl.DataFrame, is_sample: bool) -> list[int]
 
     A sample has no sums to agree with.
     """
+    # Polars would take a name such as * for a pattern.
+    cells, typed = (pl.DataFrame({str(at): column for at, column in enumerate(frame)}) for frame in (cells, typed))
     count = len(cells)
     numbers = [name for name, dtype in typed.schema.items() if dtype.is_numeric()]
     if count < 3 or not numbers:

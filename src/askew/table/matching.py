@@ -75,7 +75,7 @@ def _as_numbers(dataset: Dataset, name: str) -> Dataset | None:
 
     category = dataset.category(name)
     text = pl.Series(category.labels, dtype=pl.String).str.strip_chars()
-    values, is_word = columns.numbers_among(text)
+    values, is_word, _ = columns.numbers_among(text)
     rows = np.flatnonzero(np.append(is_word, False)[category.codes])
     if len(rows) > max(1, np.count_nonzero(category.codes >= 0) / 2):
         return None

@@ -1,0 +1,58 @@
+"""Tell text that means something among numbers from junk, and numbers from the labels of classes."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from askew.arrays import Flags
+from askew.files import spellings, units
+from askew.files.source import Recipe
+from askew.files.spellings import BOUND, RANGE
+
+FEWEST_USES, LEAST_SHARE = 3, 0.01  # A word in so many cells, and this share of a column, is a convention.
+MOST_CLASSES = 12  # A column with more distinct values than this is not a set of classes.
+USES_OF_A_CLASS = 3  # Classes recur: on average, at least so often.
+_WORD = r"^[<>]?\p{L}[\p{L} ./'-]*$"
+_JUNK = r"^(x+|err|error)$"
+
+
+def with_conventions(recipe: Recipe, words: pl.Series, rows: int) -> Recipe:
+    """Add the words that recur. `words` are the cells that gave no number, in a column of so many rows."""
+    least = max(FEWEST_USES, LEAST_SHARE * rows)
+    if len(words) < least:
+        return recipe
+    folded = words.str.to_lowercase().alias("word")
+    uses = folded.filter(folded.str.contains(_WORD) & ~folded.str.contains(_JUNK)).value_counts()
+    return recipe._replace(conventions=recipe.conventions | set(uses.filter(pl.col("count") >= least)["word"]))
+
+
+def are_meant(words: pl.Series, recipe: Recipe) -> Flags:
+    """Which of the cells that gave no number are no mistake: ranges, conventions, and amounts in another unit."""
+    if not len(words):
+        return np.zeros(0, np.bool_)
+    # Digits make no difference here, so that few forms are left to look at.
+    forms = words.str.replace_all("[1-9]", "1")
+    meant = [form for form in forms.unique() if form.lower() in recipe.conventions or _is_meant(form)]
+    return forms.is_in(meant).to_numpy()
+
+
+def _is_meant(cell: str) -> bool:
+    if written := spellings.quantity(cell):
+        is_mistyped_one = bool(re.search("[0-9]l$", cell))
+        return written.is_bound or (units.is_known(written.affix or written.multiplier) and not is_mistyped_one)
+    return spellings.is_qualified(cell) or spellings.is_duration(cell)
+
+
+def are_classes(text: pl.Series) -> bool:
+    """Whether a column holds a few recurring labels that name spans of numbers, such as 0, 1-2 and 3+."""
+    if text.head(1_000).n_unique() > MOST_CLASSES + 1:
+        return False
+    uses = text.drop_nulls().alias("label").value_counts()
+    labels = uses["label"]
+    if len(labels) > MOST_CLASSES or text.count() < USES_OF_A_CLASS * len(labels):
+        return False
+    if (labels.str.contains(RANGE) & (uses["count"] >= USES_OF_A_CLASS)).any():
+        return True
+    spans = labels.str.contains(f"{BOUND}|^[0-9]+[kKM]$").sum()
+    return spans > 0 and spans >= labels.str.contains("[0-9]").sum() - spans

@@ -18,6 +18,7 @@ def join(sources: Mapping[str, Source], path: str) -> Source:
     log = Log(Path(path).name or path, path, format="several")
     sources = {name: source for name, source in sources.items() if len(source.frame)} or sources
     (first, leader), frames, start = next(iter(sources.items())), [], 0
+    log.stored_index = leader.log.stored_index
     kinds = _kinds([source.frame for source in sources.values()])
     recipes = {
         name: recipe

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from askew import progress
 from askew.arrays import Array, Ints
@@ -54,10 +53,9 @@ class _Rows(Piece):
     stop: int
 
     def _read(self) -> Source:
-        log = Log(self.name, str(self.path), format="parquet")
-        with reader.reporting_damage(log):
-            frame = pl.scan_parquet(self.path, glob=False).slice(self.start, self.stop - self.start).collect()
-        return Source(frame, log, span=(self.start, self.stop, 0))
+        from askew.files import typed
+
+        return typed.read_rows(self.path, self.start, self.stop, Log(self.name, str(self.path)))
 
 
 @dataclass(frozen=True)

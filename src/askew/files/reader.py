@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from askew import progress
-from askew.files import delimited, folders, grid, joining, opening, typed
+from askew.files import delimited, folders, grid, joining, opening
 from askew.files.columns import type_columns
 from askew.files.opening import Content
 from askew.files.source import Log, Options, Source
@@ -35,6 +35,8 @@ def read_source(path: str | os.PathLike[str], options: Options) -> Source:
         if options.sheet is not None:
             raise log.error("it is not a workbook, so it has no sheets. Leave out sheet.")
         if magic.startswith(TYPED):
+            from askew.files import typed
+
             return typed.read(content, log)
         content = opening.as_utf8(content, options.encoding, log)
         if JSON.match(content.data[:200]):

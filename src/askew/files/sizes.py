@@ -3,10 +3,7 @@
 import os
 from pathlib import Path
 
-import polars as pl
-
 from askew.files import folders, opening, reader
-from askew.files.source import Log
 
 STREAM_FROM = 256 * 1024**2  # Bytes. Smaller inputs are read whole.
 WHOLE_UP_TO = 1024**3  # The same, for a method that cannot stream.
@@ -39,10 +36,9 @@ def in_memory(path: Path) -> int:
 
 
 def parquet_shape(path: Path) -> tuple[int, int]:
-    with reader.reporting_damage(log := Log(path.name)):
-        table = pl.scan_parquet(path, glob=False)
-        log.check_width(columns := len(table.collect_schema()))
-        return table.select(pl.len()).collect().item(), columns
+    from askew.files import typed  # Text files are spared the import of PyArrow.
+
+    return typed.parquet_shape(path)
 
 
 def can_cut(path: Path) -> bool:

@@ -108,6 +108,8 @@ class Log:
     places: dict[str, int] = field(default_factory=dict)
     """Each column's position among the cells of a row."""
     recipes: dict[str, Recipe] = field(default_factory=dict)
+    stored_index: tuple[str, ...] = ()
+    """The columns in which pandas stored its index."""
     numbering: Ints | None = None
     """Where only some lines of the file are read, the number of each."""
 

@@ -1,19 +1,66 @@
 """Read Parquet and Arrow files, whose columns come with their types."""
 
-import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
+from askew.files import containers, pandas_metadata
+from askew.files.containers import Container, Parquet
 from askew.files.opening import Content
+from askew.files.polars_types import distinct_names, is_polars_type
 from askew.files.source import Log, Source
 
 
+@contextmanager
+def reporting_damage(log: Log) -> Iterator[None]:
+    """For reading with PyArrow."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error).partition("\n")[0][:120]
+        if isinstance(error, pa.ArrowNotImplementedError):
+            raise log.error(f"it uses a feature that PyArrow lacks ({cause}). Save it with other settings.") from error
+        raise log.error(f"it is cut off or damaged ({cause}). Save or fetch it again.") from error
+
+
 def read(content: Content, log: Log) -> Source:
-    magic = content.data[:8]
-    if magic.startswith(b"PAR1"):
-        frame = pl.read_parquet(content.for_polars, glob=False)
-    else:
-        frame = (pl.read_ipc if magic.startswith(b"ARROW1") else pl.read_ipc_stream)(io.BytesIO(content.data[:]))
-    log.check_width(frame.width)
-    log.format = {b"PAR1": "parquet", b"ARRO": "arrow"}.get(magic[:4], "arrow stream")
-    return Source(frame, log)
+    with reporting_damage(log):
+        stored = containers.open_container(content)
+        return Source(_frame(stored, content.for_polars, 0, stored.rows, log), log)
+
+
+def read_rows(path: Path, start: int, stop: int, log: Log) -> Source:
+    """A piece of a Parquet file."""
+    with reporting_damage(log), pa.OSFile(str(path)) as file:
+        return Source(_frame(Parquet(file), path, start, stop, log), log, span=(start, stop, 0))
+
+
+def parquet_shape(path: Path) -> tuple[int, int]:
+    with reporting_damage(log := Log(path.name)), pa.OSFile(str(path)) as file:
+        stored = Parquet(file)
+    log.check_width(len(stored.schema))
+    return stored.rows, len(stored.schema)
+
+
+def _frame(stored: Container, origin: Path | bytes, start: int, stop: int, log: Log) -> pl.DataFrame:
+    log.check_width(len(stored.schema))
+    log.format, log.stored_index = stored.format, pandas_metadata.index_columns(stored.schema)
+    if isinstance(stored, Parquet) and not stored.has_int96 and _is_polars_schema(stored.schema):
+        try:
+            return pl.scan_parquet(origin, glob=False, hive_partitioning=False).slice(start, stop - start).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            pass  # Polars is the quicker reader, but PyArrow has the last word on what is valid.
+    from askew.files.arrow_types import to_polars
+
+    table = pa.Table.from_batches(list(stored.batches(start, stop)), stored.schema)
+    return to_polars(table, log.warn)
+
+
+def _is_polars_schema(schema: Any) -> bool:
+    return all(map(is_polars_type, set(schema.types))) and distinct_names(schema.names) == schema.names

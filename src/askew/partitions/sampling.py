@@ -84,6 +84,7 @@ class _Survey(NamedTuple):
     sizes: dict[int, int]
     columns: tuple[str, list[str]]
     """One file's name and columns."""
+    stored_index: tuple[str, ...]
 
 
 def draw(parts: Parts, by: Names, seed: int) -> tuple[Dataset, Ints | None]:
@@ -95,6 +96,7 @@ def draw(parts: Parts, by: Names, seed: int) -> tuple[Dataset, Ints | None]:
         raise AskewError(f"{parts.name or 'The data'} has no rows. Give a table that holds some data.")
     sample = survey.rows.dataset(parts, survey.sizes)
     sample.notes = parts.sample.notes if parts.sample else ()
+    sample.stored_index = survey.stored_index
     return sample, survey.rows.facts["id"]
 
 
@@ -112,7 +114,7 @@ def _survey(by: Names, seed: int, part: Part) -> _Survey:
     rows = np.flatnonzero(_wanted(keys, groups.codes if groups else None, len(dataset.kinds)))
     facts = {"group": np.array(groups.labels, object)[groups.codes[rows]]} if groups else {}
     drawn = Rows.of(part, rows, key=keys[rows], **facts)
-    return _Survey(drawn, {part.number: dataset.rows}, (dataset.name or "", list(dataset.kinds)))
+    return _Survey(drawn, {part.number: dataset.rows}, (dataset.name or "", list(dataset.kinds)), dataset.stored_index)
 
 
 def _merge(surveys: list[_Survey]) -> _Survey:
@@ -123,4 +125,4 @@ def _merge(surveys: list[_Survey]) -> _Survey:
     labels = rows.facts.get("group")
     groups = None if labels is None else np.array([places.setdefault(label, len(places)) for label in labels])
     sizes = {number: size for survey in surveys for number, size in survey.sizes.items()}
-    return _Survey(rows.keep(_wanted(rows.facts["key"], groups, len(columns))), sizes, surveys[0].columns)
+    return surveys[0]._replace(rows=rows.keep(_wanted(rows.facts["key"], groups, len(columns))), sizes=sizes)

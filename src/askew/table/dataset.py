@@ -47,6 +47,8 @@ class Dataset(ABC):
     source: "Source | None" = None
     index: Any = None
     """A pandas table's index."""
+    stored_index: tuple[str, ...] = ()
+    """The columns of a file in which pandas stored its index."""
     is_pandas = False
     has_time_index = False
 
@@ -117,6 +119,7 @@ class _View(Dataset):
             "notes",
             "source",
             "index",
+            "stored_index",
             "is_pandas",
             "has_time_index",
         ):

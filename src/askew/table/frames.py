@@ -192,6 +192,7 @@ def of_source(source: "Source") -> Dataset:
     dataset, log = wrap(source.frame, {}), source.log
     dataset.source, dataset.name, dataset.origin, dataset.lines = source, log.name, log.path, source.lines
     dataset.notes, dataset.strays, dataset.doubts = tuple(log.notes), log.strays, log.doubts
+    dataset.stored_index = log.stored_index
     if source.files:
         names, sizes = source.files
         dataset.files = Category("file", np.repeat(np.arange(len(names), dtype=np.int32), sizes), names)

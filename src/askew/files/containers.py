@@ -1,0 +1,153 @@
+"""Parquet and Arrow files as batches of rows, which can be written again in the way that they were stored."""
+
+import base64
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO, Protocol
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from askew.files.opening import Content
+
+BATCH_BYTES = 64 * 1024**2  # A longer row group is copied as several, to bound the memory.
+_ARROW_SCHEMA = b"ARROW:schema"
+_PARQUET_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # Those that PyArrow writes otherwise.
+_FRAME_STARTS = {b"\x04\x22\x4d\x18": "lz4", b"\x28\xb5\x2f\xfd": "zstd"}
+_ARROW_FILE = b"ARROW1\0\0"
+
+
+class Container(Protocol):
+    format: str
+    schema: Any
+    rows: int
+
+    def batches(self, start: int, stop: int) -> Iterator[Any]:
+        """The rows from `start` to `stop`."""
+
+    def write(self, schema: Any, batches: Iterable[Any], file: BinaryIO) -> None:
+        """Write other rows in this file's format and compression."""
+
+
+def open_container(content: Content) -> Container:
+    if content.data[:4] != b"PAR1":
+        return Arrow(pa.py_buffer(content.data[:]))
+    return Parquet(pa.OSFile(str(content.path)) if content.path else pa.BufferReader(content.data[:]))
+
+
+def _between(batches: Iterable[Any], first: int, start: int, stop: int) -> Iterator[Any]:
+    """The part from `start` to `stop` of batches that begin at the row `first`."""
+    for batch in batches:
+        if (count := min(stop, first + len(batch)) - max(start, first)) > 0:
+            yield batch.slice(max(start - first, 0), count)
+        if (first := first + len(batch)) >= stop:
+            return
+
+
+class Parquet:
+    format = "parquet"
+
+    def __init__(self, file: Any) -> None:
+        self._file = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        self._leaves = list(self._file.schema)
+        old_times = [leaf.path for leaf in self._leaves if leaf.physical_type == "INT96"]
+        self.has_int96 = bool(old_times)
+        if old_times and not _fit_nanoseconds(in_microseconds := _in_microseconds(file), old_times):
+            self._file = in_microseconds
+        self.schema, self.rows = self._file.schema_arrow, self._file.metadata.num_rows
+
+    def batches(self, start: int, stop: int) -> Iterator[Any]:
+        first = 0
+        for number in range(self._file.num_row_groups):
+            group = self._file.metadata.row_group(number)
+            if max(first, start) < min(first + group.num_rows, stop):
+                width = max(group.total_byte_size // group.num_rows, 8 * len(self.schema), 1)
+                batches = self._file.iter_batches(max(BATCH_BYTES // width, 1), row_groups=[number])
+                yield from _between(batches, first, start, stop)
+            first += group.num_rows
+
+    def write(self, schema: Any, batches: Iterable[Any], file: BinaryIO) -> None:
+        decimals = [leaf.physical_type for leaf in self._leaves if leaf.logical_type.type == "DECIMAL"]
+        with pq.ParquetWriter(
+            file,
+            schema,
+            compression=self._compression(),
+            use_deprecated_int96_timestamps=self.has_int96,
+            store_decimal_as_integer=any(kind in ("INT32", "INT64") for kind in decimals),
+            use_compliant_nested_type=not any(".list.item" in leaf.path for leaf in self._leaves),
+            store_schema=False,
+        ) as writer:
+            for batch in batches:
+                if len(batch):
+                    writer.write_batch(batch, row_group_size=len(batch))
+            if metadata := self._key_values(schema):
+                writer.add_key_value_metadata(metadata)
+
+    def _compression(self) -> str | dict[str, str]:
+        if not self._file.num_row_groups or not self._leaves:
+            return "SNAPPY"
+        group = self._file.metadata.row_group(0)
+        chunks = map(group.column, range(group.num_columns))
+        codecs = {chunk.path_in_schema: _PARQUET_CODECS.get(chunk.compression, chunk.compression) for chunk in chunks}
+        return codecs if len(set(codecs.values())) > 1 else next(iter(codecs.values()))
+
+    def _key_values(self, schema: Any) -> dict[bytes, bytes]:
+        """The file's own, brought up to date. Its Arrow schema names types that do not come back from Parquet, such as
+        seconds and categories of numbers, so the writer's own would not do."""
+        metadata = dict(self._file.metadata.metadata or {}) | dict(schema.metadata or {})
+        if _ARROW_SCHEMA in metadata and not schema.equals(self.schema, check_metadata=True):
+            stored = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(metadata[_ARROW_SCHEMA])))
+            fields = [old.with_nullable(new.nullable) for old, new in zip(stored, schema, strict=False)]
+            stored = pa.schema([*fields, *list(schema)[len(fields) :]], schema.metadata)
+            metadata[_ARROW_SCHEMA] = base64.b64encode(stored.serialize())
+        return metadata
+
+
+def _in_microseconds(file: Any) -> Any:
+    return pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us")
+
+
+def _fit_nanoseconds(file: Any, columns: list[str]) -> bool:
+    """Spark's INT96 times are read as nanoseconds, which silently wrap around outside the years 1678 to 2261."""
+    for batch in file.iter_batches(columns=columns):
+        for column in batch.columns:
+            if pa.types.is_timestamp(column.type):
+                try:
+                    column.cast(pa.timestamp("ns"))
+                except pa.ArrowInvalid:
+                    return False
+    return True
+
+
+class Arrow:
+    """An Arrow file, which is also what Feather is, or an Arrow stream."""
+
+    def __init__(self, data: Any) -> None:
+        self._data, self._is_file = data, data[: len(_ARROW_FILE)].to_pybytes() == _ARROW_FILE
+        self.format = "arrow" if self._is_file else "arrow stream"
+        self._reader = pa.ipc.open_file(data) if self._is_file else pa.ipc.open_stream(data)
+        self._table = self._reader.read_all()
+        self._table.validate(full=True)  # Damaged offsets would otherwise be followed.
+        self.schema, self.rows = self._table.schema, len(self._table)
+
+    def batches(self, start: int, stop: int) -> Iterator[Any]:
+        return _between(self._table.to_batches(), 0, start, stop)
+
+    def write(self, schema: Any, batches: Iterable[Any], file: BinaryIO) -> None:
+        # A file, unlike a stream, has one dictionary for all the batches of a column.
+        options = pa.ipc.IpcWriteOptions(compression=self._compression(), unify_dictionaries=self._is_file)
+        if self._is_file:
+            writer = pa.ipc.new_file(file, schema, options=options, metadata=self._reader.metadata)
+        else:
+            writer = pa.ipc.new_stream(file, schema, options=options)
+        with writer:
+            writer.write_table(pa.Table.from_batches(list(batches), schema))
+
+    def _compression(self) -> str | None:
+        """PyArrow does not say, but each compressed buffer starts with its length and then its codec's mark."""
+        data = self._data
+        with suppress(pa.ArrowException, OSError):
+            for message in pa.ipc.MessageReader.open_stream(data[len(_ARROW_FILE) :] if self._is_file else data):
+                if message.body is not None and message.body.size:
+                    return _FRAME_STARTS.get(message.body[8:12].to_pybytes())
+        return None

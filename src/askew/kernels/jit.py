@@ -28,7 +28,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _SealedFile(self._cache_file)
+        self._cache_file: Any = _SealedFile(self._cache_file)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import all that it can compile, SciPy too: half a second that loading does not need."""

@@ -88,10 +88,8 @@ def test_actions_by_cause(orders, reader):
     assert np.flatnonzero(askew.scan(cleaned).is_outlier).tolist() == [455]
 
 
-@pytest.mark.parametrize(
-    ("action", "wanted"), [("clip", 30), ("repair", None), ({"natural": "drop"}, None), ("replace", 70)]
-)
-def test_impossible_values_are_always_treated(action, wanted):
+@pytest.mark.parametrize(("action", "wanted"), [("clip", 30), ("repair", None), ("replace", 70)])
+def test_impossible_values_are_treated(action, wanted):
     result = askew.scan(pl.Series([17, 60, 65, 70, 75, 80, -999]), limits={"value": (30, 250)})
     assert result.clean(action).gather([0, -1]).to_list() == [wanted, None]
 

@@ -156,7 +156,7 @@ def test_cleaning_a_folder_with_a_review(streams, small_memory, tmp_path):
     frame.drop("km").write_csv(folder / "c.csv")
     with pytest.raises(askew.AskewError, match=r'has a column "km", and c\.csv has not'):
         askew.clean(folder, "drop", output=tmp_path / "none")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["back.parquet", "review.csv", "tidy", "trips"]
+    assert {path.name for path in tmp_path.iterdir()} == {"back.parquet", "review.csv", "tidy", "tidy.changes", "trips"}
 
 
 def test_an_output_is_never_one_of_the_files(command, tmp_path):

@@ -11,6 +11,7 @@ from askew.arrays import Flags, Floats
 from askew.errors import AskewWarning, require_count
 from askew.handling import cleaning
 from askew.handling.plan import Action, Plan
+from askew.handling.provenance import Provenance
 from askew.handling.treatment import Facts, make_plan
 from askew.methods.outcome import Outcome
 from askew.report import records, text
@@ -21,8 +22,8 @@ from askew.table.layout import Names
 class Result:
     """What `scan` or `check` found. Print it for a summary. Rows are counted by position, from 0."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
+    def __init__(self, outcome: Outcome, provenance: Provenance | None = None) -> None:
+        self._outcome, self._provenance = outcome, provenance
 
     @cached_property
     def is_outlier(self) -> Flags:
@@ -120,7 +121,13 @@ class Result:
         else:
             caption = "The columns that show the findings best." if self.count else "The data. Nothing is flagged."
         figures = {caption: self.plot()}
-        page.write("scan.html", path, self._outcome.dataset, figures, **page.scan_facts(self._outcome, self._summary))
+        facts = page.scan_facts(self._outcome, self._summary, self._review_columns)
+        page.write("scan.html", path, self._outcome.dataset, figures, **facts)
+
+    @cached_property
+    def _review_columns(self) -> dict[str, str | None]:
+        """What a review of these findings belongs to. Data in memory has no version."""
+        return self._provenance.review_columns(self._outcome.dataset) if self._provenance else {"version": None}
 
     def _repr_html_(self) -> str:
         from askew.report import page

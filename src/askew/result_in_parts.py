@@ -9,6 +9,7 @@ import numpy as np
 from askew.errors import require_count
 from askew.handling import cleaning
 from askew.handling.plan import Action
+from askew.handling.provenance import Provenance
 from askew.handling.treatment import Facts, make_plan
 from askew.methods.dbscan import ROLES
 from askew.methods.outcome import Outcome
@@ -27,8 +28,8 @@ class ResultInParts(Result):
     For files it is gathered when first asked for, by reading them again if need be.
     """
 
-    def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict.excerpt)
+    def __init__(self, verdict: Verdict, provenance: Provenance | None = None) -> None:
+        super().__init__(verdict.excerpt, provenance)
         self._verdict, parts = verdict, verdict.parts
         self._cluster = parts if isinstance(parts, Clustered) and parts.table is not None else None
 

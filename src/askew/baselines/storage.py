@@ -35,10 +35,10 @@ _NAMES = {f"askew.methods.{path}": name for name, path in registry.MODELS.items(
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, EOFError, OSError)
 
 
-def save(reference: Reference, path: str | os.PathLike[str]) -> None:
+def save(reference: Reference, path: str | os.PathLike[str], origin: str = "-") -> None:
     blob = io.BytesIO()
     document = {"format": FORMAT, "version": VERSION, "baseline": _plain(reference, blob)}
-    with writing.whole(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with writing.whole(path, origin) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, separators=(",", ":"), allow_nan=False))
         archive.writestr(zipfile.ZipInfo(ARRAYS), blob.getbuffer())
 

@@ -35,14 +35,8 @@ File = Annotated[
     str, Argument(metavar="FILE", help="A file, a folder or a quoted pattern of files, or - for standard input.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-MethodName = Annotated[
-    str,
-    Option(
-        "--method",
-        "-m",
-        help="auto, iqr, zscore, mad, esd, dbscan, isolation-forest, knn, lof, mahalanobis or discords.",
-    ),
-]
+METHODS = "auto, iqr, zscore, mad, esd, dbscan, isolation-forest, knn, lof, mahalanobis or discords."
+MethodName = Annotated[str, Option("--method", "-m", help=METHODS)]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write the findings to a .csv, .tsv, .json or .parquet file.")
 ]
@@ -50,6 +44,10 @@ Fail = Annotated[
     bool, Option("--fail-on-outliers", help="Exit with status 1 if a row is flagged or a column has changed.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster.")]
+
+
+class _OutliersFound(Exception):
+    """The one way to the exit status 1."""
 
 
 def _say(text: str) -> None:
@@ -111,16 +109,16 @@ def _tell(
         if output:
             from polars import String, lit
 
-            version = None if inputs[0] == "-" else writing.fingerprint(inputs[0])
-            writing.write_table(result.findings.with_columns(version=lit(version, String)), output)
-        pictures.write(result)
+            belongs_to = {name: lit(value, String) for name, value in result._review_columns.items()}
+            writing.write_table(result.findings.with_columns(**belongs_to), output, inputs[0])
+        pictures.write(result, inputs[0])
         shown = _render(result, as_json)
     _say(shown)
     written = [wording.inert(str(path)) for path in (output, pictures.report, pictures.plot) if path]
     if not as_json and (written or result.count):
         _say(f"\nWrote {wording.listed(written)}." if written else "\nNothing was changed. Next: --report report.html")
     if fail and not result.passed:
-        raise typer.Exit(1)
+        raise _OutliersFound
 
 
 @app.command()
@@ -194,7 +192,7 @@ def compare(
         dataset = load(file, **vars(reading))
         chosen = settings.methods(split(methods) or default_methods(dataset))
         found = askew.compare(dataset, chosen, labels=labels, **choice.keywords())
-        pictures.write(found)
+        pictures.write(found, file)
         shown = _render(found, as_json)
     _say(shown)
 
@@ -213,7 +211,7 @@ def clean(
         ),
     ] = None,
     decisions: Annotated[Path | None, Option(help="A CSV of a person's review, which overrules --action.")] = None,
-    method: MethodName = "auto",
+    method: Annotated[str | None, Option("--method", "-m", help=f"{METHODS} Default: the review's, or auto.")] = None,
     choice: Choice,
     settings: Settings,
     reading: Reading,
@@ -222,7 +220,7 @@ def clean(
 ) -> None:
     """Write a copy of a file with its outliers treated, and a log of every change."""
     with showing_progress():
-        (chosen,) = settings.methods([method])
+        (chosen,) = settings.methods([method or "auto"]) if method or settings.are_given else [None]
         actions = {cause or "default": word for cause, _, word in (part.rpartition("=") for part in split(action))}
         options = {"scheduler": scheduler, **choice.keywords(), **vars(reading)}
         cleaned = askew.clean(file, actions or None, chosen, output=output, decisions=decisions, **options)
@@ -231,7 +229,7 @@ def clean(
 
 @app.command()
 def restore(file: File, output: Annotated[Path, Option("--output", "-o", help="Where to write the original.")]) -> None:
-    """Rebuild the original from a cleaned file and the log beside it."""
+    """Rebuild the original from a cleaned file or folder and the log beside it."""
     askew.restore(file, output)
     _say(f"Wrote {wording.inert(str(output))}.")
 
@@ -256,7 +254,7 @@ def impact(
         pictures.check(file)
         options = {"features": typed(features), "limits": read_limits(limits), **vars(reading)}
         found = askew.impact(file, target=target, method=chosen, **options)
-        pictures.write(found)
+        pictures.write(found, file)
         shown = _render(found, as_json)
     _say(shown)
 
@@ -280,7 +278,14 @@ def main() -> None:
     except AskewError as error:
         print(f"askew: {wording.inert(str(error))}", file=sys.stderr)
         sys.exit(2)
-    except Exception as error:  # Python would exit with 1, which means that outliers were found.
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except SystemExit as stop:
+        # Typer gives some failures of its own the status 1.
+        sys.exit(2 if stop.code == 1 else stop.code)
+    except _OutliersFound:
+        sys.exit(1)
+    except BaseException as error:  # A panic in Rust is no Exception, and Python would exit with 1.
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(2)
     finally:

@@ -65,12 +65,14 @@ class Choice:
     ] = None
     top: Annotated[int | None, Option(help="Flag this many of the highest scores.")] = None
     contamination: Annotated[float | None, Option(help="Flag this share of the highest scores.")] = None
-    random_state: Annotated[int, Option(help="Seed for methods that draw samples.")] = 0
+    random_state: Annotated[int | None, Option(help="Seed for methods that draw samples. Default 0.")] = None
     n_jobs: Threads = None
 
     def keywords(self) -> dict[str, Any]:
+        """Those that were given."""
         names = {name: typed(getattr(self, name)) for name in ("columns", "ignore", "given", "by")}
-        return vars(self) | names | {"limits": read_limits(self.limits), "time": self.time and Typed(self.time)}
+        chosen = vars(self) | names | {"limits": read_limits(self.limits), "time": self.time and Typed(self.time)}
+        return {name: value for name, value in chosen.items() if value is not None}
 
 
 def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
@@ -120,11 +122,11 @@ class Pictures:
 
             canvas.check_suffix(check_output(self.plot, *inputs))
 
-    def write(self, result: Any) -> None:
+    def write(self, result: Any, *inputs: str) -> None:
         if self.plot:
             from askew.report.plots import canvas
 
-            canvas.save(result.plot(self.plot_kind), self.plot)
+            canvas.save(result.plot(self.plot_kind), self.plot, *inputs)
         if self.report:
             result.report(self.report)
 
@@ -148,6 +150,10 @@ class Settings:
     scale: Annotated[bool | None, Option("--scale/--no-scale", help="dbscan: standardise first. Default: yes.")] = None
     n_estimators: Annotated[int | None, Option(help="isolation-forest: trees. Default 100.")] = None
     max_samples: Annotated[int | None, Option(help="isolation-forest: rows per tree. Default 256.")] = None
+
+    @property
+    def are_given(self) -> bool:
+        return any(value is not None for value in vars(self).values())
 
     def methods(self, names: list[str]) -> list[Any]:
         """The named methods, each with the settings that are its own."""

@@ -1,218 +1,173 @@
 """Write a cleaned copy of a file with its log, and rebuild the original from the two."""
 
-import io
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from askew.arrays import Ints
 from askew.errors import AskewError
-from askew.files import opening, writing
-from askew.files.patching import Patch, Records, Text
-from askew.files.reader import read_source
-from askew.files.source import Log, Options, Source
-from askew.handling import cleaning
+from askew.files import opening, patching, respelling, text_copies, versions, writing
+from askew.files.edits import UNDO, Cell, Edits, Format, misplaced
+from askew.files.source import Options, Source
+from askew.handling import cleaning, logs
 from askew.handling.plan import Plan
+from askew.handling.provenance import is_same_encoding
 from askew.methods.outcome import Outcome
+from askew.table.dataset import Dataset
 from askew.table.editing import with_columns
+from askew.table.loading import Reading
 
-_LOG = {
-    **dict.fromkeys(("row", "line"), pl.Int64()),
-    **dict.fromkeys(("column", "action", "old", "new", "cause", "reason", "original"), pl.String()),
-    **dict.fromkeys(("offset", "length"), pl.Int64()),
+_MODULES = {
+    "text": "askew.files.text_copies",
+    "json lines": "askew.files.text_copies",
+    "json": "askew.files.text_copies",
+    "workbook": "askew.handling.table_copies",
+    "parquet": "askew.handling.table_copies",
+    "arrow": "askew.handling.table_copies",
+    "arrow stream": "askew.handling.table_copies",
 }
-_WRITERS = {"parquet": "write_parquet", "arrow": "write_ipc", "arrow stream": "write_ipc_stream", "json": "write_json"}
+TEXT = ("text", "json lines", "json")
 
 
-def log_path(cleaned: Path) -> Path:
-    return cleaned.with_name(cleaned.name + ".changes.csv")
+def _module(name: str) -> Format:
+    return cast("Format", import_module(_MODULES[name]))
 
 
-def write(pieces: Iterable[tuple[Outcome, Plan]], output: Path) -> list[str]:
-    """Copy one file, which may come in pieces. It and its log both appear, or neither.
+def write(
+    pieces: Iterator[tuple[Outcome, Plan]],
+    copy: Path,
+    log_path: Path,
+    scan: dict[str, Any],
+    check: Callable[[], None] | None,
+) -> list[str]:
+    """Copy one file, which may come in pieces. It and its log both appear, or neither. Returns notes on the copy.
 
-    Returns notes on what could not be kept.
+    `scan` describes the scan for the log. `check` has the last word before the two appear.
     """
-    notes, offset, first_row = list[str](), 0, 0
-    with writing.whole(output) as file, writing.whole(log_path(output)) as log_file, ExitStack() as stack:
-        spool: Path | None = None
+    first = next(pieces)
+    assert first[0].dataset.source is not None
+    log, notes, lines = first[0].dataset.source.log, list[str](), list[tuple[pl.DataFrame, int]]()
+    pieces = chain([first], pieces)
+    del first
+
+    def edited() -> Iterable[tuple[Source, Edits]]:
+        first_row = 0
         for outcome, plan in pieces:
             source = outcome.dataset.source
             assert source is not None
-            entries = _entries(plan, source)
-            if source.log.format in ("text", "json lines"):
-                log, size = _write_text(outcome, plan, entries, file)
-            elif source.span:
-                spool = spool or Path(stack.enter_context(TemporaryDirectory(".part", ".", output.parent)))
-                cleaning.apply(outcome, plan).write_ipc(spool / f"{first_row:020}", compression="lz4")
-                log, size = _with_originals(outcome, plan, entries), 0
-            else:
-                notes += _write_table(outcome, plan, file)
-                log, size = _with_originals(outcome, plan, entries), 0
-            log = log.with_columns(pl.col("row") + first_row, pl.col("offset") + offset)
-            writing.inert(log).write_csv(log_file, include_header=not first_row)
-            offset, first_row = offset + size, first_row + outcome.dataset.rows
-        if spool:
-            pl.scan_ipc(sorted(spool.iterdir()), glob=False).sink_parquet(file)
-        file.flush()
+            lines.append((_entries(plan, source), first_row))
+            first_row += outcome.dataset.rows
+            yield source, _edits(outcome, plan)
+
+    # The log appears first. If the run is killed between the two, it does not match the copy that is there.
+    with writing.together([log_path, copy], log.path) as (log_file, file), ThreadPoolExecutor(1) as pool:
+        version, writer = pool.submit(versions.fingerprint, log.path), logs.Writer(log_file)
+        for written in _module(log.format).write(edited(), file):
+            entries, first_row = lines.pop()
+            writer.add(_merged(entries, written.undo).with_columns(pl.col("row") + first_row))
+            notes += written.notes
+        about = {"file": log.format, "sheet": log.sheet, "encoding": log.encoding, "scan": scan}
+        about |= {"copy": versions.of_file(file), "version": version.result()}
+        if log.format in TEXT:
+            about["text"] = _of_text(Path(log.path)) if patching.packing(Path(log.path)) else about["version"]
+        writer.finish(about)
+        if check:
+            check()
     return notes
 
 
-def _entries(plan: Plan, source: Source) -> list[dict[str, Any]]:
-    def text(value: float | str | None) -> str | None:
-        return f"{value:.15g}" if isinstance(value, float) else value
+def _of_text(path: Path) -> str:
+    """Text is rebuilt exactly, but may be packed into other bytes than it was."""
+    return versions.of_blocks([opening.open_file(path)[0].data])
 
-    return [
-        change._asdict()
-        | {"line": None if source.lines is None else int(source.lines[change.row])}
-        | {"old": text(change.old), "new": text(change.new)}
+
+def _edits(outcome: Outcome, plan: Plan) -> Edits:
+    cells = [
+        Cell(change.row, str(change.column), change.old, change.new, plan.typed.get((change.row, change.column)))
         for change in plan.changes
+        if change.action not in ("drop", "flag", "keep")
     ]
+    _check_judged(outcome.dataset, cells)
+    return Edits(cells, plan.dropped, with_columns(pl.DataFrame(), cleaning.flag_columns(outcome, plan)))
 
 
-def _flag_rows(outcome: Outcome, plan: Plan) -> list[tuple[Ints, pl.DataFrame]]:
-    """What is added to some lines: the names of the flag columns to the header, and their values to the rows."""
-    columns, source = cleaning.flag_columns(outcome, plan), outcome.dataset.source
-    if not columns or source is None or source.lines is None:
-        return []
-    kept = np.delete(np.arange(len(source.lines)), plan.dropped)
-    values = with_columns(pl.DataFrame(), columns)[kept].with_columns(pl.col(pl.Float64).round_sig_figs(5))
-    names = [(np.array([source.log.header_line]), pl.DataFrame({name: [name] for name in columns}))]
-    has_header = source.log.header_line and not (source.span and source.span[0])
-    return [*(names if has_header else []), (source.lines[kept], values)]
+def _check_judged(dataset: Dataset, cells: list[Cell]) -> None:
+    """A file of a folder is read again by itself, and must then give the numbers that were judged."""
+    assert dataset.source is not None
+    cells = [cell for cell in cells if isinstance(cell.old, float) and dataset.kinds[cell.column] == "number"]
+    numbers = {name: dataset.numbers(name) for name in {cell.column for cell in cells}}
+    for cell in cells:
+        if not respelling.is_same(found := float(numbers[cell.column][cell.row]), cell.old):
+            raise misplaced(dataset.source.log, cell, dataset.place(cell.row), found)
 
 
-def _write_text(
-    outcome: Outcome, plan: Plan, entries: list[dict[str, Any]], file: BinaryIO
-) -> tuple[pl.DataFrame, int]:
-    """Returns the log and the size of the copy. Each entry gains the text that it replaced, and where its own text lies
-    in the copy."""
-    source = outcome.dataset.source
-    assert source is not None
-    log = source.log
-    text = Text(log.path, log.encoding, source.span)
-    records = Records(text, log)
-    for change, entry in zip(plan.changes, entries, strict=True):
-        if change.action not in ("flag", "keep"):
-            line = entry["line"]
-            start, stop, new = (
-                records.drop(line) if change.action == "drop" else records.set(line, str(change.column), change.new)
-            )
-            entry |= {"start": start, "stop": stop, "text": new.decode(), "original": text.data[start:stop].decode()}
-    table = pl.DataFrame(entries, _LOG | {"start": pl.Int64(), "stop": pl.Int64(), "text": pl.String()})
-    last = next((name for name, at in log.places.items() if at == log.width - 1), None)
-    full = source.lines[source.frame[last].is_not_null().to_numpy()] if last and source.lines is not None else []
-    for lines, values in _flag_rows(outcome, plan):
-        stops, added = records.appended(lines, values, np.isin(lines, full))
-        more = pl.DataFrame({"line": lines, "action": "add flags", "start": stops, "stop": stops, "text": added})
-        table = pl.concat([table, more], how="diagonal")
-    length = pl.col("text").str.len_bytes().cast(pl.Int64)
-    growth = length - (pl.col("stop") - pl.col("start"))
-    table = table.sort("start", maintain_order=True).with_columns(
-        length=length, offset=pl.col("start") + growth.cum_sum() - growth
+def _entries(plan: Plan, source: Source) -> pl.DataFrame:
+    def text(value: float | str | None) -> str | None:
+        return respelling.plain(value) if isinstance(value, float) else value
+
+    changes = plan.changes
+    columns = {name: [getattr(change, name) for change in changes] for name in ("column", "action", "cause", "reason")}
+    columns["old"] = [text(change.old) for change in changes]
+    columns["new"] = [plan.typed.get((change.row, change.column), text(change.new)) for change in changes]
+    lines = np.full(len(changes), None).tolist() if source.lines is None else source.lines[plan.row]
+    return pl.DataFrame({"row": plan.row, "line": lines, **columns}).cast(
+        {name: logs.COLUMNS[name] for name in ("row", "line", *columns)}
     )
-    try:
-        text.write(table.drop_nulls("start").select("start", "stop", pl.col("text").cast(pl.Binary)).iter_rows(), file)
-    except UnicodeError:
-        raise log.error(
-            f"a new value cannot be written in its encoding, {log.encoding}. Save it as UTF-8 first."
-        ) from None
-    return table.select(list(_LOG)), len(text.data) + table.select(growth.sum()).item()
 
 
-def _with_originals(outcome: Outcome, plan: Plan, entries: list[dict[str, Any]]) -> pl.DataFrame:
-    """Each entry of the log gains its whole original row, as JSON."""
-    source = outcome.dataset.source
-    assert source is not None
-    for entry, row in zip(
-        entries, source.frame[[entry["row"] for entry in entries]].write_ndjson().split("\n"), strict=False
-    ):
-        entry["original"] = row
-    added = cleaning.flag_columns(outcome, plan) if not (source.span and source.span[0]) else {}
-    return pl.DataFrame([*entries, *({"column": name, "action": "add flags"} for name in added)], _LOG)
-
-
-def _write_table(outcome: Outcome, plan: Plan, file: BinaryIO) -> list[str]:
-    source, notes = outcome.dataset.source, []
-    assert source is not None
-    if source.log.format == "workbook":
-        from askew.files import workbooks
-
-        assert source.lines is not None
-        book = workbooks.open_copy(
-            opening.open_file(source.log.path)[0].data[:], source.log, source.lines, bool(len(plan.dropped))
-        )
-        if not isinstance(book, str):
-            parts = _flag_rows(outcome, plan)
-            added = {
-                line: row for lines, values in parts for line, row in zip(lines.tolist(), values.rows(), strict=True)
-            }
-            cells = [
-                (int(source.lines[row]), name, new) for name, some in plan.edits.items() for row, new in some.items()
-            ]
-            workbooks.edit(book, source.log, cells, source.lines[plan.dropped].tolist(), added)
-            book.save(file)
-            return []
-        notes = [f"The output is an xlsx of the table alone, with values only, because {book}."]
-    _save(cleaning.apply(outcome, plan), source.log, file)
-    return notes
-
-
-def _save(frame: pl.DataFrame, log: Log, file: BinaryIO) -> None:
-    if log.format == "workbook":
-        from askew.files import workbooks
-
-        workbooks.write_table(frame, log.sheet, file)
-    else:
-        getattr(frame, _WRITERS[log.format])(file)
-
-
-def restore(cleaned: Path, output: Path, options: Options) -> None:
-    source = read_source(cleaned, options)
-    try:
-        entries = pl.read_csv(log_path(cleaned).read_bytes(), schema=_LOG).with_columns(
-            pl.col(pl.String).str.strip_prefix("'")
-        )
-    except (OSError, pl.exceptions.PolarsError):
-        raise AskewError(
-            f"Cannot read the log {log_path(cleaned)}. It must lie beside the cleaned file, unchanged."
-        ) from None
-    with writing.whole(output) as file:
-        if source.log.format in ("text", "json lines"):
-            changed = (
-                entries.drop_nulls("offset")
-                .sort("offset", "line", maintain_order=True)
-                .select("offset", "length", "original")
-            )
-            patches = (
-                Patch(start, start + length, (original or "").encode()) for start, length, original in changed.rows()
-            )
-            Text(str(cleaned), source.log.encoding).write(patches, file)
-        else:
-            _save(_restored(source.frame, entries), source.log, file)
-
-
-def _restored(frame: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
-    frame = frame.drop(entries.filter(action="add flags")["column"].to_list(), strict=False)
-    touched = entries.drop_nulls("row").unique("row", maintain_order=True)
-    if touched.is_empty():
-        return frame
-    # What is left of a column may be all whole numbers where the original was not.
-    records = io.BytesIO("\n".join(touched["original"]).encode())
-    wider = {
-        name for name, dtype in pl.read_ndjson(records, infer_schema_length=None).schema.items() if dtype.is_float()
-    }
-    frame = frame.cast(
-        {name: pl.Float64 for name, dtype in frame.schema.items() if name in wider and dtype.is_integer()}
+def _merged(entries: pl.DataFrame, undo: pl.DataFrame) -> pl.DataFrame:
+    """The lines of the log: each change with what undoes it, and the lines that the format adds."""
+    undo = pl.concat([pl.DataFrame(schema=UNDO), undo], how="diagonal_relaxed")
+    joining = undo.filter(pl.col("action").is_null()).select("row", "original", "offset", "length", cell="column")
+    joined = entries.with_columns(cell=pl.when(pl.col("action") != "drop").then("column")).join(
+        joining, on=["row", "cell"], how="left", nulls_equal=True, maintain_order="left"
     )
-    originals = pl.read_ndjson(io.BytesIO(records.getvalue()), schema=frame.schema)
-    dropped = entries.filter(action="drop")["row"].to_numpy()
-    source = np.full(len(frame) + len(dropped), -1)
-    source[np.delete(np.arange(len(source)), dropped)] = np.arange(len(frame))
-    source[touched["row"].to_numpy()] = len(frame) + np.arange(len(touched))
-    return pl.concat([frame, originals])[source]
+    lines = pl.concat([joined.drop("cell"), undo.drop_nulls("action")], how="diagonal")
+    return lines.sort("line", nulls_last=True, maintain_order=True) if lines["offset"].count() else lines
+
+
+def restore(copy: Path, log_path: Path, output: Path, options: Options) -> None:
+    if not copy.is_file():
+        opening.open_file(copy)
+    entries, about = logs.read(log_path)
+    with writing.whole(output, copy, log_path) as file:
+        if about is None:
+            from askew.handling import old_logs
+
+            old_logs.restore(copy, entries, options, file)
+            return
+        if versions.fingerprint(copy) != about["copy"]:
+            raise AskewError(
+                f"{copy.name} is not the copy that {log_path.name} was written for: it was edited or saved again, or "
+                "another run replaced one of the two. Only the copy as askew wrote it can be restored."
+            )
+        options = _as_read(about, options, log_path)
+        if "text" not in about:
+            _module(about["file"]).restore(copy, entries, options, file)
+        elif text_copies.restore(copy, entries, options, file) != about["text"]:
+            raise AskewError(f"{log_path.name} does not rebuild the original exactly, so nothing was written.")
+
+
+def _as_read(about: dict[str, Any], given: Options, log_path: Path) -> Options:
+    """How the original was read. Options that are given now must agree."""
+    scan = about["scan"]
+    options = Options(**{name: value for name, value in scan["options"].items() if name in Reading.__annotations__})
+    read = {"sheet": about["sheet"]} if about["sheet"] else {"encoding": about["encoding"]}
+    for name in ("sheet", "encoding"):
+        value = getattr(given, name)
+        if value not in (None, getattr(options, name)) and not _is_same(name, value, read.get(name)):
+            raise AskewError(
+                f"{log_path.name} was written with {name} = {read.get(name)}, and {value} is given now. "
+                f"Leave {name} out: the log sets it."
+            )
+    return replace(options, **read)
+
+
+def _is_same(name: str, given: Any, recorded: str | None) -> bool:
+    return is_same_encoding(given, recorded) if name == "encoding" and recorded else given == recorded

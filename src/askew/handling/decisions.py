@@ -2,127 +2,222 @@
 
 import math
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from askew.errors import AskewError, require_choice
-from askew.files import writing
-from askew.files.reader import read_source
-from askew.files.source import Log, Options
-from askew.handling.plan import ACTIONS, CAUSES, Change, Plan
+from askew.files import respelling, reviews, spellings, versions
+from askew.files.source import Log, Recipe
+from askew.files.writing import as_typed
+from askew.handling.plan import CAUSES, Change, Plan
+from askew.handling.provenance import Recorded
 from askew.handling.treatment import Facts, Treatment
 from askew.methods.outcome import Outcome
+from askew.table import matching
+
+Entry = dict[str, str]
+ROUNDING = 1e-3  # A spreadsheet saves a number as it shows it, so a review's copy of a value may be this far off.
+_TYPED_FORMATS = ("parquet", "arrow", "arrow stream")
 
 
 class Review(NamedTuple):
     log: Log
-    entries: list[tuple[int, dict[str, Any]]]
-    """Each with its line."""
+    entries: list[tuple[int, int, Entry]]
+    """The decisions, each with its line and its row."""
+    scan: Recorded | None
+    """None if it was typed, or has format 1."""
+    is_findings: bool
+    """In a findings file, value is what the cell holds, and the new one goes in new_value."""
+    decimal: str
+
+    def check_rows(self, rows: int) -> None:
+        for line, row, entry in self.entries:
+            if not 0 <= row < rows:
+                shown = entry.get("row", "empty")
+                raise self.log.error(f"on line {line}, row must be a position from 0 to {rows - 1}, not {shown}.")
 
 
-def read_review(path: str | os.PathLike[str], origin: str, rows: int) -> Review:
-    """A review of the data at `origin`, which has so many rows."""
-    review = read_source(path, Options(day_first=True))
-    frame, log = review.frame.rename(str.lower), review.log
-    if not {"row", "action"} <= set(frame.columns):
-        raise log.error("a review needs the columns row and action, and may have column, value and cause.")
-    if "version" in frame.columns and set(frame["version"].drop_nulls()) - {writing.fingerprint(origin)}:
+def read_review(path: str | os.PathLike[str], origin: str | os.PathLike[str]) -> Review:
+    """A review of the data at `origin`."""
+    log, lines, names, decimal = reviews.read(Path(path))
+    known, scans = ({entry[name].strip() for _, entry in lines if name in entry} for name in ("version", "scan"))
+    if known and versions.stamp(origin) and known != {versions.fingerprint(origin)}:
         raise log.error(
             f"it was made for another version of {Path(origin).name}. Scan the file again, and review that."
         )
-    entries = frame.to_dicts()
-    for column, strays, texts in log.strays:
-        for row, text in zip(strays.tolist(), texts, strict=True):
-            entries[row][column.lower()] = text
-    lines = range(2, len(entries) + 2) if review.lines is None else review.lines.tolist()
-    decided = [(line, entry) for line, entry in zip(lines, entries, strict=True) if entry["action"] is not None]
-    for line, entry in decided:
-        if not isinstance(row := entry["row"], int) or not 0 <= row < rows:
-            raise log.error(f"on line {line}, row must be a position from 0 to {rows - 1}, not {row}.")
-    return Review(log, decided)
+    if len(scans) > 1:
+        raise log.error("its lines come from scans with different options. Apply each scan's review by itself.")
+    try:
+        scan = Recorded.parse(scans.pop()) if scans else None
+    except AskewError as error:
+        raise log.error(str(error)) from None
+    decided = [(line, _position(entry), entry) for line, entry in lines if "action" in entry]
+    return Review(log, decided, scan, bool(names & {"reason", "new_value"}), decimal)
+
+
+def _number(text: str) -> float:
+    """A plain number with either decimal mark. NaN for anything else."""
+    try:
+        return float(text.replace(",", ".").replace("_", "?"))
+    except ValueError:
+        return math.nan
+
+
+def _position(entry: Entry) -> int:
+    """Pandas writes 40 as 40.0 in a column that has gaps. Anything else is out of range."""
+    whole = re.fullmatch(r"([0-9]+)([.,]0)?", entry.get("row", "").strip())
+    return int(whole[1]) if whole else -1
 
 
 def reviewed(outcome: Outcome, plan: Plan, review: Review, facts: Facts | None) -> Plan:
     """A decision on a cell overrules the plan for that cell; one with no column, for the whole row."""
-    reviewer, decided, changes = _Reviewer(outcome, facts), set[tuple[int, str | None]](), []
-    for line, entry in review.entries:
+    reviewer, decided, changes = _Reviewer(outcome, review, facts), set[tuple[int, str | None]](), []
+    for line, position, entry in review.entries:
         try:
-            if 0 <= (row := entry["row"] - int(outcome.dataset.position(0))) < outcome.dataset.rows:
-                cell, made = reviewer.decide(row, entry)
-                if cell in decided:
+            if 0 <= (row := position - int(outcome.dataset.position(0))) < outcome.dataset.rows:
+                name = reviewer.column(entry)
+                if (row, name) in decided:
                     raise AskewError("an earlier line decides the same cell. Keep one of them.")
-                decided.add(cell)
-                changes += made
+                decided.add((row, name))
+                changes += [(name, change) for change in reviewer.decide(row, name, entry)]
         except AskewError as error:
             raise review.log.error(f"on line {line}, {error}") from None
     rows_seen = {row for row, _ in decided}
+    own = [
+        change
+        for name, change in changes
+        if name is not None or change.column is None or (change.row, change.column) not in decided
+    ]
     left = [
         change
         for change in plan.changes
         if not decided & {(change.row, change.column), (change.row, None)}
         and not (change.action == "drop" and change.row in rows_seen)
     ]
-    return Plan.of(
-        changes + left, plan.adds_flags or any(change.action == "flag" for change in changes), plan.notes
-    ).settled()
+    adds_flags = plan.adds_flags or any(change.action == "flag" for change in own)
+    return replace(Plan.of(own + left, adds_flags, plan.notes), typed=reviewer.typed).settled()
 
 
 class _Reviewer:
-    def __init__(self, outcome: Outcome, facts: Facts | None) -> None:
-        self.dataset, self.treatment = outcome.dataset, Treatment(outcome, facts=facts)
-        self.found: dict[int, list[int]] = {}
+    def __init__(self, outcome: Outcome, review: Review, facts: Facts | None) -> None:
+        assert outcome.dataset.source is not None
+        self._dataset, self._source, self._review = outcome.dataset, outcome.dataset.source, review
+        self._treatment = Treatment(outcome, facts=facts)
+        self._found: dict[int, list[int]] = {}
         for at, row in enumerate(outcome.findings.row.tolist()):
-            self.found.setdefault(row, []).append(at)
+            self._found.setdefault(row, []).append(at)
+        self._strays = {
+            (row, name): text
+            for name, rows, texts in self._dataset.strays
+            for row, text in zip(rows.tolist(), texts, strict=True)
+        }
+        self.typed: dict[tuple[int, str | None], str] = {}
 
-    def decide(self, row: int, entry: dict[str, Any]) -> tuple[tuple[int, str | None], list[Change]]:
-        action, cause = str(entry["action"]).lower(), entry.get("cause")
-        require_choice("action", action, (*ACTIONS, "fix"))
-        if cause is not None:
-            require_choice("cause", cause := str(cause).lower(), CAUSES)
-        name = None if entry.get("column") is None else self.dataset.find(_unescaped(entry["column"]))
-        assert self.dataset.source is not None
-        old = None if name is None else self.dataset.source.frame[row, name]
-        old = float(old) if isinstance(old, int | float) else None if old is None else str(old)
-        # In a findings file, value is what the cell holds, and the new one goes in new_value.
-        value = entry.get("new_value") if "reason" in entry or "new_value" in entry else entry.get("value")
-        found = [at for at in self.found.get(row, ()) if name in (None, self.treatment.findings.column[at])]
+    def column(self, entry: Entry) -> str | None:
+        if "column" not in entry:
+            return None
+        name, names = as_typed(entry["column"]), list(self._dataset.kinds)
+        if name in names:
+            return name
+        # A check names columns as its baseline does, and a spreadsheet may have taken a name for a number.
+        matched = list(matching.by_name(self._dataset, [name]).kinds)
+        alike = [own for own, new in zip(names, matched, strict=True) if new == name or _number(own) == _number(name)]
+        return alike[0] if len(alike) == 1 else self._dataset.find(name)
+
+    def decide(self, row: int, name: str | None, entry: Entry) -> list[Change]:
+        action, cause = entry["action"].strip().lower(), entry.get("cause", "").strip().lower()
+        require_choice("action", action, reviews.DECISIONS)
+        require_choice("cause", cause or "unknown", CAUSES)
+        old = None if name is None else self._held(row, name)
+        value = entry.get("new_value" if self._review.is_findings else "value")
+        if self._review.is_findings and (self._review.scan is None or (action == "fix" and value is None)):
+            _check_value(entry, old)
+        found = [at for at in self._found.get(row, ()) if name in (None, self._treatment.findings.column[at])]
+        own = Change(
+            row, name, action, old, None, self._treatment.causes[found[0]] if found else "unknown", "Reviewed."
+        )
         if value is not None and action in ("fix", "replace", "repair"):
-            changes = [Change(row, name, "fix", old, self._typed(name, value), "unknown", "Reviewed.")]
+            changes = [own._replace(action="fix", new=self._new(row, name, as_typed(value), entry), cause="unknown")]
         elif action in ("drop", "keep", "flag") or (action == "blank" and name):
-            changes = [
-                Change(
-                    row, name, action, old, None, self.treatment.causes[found[0]] if found else "unknown", "Reviewed."
-                )
-            ]
+            changes = [own]
+        elif name and self._review.scan and self._review.scan.check:
+            changes = [own._replace(new=self._from_baseline(name, old, action, entry))]
         else:
             actions = np.full(len(found), "repair" if action == "fix" else action, object)
-            changes = self.treatment.plan(np.array(found, np.int64), actions).changes
-            if not changes:
-                raise AskewError(
-                    f"askew has no value with which to {action} that cell. Give one in value, with the action fix."
-                )
-        return (row, name), [change._replace(cause=cause or change.cause) for change in changes]
+            changes = self._treatment.plan(np.array(found, np.int64), actions).changes
+            if not changes and (action == "fix" or not found):
+                raise _no_value(action)
+            changes = changes or [own._replace(action="keep")]
+        return [change._replace(cause=cause or change.cause) for change in changes]
 
-    def _typed(self, name: str | None, value: Any) -> float | str:
-        if name is None or self.dataset.kinds[name] not in ("number", "text"):
-            raise AskewError("a new value needs a column of numbers or text. Name one, or use blank or drop.")
-        if self.dataset.kinds[name] == "text":
-            return _unescaped(value)
-        try:
-            number = float(_unescaped(value))
-        except ValueError:
-            number = math.nan
-        is_typed = self.dataset.source is not None and self.dataset.source.log.format in (
-            "parquet",
-            "arrow",
-            "arrow stream",
+    def _held(self, row: int, name: str) -> float | str | None:
+        old = self._source.frame[row, name]
+        if old is None:
+            return self._strays.get((row, name))
+        old = respelling.comparable(self._source.frame[name][row : row + 1])[0]
+        is_number = self._dataset.kinds[name] == "number" and not isinstance(old, str)
+        return float(old) if is_number else str(old)
+
+    def _from_baseline(self, name: str, old: float | str | None, action: str, entry: Entry) -> float | str:
+        """A check's own values are in its findings. A scan of the file alone would give others."""
+        if action in ("fix", "repair") and "suggested_text" in entry:
+            return as_typed(entry["suggested_text"])
+        low, high, expected, new = (_number(entry.get(key, "")) for key in ("low", "high", "expected", "suggestion"))
+        if action == "clip":
+            new = float(np.clip(old, low, high)) if isinstance(old, float) else math.nan
+        elif action == "replace":
+            new = expected
+        if not math.isfinite(new) or self._dataset.kinds[name] != "number":
+            raise _no_value(action)
+        return float(round(new)) if self._dataset.is_integer(name) else new
+
+    def _new(self, row: int, name: str | None, text: str, entry: Entry) -> float | str | None:
+        """What a typed value means. Its text is kept in `typed`."""
+        if name is None:
+            raise AskewError("a new value needs a column. Name one, or use blank or drop.")
+        self.typed[row, name] = text
+        if self._dataset.kinds[name] != "number" or self._source.frame.schema[name] == pl.Boolean:
+            return text
+        if text == as_typed(entry.get("suggestion", "")) and math.isfinite(number := _number(text)):
+            # It is askew's own number, which takes the spelling of the cell.
+            del self.typed[row, name]
+            return number
+        recipe = self._source.log.recipes.get(name, Recipe("number"))._replace(kind="number")
+        self.typed[row, name] = text = self._with_mark(text.strip(), recipe)
+        new = respelling.read_cells([text], recipe)[0]
+        if new is None and spellings.is_missing(text):
+            return None
+        if self._source.log.format in _TYPED_FORMATS:
+            fits = new is not None and (float(new).is_integer() or not self._dataset.is_integer(name))
+        else:
+            is_known = any(text == stray for (_, column), stray in self._strays.items() if column == name)
+            fits = is_known or any(map(str.isdigit, text))
+        if not fits:
+            raise AskewError(f'"{text}" does not fit the number column {name}. Give a number of its kind.')
+        return text if new is None else float(new)
+
+    def _with_mark(self, text: str, recipe: Recipe) -> str:
+        """A number keeps its digits, but takes its column's decimal mark: with the other, it would be misread."""
+        other = "," if recipe.decimal == "." else "."
+        if not re.fullmatch(rf"[+-]?[0-9]*[{other}][0-9]+([eE][+-]?[0-9]+)?", text):
+            return text
+        may_be_thousands = re.fullmatch(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}", text)
+        return text if may_be_thousands and other != self._review.decimal else text.replace(other, recipe.decimal)
+
+
+def _check_value(entry: Entry, old: float | str | None) -> None:
+    shown = _number(as_typed(entry.get("value", "")))
+    if isinstance(old, float) and math.isfinite(shown) and not math.isclose(shown, old, rel_tol=ROUNDING):
+        raise AskewError(
+            f"value is {entry['value']}, but that cell holds {respelling.plain(old)}. A new value goes in new_value. "
+            "If the review is of another sheet, give that sheet."
         )
-        if not math.isfinite(number) or (is_typed and self.dataset.is_integer(name) and not number.is_integer()):
-            raise AskewError(f'"{value}" does not fit the number column {name}. Give a number of its kind.')
-        return number
 
 
-def _unescaped(value: object) -> str:
-    return str(value).removeprefix("'")
+def _no_value(action: str) -> AskewError:
+    return AskewError(f"askew has no value with which to {action} that cell. Give one, with the action fix.")

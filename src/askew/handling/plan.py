@@ -1,7 +1,7 @@
 """The actions, and the changes that they come to."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -40,6 +40,8 @@ class Plan:
     """For some of the changes. Most cleaning needs none, and they cost more than all the rest."""
     adds_flags: bool = False
     notes: tuple[str, ...] = ()
+    typed: Mapping[tuple[int, str | None], str] = field(default_factory=dict)
+    """By row and column, the new values that a person typed, as they were typed."""
 
     @classmethod
     def of(cls, changes: Sequence[Change], adds_flags: bool, notes: tuple[str, ...]) -> "Plan":

@@ -47,7 +47,8 @@ class Treatment:
         self._outcome, self._facts = outcome, facts or Facts(outcome.dataset, outcome.layout)
         self.findings = found = outcome.findings
         self._is_text = np.not_equal(found.text, np.array(None))
-        self._impossible = (found.pattern == "impossible") | (found.pattern == "text among numbers")
+        self._is_stray = found.pattern == "text among numbers"
+        self._impossible = (found.pattern == "impossible") | self._is_stray
         self._coded, self._frequent = np.zeros((2, len(found)), np.bool_)
         if blanks_placeholders:
             self._find_placeholders()
@@ -73,13 +74,13 @@ class Treatment:
         """For some findings, each with its action. Those that the action would leave as they are have no entry."""
         found, impossible, is_text = self.findings.take(at), self._impossible[at], self._is_text[at]
         marks = (actions == "flag") | (actions == "drop")
-        left = (actions == "keep") & ~impossible
+        left = actions == "keep"
         blank = np.where(
             marks,
             (actions == "drop") & self._frequent[at],
-            (actions == "blank") | (actions == "keep") | self._coded[at],
+            (actions == "blank") | self._coded[at],
         )
-        valued, narrow = ~(marks | blank), []
+        valued, narrow = ~(left | marks | blank), []
         old = np.where(is_text, found.text, found.value)
         new = np.where(valued & (actions != "clip"), found.suggested_text, np.array(None))
         for name in sorted(set(found.column[valued].tolist())):
@@ -89,7 +90,8 @@ class Treatment:
                 new[own] = np.where(np.isnan(numbers), np.array(None), numbers)
                 narrow += [name] * bool(((actions[own] == "clip") & (found.low[own] == found.high[own])).any())
         lacking = valued & np.equal(new, np.array(None))
-        left |= (lacking & ~impossible) | (valued & (new == old))
+        # An impossible number is blanked for want of a better value. Text may mean something, so it stays.
+        left |= (lacking & (~impossible | self._is_stray[at])) | (valued & (new == old))
         note = f"Not clipped: {wording.listed(narrow)}, whose expected range has no width."
         return Plan(
             found.row,

@@ -53,11 +53,11 @@ def write(
     writing.check_output(path, dataset.origin)
     pictures = [(text, base64.b64encode(to_bytes(figure, "png")).decode()) for text, figure in figures.items()]
     page = _templates().get_template(template).render(name=dataset.name, pictures=pictures, **facts)
-    with writing.whole(path) as file:
+    with writing.whole(path, dataset.origin) as file:
         file.write(page.encode())
 
 
-def scan_facts(outcome: Outcome, summary: Summary) -> dict[str, Any]:
+def scan_facts(outcome: Outcome, summary: Summary, belongs_to: Mapping[str, str | None]) -> dict[str, Any]:
     found, dataset, is_excerpt = outcome.shown, outcome.dataset, outcome.table.rows < summary.rows
     numbered = {(group.cause, group.pattern): at for at, group in enumerate(summary.groups)}
     reach = found.take(slice(MOST_DECIDED))
@@ -83,7 +83,7 @@ def scan_facts(outcome: Outcome, summary: Summary) -> dict[str, Any]:
         "total": len(found),
         "beyond_reach": len(found) - len(reach),
         "review": {
-            "version": "" if dataset.origin == "-" else writing.fingerprint(dataset.origin),
+            "belongsTo": {name: value or "" for name, value in belongs_to.items()},
             "unlisted": [
                 [int(dataset.position(reach.row[at])), reach.column[at], int(groups[at]), fixes[at]] for at in rest
             ],

@@ -4,8 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,10 +13,11 @@ import numpy as np
 
 from askew import progress, wording
 from askew.errors import AskewError
-from askew.files import folders, writing
+from askew.files import folders, patching, versions, writing
 from askew.files.source import Options
-from askew.handling import copies
-from askew.handling.decisions import read_review, reviewed
+from askew.files.writing import Location
+from askew.handling import copies, folder_copies, logs
+from askew.handling.decisions import Review, read_review, reviewed
 from askew.handling.plan import Action, Plan, by_cause
 from askew.handling.treatment import make_plan
 from askew.methods.outcome import Outcome
@@ -28,8 +28,8 @@ from askew.table.dataset import Dataset
 from askew.table.loading import Reading, load
 from askew.verbs.scan import scan, using
 
-Location = str | os.PathLike[str]
 _FORMATS = {".xlsx": "workbook", ".xls": "xls", ".ods": "ods", ".parquet": "parquet", ".csv": "text", ".tsv": "text"}
+_FORMATS |= {".zip": "zip"}
 _DONE = {"drop": "row dropped", "clip": "cell clipped", "blank": "cell blanked", "replace": "cell replaced"}
 _DONE |= {"repair": "cell repaired", "fix": "cell fixed", "flag": "cell flagged", "keep": "finding kept"}
 
@@ -59,7 +59,7 @@ class Cleaned:
 def clean(
     path: Location,
     action: Action | None = None,
-    method: str | Method = "auto",
+    method: str | Method | None = None,
     *,
     output: Location,
     decisions: Location | None = None,
@@ -71,38 +71,97 @@ def clean(
 
     Args:
         action: As in `Result.clean`.
+        method: As in `scan`. Unset: that of the review's scan, or else "auto".
         decisions: A person's review, which overrules `action`: a table of row, column, action, value and cause.
-        **options: Those of `scan` and `read`.
+        **options: Those of `scan` and `read`. A review that askew wrote brings its own, and these must agree.
     """
     if action is None and decisions is None:
         raise AskewError("Say what to do: give an action (drop, clip, blank, replace, repair or flag), or decisions.")
-    if not isinstance(path, str | os.PathLike) or path == "-":
+    if not isinstance(path, str | os.PathLike) or path == "-" or Path(path).is_fifo():
         raise AskewError("clean needs the path of a file. For data in memory, use scan(data).clean(action).")
-    by_cause(action := action or "keep")
-    members = folders.members(path)
-    target = writing.check_output_folder(output) if members else writing.check_output(output, path, decisions)
-    writing.check_output(copies.log_path(target), path, decisions)
-    result = scan(path, method, **options)
-    whole, counts, notes = result._outcome, Counter[str](), list[str]()
-    review = None if decisions is None else read_review(decisions, os.fspath(path), result._rows)
-    outcomes = _by_file(whole, members, options) if members and type(result) is Result else result._pieces()
+    by_cause(action or "keep")
+    members, stamp = folders.members(path), versions.stamp(path)
+    target, log = _targets(path, output, decisions, is_folder=bool(members))
+    review = None if decisions is None else read_review(decisions, path)
+    if review and review.scan:
+        try:
+            method, options = review.scan.settle(path, method, options)
+        except AskewError as error:
+            raise review.log.error(str(error)) from None
+        # A baseline's method may not suit a small file alone, and the review needs none of its findings.
+        method = None if review.scan.check and action is None else method
+    result = scan(path, method or "auto", **options)
+    if review:
+        review.check_rows(result._rows)
+    cleaner = _Cleaner(result, action or "keep", review, path, stamp)
+    progress.step(f"Writing {output}")
+    with using(options.get("n_jobs")):
+        if members:
+            cleaner.write_folder(members, options, target, log)
+        else:
+            cleaner.write_file(result._pieces(), target, log)
+    return Cleaned(str(output), str(log), dict(cleaner.counts), list(dict.fromkeys(cleaner.notes + result.notes)))
 
-    def planned(outcome: Outcome, copy: Path) -> tuple[Outcome, Plan]:
+
+def _targets(path: Location, output: Location, decisions: Location | None, is_folder: bool) -> tuple[Path, Path]:
+    """Where the copy and its log go."""
+    if not is_folder:
+        target = writing.check_output(output, path, decisions)
+        return target, writing.check_output(logs.beside(target), path, decisions)
+    target = writing.check_output_folder(output)
+    if target.resolve().is_relative_to(Path(path).expanduser().resolve()):
+        raise AskewError(f"{target} lies in the input, and askew never changes its input. Give a folder outside it.")
+    log = folder_copies.logs_of(target)
+    if log.exists() and not folder_copies.holds_only_logs(log):
+        raise AskewError(f"The logs would go in {log}, which holds other files. Give another name.")
+    return target, log
+
+
+@dataclass
+class _Cleaner:
+    result: Result
+    action: Action
+    review: Review | None
+    path: Location
+    stamp: list[tuple[int, ...]]
+    counts: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def write_file(self, outcomes: Iterator[Outcome], copy: Path, log: Path, is_alone: bool = True) -> None:
+        assert self.result._provenance is not None
+        described = self.result._provenance.described(self.result._outcome.dataset)
+        pieces = (self._planned(outcome, copy) for outcome in outcomes)
+        about = {name: described[name] for name in ("method", "options")}
+        self.notes += copies.write(pieces, copy, log, about, self._check_input if is_alone else None)
+
+    def write_folder(self, members: dict[str, Path], options: dict[str, Any], target: Path, log: Path) -> None:
+        result, root, cleaned = self.result, Path(self.path).expanduser(), {}
+        outcomes = _by_file(result._outcome, members, options) if type(result) is Result else result._pieces()
+        everything = folder_copies.contents(root) if root.is_dir() else members
+        with writing.whole_folder(target, log) as folder:
+            log_folder = folder.with_name(log.name)
+            folder_copies.prepare(everything, folder, log_folder)
+            for name, pieces in groupby(outcomes, lambda outcome: str(outcome.dataset.name)):
+                cleaned[name] = copy = re.sub(r"(?i)\.(xls|ods)$", ".xlsx", name)
+                if copy != name and (copy in everything or (folder / copy).exists()):
+                    raise AskewError(f"The copy of {name} would be {copy}, and so would another's. Rename one.")
+                self.write_file(pieces, folder / copy, logs.beside(log_folder / copy), is_alone=False)
+            self.notes += folder_copies.finish(everything, cleaned, folder, log_folder)
+            self._check_input()
+
+    def _planned(self, outcome: Outcome, copy: Path) -> tuple[Outcome, Plan]:
         _check_format(outcome.dataset, copy)
-        plan = make_plan(outcome, action, facts=result._facts)
-        plan = reviewed(outcome, plan, review, result._facts) if review else plan
-        counts.update(plan.action.tolist())
-        notes.extend(plan.notes)
+        plan = make_plan(outcome, self.action, facts=self.result._facts)
+        plan = reviewed(outcome, plan, self.review, self.result._facts) if self.review else plan
+        self.counts.update(plan.action.tolist())
+        self.notes.extend(plan.notes)
         return outcome, plan
 
-    progress.step(f"Writing {output}")
-    with using(options.get("n_jobs")), writing.whole_folder(target) if members else nullcontext() as folder:
-        for name, pieces in groupby(outcomes, lambda outcome: outcome.dataset.name):
-            copy = folder / re.sub(r"(?i)\.(xls|ods)$", ".xlsx", str(name)) if folder else target
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            notes += copies.write((planned(outcome, copy) for outcome in pieces), copy)
-    log = copies.log_path(target / "*" if members else target)
-    return Cleaned(str(output), str(log), dict(counts), list(dict.fromkeys(notes + result.notes)))
+    def _check_input(self) -> None:
+        if versions.stamp(self.path) != self.stamp:
+            raise AskewError(
+                f"{self.path} changed while it was being cleaned, so nothing was written. Run again once it is whole."
+            )
 
 
 def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) -> Iterator[Outcome]:
@@ -117,13 +176,25 @@ def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) 
 
 def _check_format(dataset: Dataset, copy: Path) -> None:
     assert dataset.source is not None
-    own = dataset.source.log.format
-    if _FORMATS.get(copy.suffix.lower(), "other" if own == "workbook" else own) != own:
-        wanted = ".xlsx" if own == "workbook" else Path(dataset.origin).suffix or ".txt"
+    own, origin = dataset.source.log.format, Path(dataset.origin)
+    if own != "workbook" and patching.packing(origin) == ".zip":
+        if own not in copies.TEXT:
+            raise AskewError(f"{origin.name} is an archive, and only text is cleaned in one. Unpack it first.")
+        own = "zip"
+    if _FORMATS.get(copy.suffix.lower(), "other" if own in ("workbook", "zip") else own) != own:
+        wanted = {"workbook": ".xlsx", "zip": ".zip"}.get(own) or origin.suffix or ".txt"
         raise AskewError(f"The copy keeps the input's format, so it cannot be named {copy.name}. End it in {wanted}.")
 
 
 def restore(path: Location, output: Location, **reading: Unpack[Reading]) -> None:
-    """Rebuild the original of a cleaned file from the log beside it: text byte for byte, other formats as the table."""
-    cleaned = Path(path).expanduser()
-    copies.restore(cleaned, writing.check_output(output, cleaned, copies.log_path(cleaned)), Options(**reading))
+    """Rebuild the original of a cleaned file or folder from the log beside it.
+
+    Raises:
+        AskewError: If the copy or the log was edited, or the two do not belong together.
+    """
+    cleaned, options = Path(path).expanduser(), Options(**reading)
+    if cleaned.is_dir():
+        folder_copies.restore(cleaned, Path(output), options)
+    else:
+        log = folder_copies.log_of(cleaned)
+        copies.restore(cleaned, log, writing.check_output(output, cleaned, log), options)

@@ -12,6 +12,7 @@ import numpy as np
 from askew import wording
 from askew.baselines.checking import Reference
 from askew.errors import AskewError, AskewWarning
+from askew.handling.provenance import Provenance
 from askew.methods import registry
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
@@ -56,14 +57,15 @@ class Baseline:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
         """
         reference, fitted = self._reference, self._reference.fitted
+        provenance = Provenance.of(data, fitted.method, reading, is_check=True)
         with using(n_jobs):
             if may_be_in_parts(data, scheduler):
                 from askew.partitions import judging, opening
 
                 why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
                 if parts := opening.in_parts(data, why, 0, scheduler, reading):
-                    return face(judging.check(parts, reference))
-            return Result(reference.judge(loading.load(self._as_rows(data), **reading)))
+                    return face(judging.check(parts, reference), provenance)
+            return Result(reference.judge(loading.load(self._as_rows(data), **reading)), provenance)
 
     def _as_rows(self, data: Any) -> Any:
         needed = self._reference.needed
@@ -88,7 +90,7 @@ class Baseline:
         from askew.files import writing
 
         writing.check_output(path, self._origin)
-        storage.save(self._reference, path)
+        storage.save(self._reference, path, self._origin)
         if self.holds_rows:
             warnings.warn(f"{path} {_HOLDS_ROWS}", AskewWarning, stacklevel=2)
 

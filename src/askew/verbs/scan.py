@@ -1,11 +1,13 @@
 """Find the outliers in a table."""
 
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from askew.errors import AskewError, require_count
+from askew.handling.provenance import Provenance
 from askew.kernels import threads
 from askew.methods import registry
 from askew.methods.judging import judge
@@ -58,10 +60,15 @@ def scan(
     Raises:
         AskewError: With the cause and the fix.
     """
-    selection = Selection(columns, ignore, given, by, limits, time)
+    columns, ignore, given, by = (
+        list(one) if isinstance(one, Iterator) else one for one in (columns, ignore, given, by)
+    )
+    selection, quota = Selection(columns, ignore, given, by, limits, time), Quota(top, contamination)
+    options = vars(selection) | vars(quota) | {"random_state": (seed := seed_of(random_state)), **reading}
+    provenance = Provenance.of(data, method, options)
     with using(n_jobs):
-        found = examine(data, method, selection, Quota(top, contamination), seed_of(random_state), scheduler, reading)
-    return face(found)
+        found = examine(data, method, selection, quota, seed, scheduler, reading)
+    return face(found, provenance)
 
 
 def examine(
@@ -94,12 +101,12 @@ def may_be_in_parts(data: Any, scheduler: Any) -> bool:
     return scheduler is not None or sizes.is_large(data)
 
 
-def face(found: "Outcome | Verdict") -> Result:
+def face(found: "Outcome | Verdict", provenance: Provenance | None) -> Result:
     if isinstance(found, Outcome):
-        return Result(found)
+        return Result(found, provenance)
     from askew.result_in_parts import ResultInParts
 
-    return ResultInParts(found)
+    return ResultInParts(found, provenance)
 
 
 def seed_of(random_state: int | None) -> int:

@@ -143,7 +143,7 @@ def check_suffix(path: Path) -> None:
         )
 
 
-def save(figure: Any, path: str | os.PathLike[str]) -> None:
+def save(figure: Any, path: str | os.PathLike[str], *inputs: str) -> None:
     check_suffix(Path(path))
-    with writing.whole(path) as file:
+    with writing.whole(path, *inputs) as file:
         file.write(to_bytes(figure, Path(path).suffix.lower()[1:]))

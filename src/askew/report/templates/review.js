@@ -35,12 +35,13 @@ function refresh(holder) {
 }
 
 function decisions() {
-  const line = (row, column, holder, fix) => {
+  const line = (row, column, holder, fix, suggestion) => {
     const action = valueOf(holder, ".action"), value = action === "fix" ? fix.trim() : "";
-    return [row, column, action === "fix" && !value ? "blank" : action, value, valueOf(holder, ".cause"), review.version];
+    const decision = [action === "fix" && !value ? "blank" : action, value, valueOf(holder, ".cause")];
+    return [row, column, ...decision, suggestion, ...Object.values(review.belongsTo)];
   };
-  const listed = rows.map((row) => line(...JSON.parse(row.dataset.cell), row, valueOf(row, ".fix")));
-  const unlisted = review.unlisted.filter((one) => groups[one[2]]).map(([row, column, at, fix]) => line(row, column, groups[at], fix));
+  const listed = rows.map((row) => line(...JSON.parse(row.dataset.cell), row, valueOf(row, ".fix"), row.querySelector(".fix").defaultValue));
+  const unlisted = review.unlisted.filter((one) => groups[one[2]]).map(([row, column, at, fix]) => line(row, column, groups[at], fix, fix));
   return [...listed, ...unlisted].filter((one) => one[2]);
 }
 
@@ -63,7 +64,8 @@ function quoted(value) {
 }
 
 function download() {
-  const lines = ["row,column,action,value,cause,version", ...decisions().map((one) => one.map(quoted).join(","))];
+  const header = ["row,column,action,value,cause,suggestion", ...Object.keys(review.belongsTo)].join(",");
+  const lines = [header, ...decisions().map((one) => one.map(quoted).join(","))];
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([`${lines.join("\n")}\n`], { type: "text/csv" }));
   link.download = "decisions.csv";

@@ -1,0 +1,151 @@
+"""What a review or a log belongs to: the data's version, how it was read, and the options of its scan."""
+
+import codecs
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from askew.errors import AskewError
+from askew.methods import registry
+from askew.methods.protocol import Method
+from askew.table.dataset import Dataset
+from askew.table.loading import Reading, load
+from askew.wording import Typed
+
+REVIEW_FORMAT = 2
+_NAMES = ("columns", "ignore", "given", "by")
+_HOW_IT_RUNS = ("n_jobs", "scheduler")  # These change no result.
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Of a scan or a check of a path. It is taken before the data is read."""
+
+    path: str
+    stamp: list[tuple[int, ...]]
+    method: Method
+    options: Mapping[str, Any]
+    is_check: bool = False
+
+    @classmethod
+    def of(cls, data: Any, method: Any, options: Mapping[str, Any], is_check: bool = False) -> "Provenance | None":
+        if not isinstance(data, str | os.PathLike):
+            return None
+        from askew.files import versions
+
+        path = "-" if data == "-" else os.path.abspath(os.path.expanduser(data))  # noqa: PTH100, PTH111
+        return cls(path, [] if path == "-" else versions.stamp(data), registry.resolve(method), options, is_check)
+
+    @property
+    def is_current(self) -> bool:
+        from askew.files import versions
+
+        try:
+            return versions.stamp(self.path) == self.stamp
+        except AskewError:
+            return False
+
+    def described(self, dataset: Dataset) -> dict[str, Any]:
+        """As plain data. `read` holds what the reader settled on, whether or not an option told it to."""
+        options = {name: _plain(name, value, dataset.kinds) for name, value in _given(self.options).items()}
+        log = dataset.source and dataset.source.log
+        read = {"sheet": log.sheet} if log is not None and log.sheet else {}
+        if log is not None and log.format in ("text", "json", "json lines"):
+            read |= {"encoding": log.encoding} | ({"separator": log.separator} if log.format == "text" else {})
+        return {"method": _method(self.method), "options": options, "read": read, "check": self.is_check}
+
+    def review_columns(self, dataset: Dataset) -> dict[str, str | None]:
+        """Every line of a review carries these, so that they outlast any sorting and filtering."""
+        from askew.files import versions
+
+        version = None if not self.stamp else versions.fingerprint(self.path) if self.is_current else "changed"
+        return {"version": version, "scan": to_json({"format": REVIEW_FORMAT} | self.described(dataset))}
+
+
+def to_json(document: Mapping[str, Any]) -> str:
+    return json.dumps(document, separators=(",", ":"), default=_plain_value)
+
+
+def _plain_value(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and name not in _HOW_IT_RUNS}
+
+
+def _method(method: Method) -> dict[str, Any]:
+    return dict(json.loads(to_json({"name": method.name, **vars(method)})))
+
+
+def _plain(name: str, value: Any, known: Iterable[str]) -> Any:
+    if name in _NAMES:
+        names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        return [part for one in names for part in (one.split_for(set(known)) if isinstance(one, Typed) else [str(one)])]
+    if isinstance(value, Mapping):
+        value = {str(key): item for key, item in value.items()}
+    return json.loads(to_json({name: value}))[name]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """The scan that a review was made from."""
+
+    method: dict[str, Any]
+    options: dict[str, Any] = field(default_factory=dict)
+    read: dict[str, str] = field(default_factory=dict)
+    check: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Recorded":
+        try:
+            document = json.loads(text)
+            if (number := document.pop("format")) > REVIEW_FORMAT:
+                raise AskewError(f"it has format {number}, which is newer than this askew can read. Upgrade askew.")
+            return cls(**{name: document[name] for name in cls.__annotations__})
+        except (json.JSONDecodeError, TypeError, KeyError, AttributeError):
+            raise AskewError("its scan column is damaged. Copy it from the findings that askew wrote.") from None
+
+    def settle(self, path: Any, method: Any, options: Mapping[str, Any]) -> tuple[Method, dict[str, Any]]:
+        """The method and options that repeat the scan. Any that are given now must agree with them."""
+        if method is None:
+            settings = dict(self.method)
+            method = registry.method_class(settings.pop("name"))(**settings)
+        elif (given := _method(method := registry.resolve(method))) != self.method:
+            name = next(name for name in given if given[name] != self.method.get(name))
+            raise _contradiction("method" if name == "name" else name, self.method.get(name), given[name])
+        for name, value in _given(options).items():
+            # A check takes its columns from the baseline, so only how the file was read is recorded.
+            if (name in Reading.__annotations__ or not self.check) and not self._agrees(path, name, value):
+                raise _contradiction(name, self.options.get(name, self.read.get(name)), value)
+        sheet = {"sheet": self.read["sheet"]} if "sheet" in self.read else {}
+        limits = {name: tuple(ends) for name, ends in self.options.get("limits", {}).items()}
+        return method, {**options, **self.options, **sheet, **({"limits": limits} if limits else {})}
+
+    def _agrees(self, path: Any, name: str, value: Any) -> bool:
+        from askew.files.source import Options
+
+        recorded = self.read.get(name, self.options.get(name))
+        if recorded is None:
+            return value is False and name == "time"
+        if name == "sheet" and value != recorded and "sheet" in self.read:
+            source = load(path, sheet=value).source
+            return source is not None and source.log.sheet == recorded
+        if name == "encoding":
+            return is_same_encoding(str(Options(encoding=value).encoding), recorded)
+        if name == "separator":
+            return Options(separator=value).mark == Options(separator=recorded).mark
+        if name in _NAMES:
+            return set(_plain(name, value, recorded)) == set(recorded)
+        return bool(_plain(name, value, ()) == recorded)
+
+
+def is_same_encoding(one: str, other: str) -> bool:
+    return codecs.lookup(one).name.removesuffix("-sig") == codecs.lookup(other).name.removesuffix("-sig")
+
+
+def _contradiction(name: str, recorded: Any, given: Any) -> AskewError:
+    made = f"without {name}" if recorded is None else f"with {name} = {recorded}"
+    return AskewError(f"it comes from a scan {made}, and {given} is given now. Leave {name} out: the review sets it.")

@@ -170,7 +170,7 @@ class _Copy:
 
 
 def _new_values(cells: Sequence[Cell], dtype: Any) -> Any:
-    values = [cell.new if cell.typed is None else cell.typed for cell in cells]
+    values = [cell.new if cell.new is None or cell.typed is None else cell.typed for cell in cells]
     return arrow_values.as_type(values, dtype, cells[0].column)
 
 

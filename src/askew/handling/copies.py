@@ -28,9 +28,9 @@ _MODULES = {
     "json lines": "askew.files.text_copies",
     "json": "askew.files.text_copies",
     "workbook": "askew.handling.table_copies",
-    "parquet": "askew.handling.table_copies",
-    "arrow": "askew.handling.table_copies",
-    "arrow stream": "askew.handling.table_copies",
+    "parquet": "askew.files.typed_copies",
+    "arrow": "askew.files.typed_copies",
+    "arrow stream": "askew.files.typed_copies",
 }
 TEXT = ("text", "json lines", "json")
 

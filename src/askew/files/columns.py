@@ -30,7 +30,11 @@ def type_columns(
     """`cells` are stripped, and null where empty. `marks` are the decimal marks of the columns already parsed."""
     # Polars takes a name such as * or ^a$ for a pattern, so each column is worked on without its name.
     texts = {column.name: column.alias("") for column in cells if column.dtype == pl.String}
-    stored = {} if exact is None else {name: exact[name].alias("") for name in texts if exact[name].count()}
+    stored = (
+        {}
+        if exact is None
+        else {name: exact[name].alias("") for name in texts if exact[name].null_count() < len(exact)}
+    )
     kinds = {name: _kind(text) for name, text in texts.items()}
     forms = {name: durations.form_of(texts[name], name) for name, kind in kinds.items() if kind == "clock"}
     styles = {name: _style(texts[name], stored.get(name)) for name, kind in kinds.items() if kind == "number"}
@@ -66,6 +70,11 @@ def type_columns(
     if affixes := wording.listed(f"{name} ({unit})" for name, unit in log.units.items()):
         log.notes.append(f"Read as numbers, without their signs or units: {affixes}.")
     return pl.DataFrame(typed)
+
+
+def stripped(text: pl.Series) -> pl.Series:
+    """Without spaces at the ends, and null where that leaves nothing."""
+    return text.alias("").str.strip_chars().replace("", None)
 
 
 def follow(column: pl.Series, recipe: Recipe, lines: Ints, log: Log) -> pl.Series:

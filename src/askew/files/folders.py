@@ -33,6 +33,11 @@ def members(path: str | os.PathLike[str]) -> dict[str, Path] | None:
     return {name: named[name] for name in names}
 
 
+def is_table(name: str) -> bool:
+    """Whether a file is named as tables are."""
+    return bool(_TABLE.fullmatch(name))
+
+
 def files(path: str | os.PathLike[str]) -> list[Path]:
     return list((members(path) or {"": Path(path).expanduser()}).values())
 

@@ -15,6 +15,7 @@ from askew.files.source import LineNote, Log, Options, Source, on_lines
 from askew.files.spellings import SPACES, is_missing, is_qualified, is_value
 
 MOST_FOOTNOTES = 60
+PROBED_ROWS = 1_000  # Enough to show how full a row usually is, and the most that are looked at one by one.
 _PROSE = re.compile(
     r"^([*#\u2020\xa9]|\(?\d\) |\[\d\]|(source|note|quelle|fuente|end of|generated|exported|printed)\b)|:( |$)|"
     r"^\(\d+ rows?",
@@ -73,6 +74,8 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
 
     log.places, log.separator = {new: int(old) for old, new in renamed.items()}, grid.separator
     log.header_line = grid.start.header.line if grid.start.header else None
+    stated = dict(enumerate(grid.start.units))
+    log.units = {name: stated[at] for name, at in log.places.items() if stated.get(at)}
 
     def typed(rows: Ints, log: Log) -> pl.DataFrame:
         whole = len(rows) == len(cells)
@@ -97,9 +100,11 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
             filled -= column.is_null().to_numpy()
     keep, aside = filled > 0, np.zeros(len(cells), np.bool_)
     lead = next((at for at, column in enumerate(cells) if column.null_count() < len(column)), 0)
-    first, usual = cells.to_series(lead), float(np.median(filled[keep][:1_000])) if keep.any() else 0
+    first, usual = cells.to_series(lead), float(np.median(filled[keep][:PROBED_ROWS])) if keep.any() else 0
     if first.dtype == pl.String:
         odd = first.str.contains(r"^(#|//|[-=_]{3,}$)").fill_null(False).to_numpy()
+        # A comment is one line. A cell of several was quoted, and so is data.
+        odd = odd & ~first.str.contains("\n", literal=True).fill_null(False).to_numpy() if odd.any() else odd
         aside = (
             odd & (filled * 2 <= usual)
             if usual > 1
@@ -115,7 +120,7 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
                 aside
                 | ((first == names[lead]) & (cells.to_series(lead + 1) == names[lead + 1])).fill_null(False).to_numpy()
             )
-        for row in np.flatnonzero(odd & ~aside)[:1_000].tolist():
+        for row in np.flatnonzero(odd & ~aside)[:PROBED_ROWS].tolist():
             aside[row] = (
                 usual > 1
                 and not any(is_value(str(cell)) for cell in cells.row(row) if cell is not None)

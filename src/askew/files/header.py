@@ -7,10 +7,18 @@ from statistics import median
 from typing import NamedTuple
 
 from askew import wording
+from askew.files import units
 from askew.files.source import Log, on_lines
-from askew.files.spellings import CURRENCY, is_date, is_missing, is_value
+from askew.files.spellings import CURRENCY, is_date, is_missing, is_qualified, is_value
 
 HEAD_ROWS = 200
+BODY_ROWS = 40  # The last so many rows of the head show what the data looks like.
+JUDGED_COLUMNS = 300  # A wider table shows where it starts in its first so many.
+NEAREST_ROWS = 20  # The header is among so many rows above the data.
+COVER = 0.7  # The share of the columns that a row of names fills, at least.
+YEARS = range(1_800, 2_201)  # Numbers that can name columns.
+LONGEST_STEP = 10  # Years between such columns, as in a census.
+_SYMBOLS_AS_NAMES = ("*", "nan", "NaN")  # These mean "missing" in the data, but are names in a first row.
 _UNITS = re.compile(
     rf"[(\[].*[)\]]|{CURRENCY}|[%#-]|\S*[/\xb0%\xb5]\S*|[kmc\xb5n]?[gmlsvwajn]|h|hrs?|min|sec|pa|hpa|kwh?|ppm|"
     rf"ppb|lbs?|ft|in|mmhg|bpm|t|c|f|k"
@@ -41,39 +49,147 @@ class Start:
     """The position of the first row of data; the number of rows if there is none."""
     typed: frozenset[int]
     """The columns that hold numbers or dates."""
+    units: tuple[str, ...] = ()
+    """From a row of units under the header: one for each cell, or "" where it states none that is known."""
+
+
+class _Shape(NamedTuple):
+    """What the rows of data look like."""
+
+    usual: float
+    """How many cells a row fills."""
+    typed: frozenset[int]
+    used: set[int]
+    """The columns that most rows fill."""
 
 
 def locate(rows: list[Row], header_row: int | None, log: Log) -> Start:
     content = [at for at, row in enumerate(rows) if any(cell.strip("-=_:+ ,;|") for cell in row.cells)]
     if not content:
         raise log.error("it holds no table. Give a file with some data.")
-    later = [rows[at] for at in content[len(content) // 4 :][-40:] if not rows[at].is_comment] or [rows[content[-1]]]
-    usual = median(len(row.filled) for row in later)
-    body = [row for row in later if len(row.filled) >= usual]
-    columns = list(zip_longest(*(row.cells for row in body), fillvalue=""))
-    typed = frozenset(at for at, column in enumerate(columns[:300]) if _share_of_values(column) >= 0.5)
+    filled = _with_plain_numbers([rows[at] for at in content])
+    shape = _shape_of(filled)
     if header_row is not None:
-        header = next((row for row in rows if row.line == header_row and row.filled), None)
-        if header_row and header is None:
-            raise log.error(f"line {header_row} holds no names. Give the header's line in header_row, or 0 for none.")
-        return Start(header, next((at for at in content if rows[at].line > header_row), len(rows)), typed)
-    used = {at for at, column in enumerate(columns) if sum(map(bool, column)) * 2 >= len(column)}
-    filled = [rows[at] for at in content]
-    first = next((n for n in range(len(filled)) if _starts_data(filled, n, typed, usual)), None)
+        first = next((at for at in content if rows[at].line > header_row), len(rows))
+        return Start(_given_header(rows, header_row, log), first, shape.typed)
+    first = _first_of_data(filled, shape)
+    if lower := _lower_of_two_headers(filled, first, shape):
+        upper = rows[content[lower - 1]]
+        header: Row | None = _joined(upper, rows[content[lower]])
+        first, names_from = lower + 1, upper.line
+        log.notes.append(f"The names are joined from {on_lines([upper.line, filled[lower].line])}.")
+    else:
+        header, moved = _pick_header(filled[:first], filled[first:], shape.used, shape.typed)
+        first, names_from = first + moved, header.line if header else None
+        # The names are those that were written, whatever stood in for them.
+        if header in filled:
+            header = rows[content[filled.index(header)]]
+    under = [row for row in filled[:first] if header and row.line > header.line]
+    _note_set_aside(filled[:first], names_from, under, log)
+    return Start(header, content[first] if first < len(content) else len(rows), shape.typed, _units_in(under))
+
+
+def _with_plain_numbers(rows: list[Row]) -> list[Row]:
+    """The rows with a number in place of each cell such as "<0.5". In the first full row, that may be a name."""
+    usual = median(len(row.filled) for row in rows)
+    top = next(at for at, row in enumerate(rows) if len(row.filled) >= usual)
+
+    def is_entry(at: int, place: int, cell: str) -> bool:
+        if at < top or place >= JUDGED_COLUMNS or not is_qualified(cell):
+            return False
+        if at == top:
+            return any(row.cells[place : place + 1] == [cell] for row in rows[at + 1 :])
+        return at > top + 1 or _could_be_data(rows[at], rows[at + 1 :])
+
+    return [
+        Row(row.line, ["0.5" if is_entry(at, place, cell) else cell for place, cell in enumerate(row.cells)])
+        for at, row in enumerate(rows)
+    ]
+
+
+def _could_be_data(row: Row, below: list[Row]) -> bool:
+    """Whether it has a value, or is like some row below. Names such as "<18" and "65+" under a title are neither."""
+    return (
+        any(map(is_value, row.cells))
+        or any(
+            is_qualified(other.cells[place])
+            for place, cell in enumerate(row.cells[:JUDGED_COLUMNS])
+            if is_qualified(cell)
+            for other in below
+            if place < len(other.cells)
+        )
+        or sum(map(is_qualified, row.cells)) == 1
+    )
+
+
+def _shape_of(rows: list[Row]) -> _Shape:
+    later = [row for row in rows[len(rows) // 4 :][-BODY_ROWS:] if not row.is_comment] or rows[-1:]
+    usual = median(len(row.filled) for row in later)
+    columns = list(zip_longest(*(row.cells for row in later if len(row.filled) >= usual), fillvalue=""))
+    typed = frozenset(at for at, column in enumerate(columns[:JUDGED_COLUMNS]) if _share_of_values(column) >= 0.5)
+    return _Shape(usual, typed, {at for at, column in enumerate(columns) if sum(map(bool, column)) * 2 >= len(column)})
+
+
+def _given_header(rows: list[Row], line: int, log: Log) -> Row | None:
+    header = next((row for row in rows if row.line == line and row.filled), None)
+    if line and header is None:
+        raise log.error(f"line {line} holds no names. Give the header's line in header_row, or 0 for none.")
+    return header
+
+
+def _first_of_data(rows: list[Row], shape: _Shape) -> int:
+    """The first row of values. In a table of words, the row after the first full one."""
+    first = next((at for at in range(len(rows)) if _starts_data(rows, at, shape.typed, shape.usual)), None)
     if first is None:
-        first = next((n for n, at in enumerate(content) if _covers(rows[at], used) and not _is_remark(rows[at])), 0) + 1
-    above = [rows[at] for at in content[:first]]
-    header, kept = _pick_header(above, [rows[at] for at in content[first:]], used, typed)
-    first += kept
-    if header is None:
+        return next((at for at, row in enumerate(rows) if _covers(row, shape.used) and not _is_remark(row)), 0) + 1
+    return first
+
+
+def _lower_of_two_headers(rows: list[Row], first: int, shape: _Shape) -> int | None:
+    """The position of a row of names that need the headings above them, because they repeat or leave gaps."""
+    # Headings such as years look like data, so the names may lie just below where the data seemed to start.
+    for at in range(max(first - 1, 1), min(first + 2, len(rows) - 1)):
+        upper, lower = rows[at - 1], rows[at]
+        values, words = _counts(lower, shape.typed)
+        if values or words < 2 or upper.line + 1 != lower.line or upper.is_comment:
+            continue
+        headings = [cell for cell in upper.cells if cell]
+        spans = len(set(headings)) < len(upper.filled | lower.filled) - (0 not in upper.filled)
+        if not spans or len(set(headings)) < 2 or any(cell.endswith(":") for cell in headings):
+            continue
+        own, joined = ([cell for cell in row.cells if cell] for row in (lower, _joined(upper, lower)))
+        needs_headings = len(set(own)) < len(own) or bool(upper.filled - lower.filled)
+        is_units = _is_units(lower) and shape.used - {0} <= upper.filled
+        names_all = len(set(joined)) == len(joined) and shape.used - {0} <= upper.filled | lower.filled
+        if needs_headings and names_all and not is_units:
+            return at
+    return None
+
+
+def _joined(upper: Row, lower: Row) -> Row:
+    """A merged cell holds its heading on the left, and stands over the empty cells to its right."""
+    cells, heading = [], ""
+    for above, below in zip_longest(upper.cells, lower.cells, fillvalue=""):
+        heading = above or (heading if below else "")
+        cells.append(below if heading == below else f"{heading} {below}".strip())
+        heading = heading if below else ""
+    return Row(lower.line, cells)
+
+
+def _note_set_aside(before_data: list[Row], names_from: int | None, under: list[Row], log: Log) -> None:
+    if names_from is None:
         log.notes.append(
             "No header: the columns are named column_1, column_2 and so on. If there is one, give header_row."
         )
-    if skipped := [rows[at].line for at in content[:first] if header is None or rows[at].line < header.line]:
-        log.warn(f"Set aside {on_lines(skipped)}, above the table.")
-    if under := [rows[at].line for at in content[:first] if header and rows[at].line > header.line]:
-        log.warn(f"Set aside {on_lines(under)}, under the header: units or headings, not data.")
-    return Start(header, content[first] if first < len(content) else len(rows), typed)
+    if above := [row.line for row in before_data if names_from is None or row.line < names_from]:
+        log.warn(f"Set aside {on_lines(above)}, above the table.")
+    if under:
+        log.warn(f"Set aside {on_lines([row.line for row in under])}, under the header: units or headings, not data.")
+
+
+def _units_in(under: list[Row]) -> tuple[str, ...]:
+    cells = [cell.strip("()[] ") for cell in under[0].cells] if under else []
+    return tuple(cell if units.is_known(cell) else "" for cell in cells)
 
 
 def _share_of_values(cells: tuple[str, ...]) -> float:
@@ -109,7 +225,7 @@ def _starts_data(rows: list[Row], at: int, typed: frozenset[int], usual: float) 
 
 def _covers(row: Row, used: set[int]) -> bool:
     """Whether the row has a cell over most columns. The first may be blank, as above an index."""
-    return len(row.filled & used) >= max(0.7 * len(used - {0}), min(2, len(used - {0})), 1)
+    return len(row.filled & used) >= max(COVER * len(used - {0}), min(2, len(used - {0})), 1)
 
 
 def _is_remark(row: Row) -> bool:
@@ -125,12 +241,12 @@ def _pick_header(above: list[Row], data: list[Row], used: set[int], typed: froze
     """The header, and by how many rows the start of the data moves."""
 
     def is_names(row: Row) -> bool:
-        return (
-            _covers(row, used) and _counts(row, typed)[1] + (not typed) > 0 and (len(used) != 2 or len(row.cells) > 1)
-        )
+        has_names = not typed or _counts(row, typed)[1] > 0
+        has_symbols = row.line == 1 and any(cell in _SYMBOLS_AS_NAMES for cell in row.cells)
+        return _covers(row, used) and (has_names or has_symbols) and (len(used) != 2 or len(row.cells) > 1)
 
     plain = [row for row in above if not _is_remark(row)]
-    named = [row for row in plain[-20:] if is_names(row)]
+    named = [row for row in plain[-NEAREST_ROWS:] if is_names(row)]
     is_named = data and named and len(named[-1].filled) >= len(used) and named[-1].line >= data[0].line - 2
     if (
         data
@@ -180,9 +296,9 @@ def _names_by_number(data: list[Row], typed: frozenset[int]) -> bool:
             bool(below) and not any(cell.isdigit() for cell in below[1 :: max(len(data[1].cells), 1)] + below[-1:])
         )
     steps = {b - a for a, b in pairwise(numbers)}
-    is_even = len(steps) == 1 and 0 < abs(min(steps)) <= 10
+    is_even = len(steps) == 1 and 0 < abs(min(steps)) <= LONGEST_STEP
     rises = len(numbers) > 2 and min(steps) > 0 and not any(re.fullmatch(r"(1[89]|2[01])\d\d", cell) for cell in below)
-    return (is_even or rises) and all(1_800 <= number <= 2_200 for number in numbers)
+    return (is_even or rises) and all(number in YEARS for number in numbers)
 
 
 def names(header: Row | None, kept: list[int], log: Log) -> list[str]:

@@ -4,6 +4,7 @@ import gzip
 import io
 import mmap
 import os
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -11,13 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askew import wording
 from askew.errors import AskewError, suggest
+from askew.files import folders
 from askew.files.source import Log
 
 MOST_UNPACKED = 2 * 1024**3
 LONGEST_LINE = 16 * 1024**2
 PIECE = 4 * 1024**2
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+ZIP = b"PK\x03\x04"
+_OF_A_WORKBOOK = re.compile(r"xl/.*|content\.xml")
+_NOT_DATA = re.compile(r"(?i)(.*/)?(\..*|(readme|licen[cs]e)[^/]*|thumbs\.db|)|__MACOSX/.*")
+_OTHER_PACKINGS = {b"BZh91AY&SY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "Zstandard", b"7z\xbc\xaf": "7-Zip"}
 
 
 class Content(NamedTuple):
@@ -47,8 +54,13 @@ def open_file(path: str | os.PathLike[str]) -> tuple[Content, Log]:
         raise AskewError(f"There is no file {file}. {near if near.startswith('Did') else 'Check the path.'}") from None
     except (OSError, ValueError) as error:
         raise AskewError(f"Cannot open {file}: {getattr(error, 'strerror', error)}. Give a readable file.") from None
+    if content.data[:4] == ZIP:
+        content = _out_of_zip(content, log)
     if content.data[:2] == b"\x1f\x8b":
-        content = Content(_unzip(content.data[:], log))
+        content = Content(_gunzip(content.data[:], log))
+    for magic, packing in _OTHER_PACKINGS.items():
+        if content.data[: len(magic)] == magic:
+            raise log.error(f"it is packed with {packing}, and askew opens only gzip and zip. Unpack it first.")
     if not len(content.data):
         raise log.error("it is empty. Give a file that holds a table.")
     return content, log
@@ -60,7 +72,38 @@ def read_span(path: Path, start: int, stop: int) -> bytes:
         return file.read(stop - start)
 
 
-def _unzip(packed: bytes, log: Log) -> bytes:
+def _out_of_zip(content: Content, log: Log) -> Content:
+    """The one table in a zip archive. A workbook is such an archive too, and is left as it is."""
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(content.path or io.BytesIO(content.data[:])) as archive:
+            if any(map(_OF_A_WORKBOOK.fullmatch, archive.namelist())):
+                return content
+            names = [name for name in archive.namelist() if not _NOT_DATA.fullmatch(name)]
+            tables = [name for name in names if folders.is_table(name)] if len(names) > 1 else names
+            if len(tables) > 1:
+                raise log.error(
+                    f"it holds several tables: {wording.listed(tables)}. Unpack it, and give one file or the folder."
+                )
+            if not tables:
+                raise log.error("it is an archive or a document with no table in it. Give a CSV file or a workbook.")
+            member = archive.getinfo(tables[0])
+            if member.flag_bits & 1:
+                raise log.error("it is password-protected. Unpack it first.")
+            check_unpacked(member.file_size, log)
+            log.member = member.filename
+            log.notes.append(f"Read {member.filename} from the archive.")
+            return Content(archive.read(member))
+    except AskewError:
+        raise
+    except NotImplementedError:
+        raise log.error("it is zipped in a way that askew cannot open. Unpack it first.") from None
+    except (zipfile.BadZipFile, EOFError, OSError, ValueError, zlib.error):
+        raise log.error("the zip data is cut off or damaged. Save or fetch the file again.") from None
+
+
+def _gunzip(packed: bytes, log: Log) -> bytes:
     try:
         # Deflate packs at most 1,032 bytes into one. Whatever might pass a limit is first measured, and not kept.
         with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:

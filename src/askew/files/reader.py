@@ -11,7 +11,7 @@ import polars as pl
 
 from askew import progress
 from askew.files import delimited, folders, grid, joining, opening
-from askew.files.columns import type_columns
+from askew.files.columns import stripped, type_columns
 from askew.files.opening import Content
 from askew.files.source import Log, Options, Source
 
@@ -72,10 +72,9 @@ def _json(content: Content, options: Options, log: Log) -> Source:
         ) from None
     log.check_width(frame.width)
     lines = np.array(numbered) if len(numbered) == len(frame) else np.arange(len(frame)) + 1
-    text = frame.select(pl.col(pl.String).str.strip_chars().replace("", None))
-    return Source(
-        frame.with_columns(type_columns(text, None, lines, "", set(), options, log)), log, None if is_array else lines
-    )
+    text = pl.DataFrame({column.name: stripped(column) for column in frame if column.dtype == pl.String})
+    read = type_columns(text, None, lines, "", set(), options, log).to_dict()
+    return Source(pl.DataFrame([read.get(column.name, column) for column in frame]), log, None if is_array else lines)
 
 
 def _first_bad_line(data: bytes, is_array: bool) -> str:

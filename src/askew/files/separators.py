@@ -10,9 +10,11 @@ from itertools import islice
 from askew.files.header import HEAD_ROWS, Row
 from askew.files.opening import LONGEST_LINE, Content
 from askew.files.source import NO_SEPARATOR, Log, Options
-from askew.files.spellings import SPACES, is_missing, is_value
+from askew.files.spellings import SPACES, is_missing, is_qualified, is_value
 
 HEAD_BYTES = 256 * 1024
+JUDGED_CELLS = 30  # Of a row. More say nothing new about the separator.
+RAGGED_SHARE = 0.2  # With more rows than this of another length, spaces part words rather than columns.
 CANDIDATES = (NO_SEPARATOR, ",", ";", "\t", "|", " ")
 
 
@@ -31,18 +33,21 @@ def separator_of(content: Content, options: Options, log: Log) -> tuple[str, str
 def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each record with the line on which it starts. The last is [] with line 0 if the text ends inside a quote."""
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    ended = False
+    ended, line = False, 1
 
     def physical() -> Iterator[str]:
         nonlocal ended
-        for line in io.StringIO(text, newline=None):
+        for number, written in enumerate(io.StringIO(text, newline=None), 1):
+            starts_record = number == line
             if separator == " ":
-                line = re.sub(r"^# +", "#", line.replace("\t", " ").strip()) + "\n"
-            # A quote in a comment opens no field.
-            yield line.replace('"', "'") if line.startswith("# ") else line
+                written = written.replace("\t", " ").strip() + "\n"
+                written = re.sub(r"^# +", "#", written) if starts_record else written
+            # A lone quote in a comment opens no field. Inside a field, a line that starts with # is no comment.
+            has_lone_quote = starts_record and written.startswith("# ") and written.count('"') % 2
+            yield written.replace('"', "'") if has_lone_quote else written
         ended = True
 
-    reader, line = csv.reader(physical(), delimiter=separator, skipinitialspace=True), 1
+    reader = csv.reader(physical(), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         yield line, cells
         if ended:
@@ -69,12 +74,19 @@ def _choose(head: str, options: Options, log: Log) -> str:
         if width == 1 and separator != NO_SEPARATOR:
             width = max((len(row.cells) for row in rows[:1]), default=1) if separator != " " else 1
             count = sum(len(row.cells) > 1 for row in rows[len(rows) // 4 :]) if width > 1 else 0
+        if separator == " " and _are_phrases(rows, width):
+            continue
         steady = [row for row in rows if len(row.cells) == width]
         fitting[separator] = len(steady) * (width > 1)
-        cells = [cell for row in steady[len(steady) // 4 :][-12:] for cell in row.cells[:30] if not is_missing(cell)]
-        typed = sum(map(is_value, cells)) / max(len(cells), 1)
+        cells = [
+            cell
+            for row in steady[len(steady) // 4 :][-12:]
+            for cell in row.cells[:JUDGED_CELLS]
+            if not is_missing(cell)
+        ]
+        typed = sum(is_value(cell) or is_qualified(cell) for cell in cells) / max(len(cells), 1)
         headed[separator] = any(
-            not is_value(cell) and not is_missing(cell) for row in steady[:1] for cell in row.cells[:30]
+            not is_value(cell) and not is_missing(cell) for row in steady[:1] for cell in row.cells[:JUDGED_CELLS]
         )
         regular = count / max(len(rows) - len(rows) // 4, 1)
         # Any line is one cell, and any sentence has spaces, so those readings must earn their place with values.
@@ -97,3 +109,20 @@ def _choose(head: str, options: Options, log: Log) -> str:
             return ","
         raise log.error('each line could be one number or two. Give separator="," (--separator comma) or "none".')
     return best
+
+
+def _are_phrases(rows: list[Row], width: int) -> bool:
+    """Whether rows that were split at spaces are one column of values such as "12 Main Street"."""
+    body = rows[len(rows) // 4 :]
+    if all(is_value(cell) or is_missing(cell) for row in body for cell in row.cells[:JUDGED_CELLS]):
+        return False
+    if sum(len(row.cells) != width for row in body) > RAGGED_SHARE * len(body) + 1:
+        return True
+    if len(rows) < 2 or len(rows[0].cells) >= width or rows[1].line > rows[0].line + 1:
+        return False
+    if not any(map(is_value, rows[1].cells)):
+        return False  # Names, under a title.
+    # R leaves out the name of the first column, which then names each row once.
+    has_row_names = len(rows[0].cells) == width - 1 and len({row.cells[0] for row in body}) == len(body)
+    is_counted = [row.cells[0] for row in rows[1:3]] == ["1", "2"]
+    return not (has_row_names and (width > 2 or is_counted))

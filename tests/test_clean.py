@@ -159,9 +159,9 @@ def test_workbooks(orders, tmp_path, action, extra):
     book.save(source := tmp_path / "in.xlsx")
     done = askew.clean(source, action, output=(output := tmp_path / "out.xlsx"))
     assert_frame_equal(askew.read(output), askew.scan(source).clean(action), rel_tol=1e-4)
-    copy, alone = openpyxl.load_workbook(output), extra == "chart" or (extra == "formula" and action == "drop")
-    assert ("table alone" in str(done), len(copy.sheetnames)) == (alone, 1 if alone else 2)
-    assert alone or copy["Sheet"].cell(copy["Sheet"].max_row, 2).font.bold
+    copy = openpyxl.load_workbook(output)
+    assert "table alone" not in str(done) and len(copy.sheetnames) == 2
+    assert copy["Sheet"].cell(copy["Sheet"].max_row, 2).font.bold
     askew.restore(output, tmp_path / "back.xlsx")
     assert_frame_equal(askew.read(tmp_path / "back.xlsx"), table)
 

@@ -100,6 +100,10 @@ class Log:
     encoding: str = "utf-8"
     separator: str = ","
     sheet: str = ""
+    first_column: int = 0
+    """The column of the sheet, counted from 0, from which `places` are counted."""
+    elapsed: frozenset[int] = frozenset()
+    """The places of a sheet's columns of durations, which it stores as days, and which are read as seconds."""
     member: str = ""
     """The file's name inside a zip archive, if it came in one."""
     header_line: int | None = None

@@ -27,7 +27,7 @@ _MODULES = {
     "text": "askew.files.text_copies",
     "json lines": "askew.files.text_copies",
     "json": "askew.files.text_copies",
-    "workbook": "askew.handling.table_copies",
+    "workbook": "askew.files.workbooks",
     "parquet": "askew.files.typed_copies",
     "arrow": "askew.files.typed_copies",
     "arrow stream": "askew.files.typed_copies",

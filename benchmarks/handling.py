@@ -1,10 +1,12 @@
 """Cleaning and impact. Usage: python benchmarks/handling.py"""
 
 import tempfile
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import xlsxwriter
 from timing import DATA, best, card_file, in_new_process, race
 
 import askew
@@ -30,3 +32,18 @@ with tempfile.TemporaryDirectory() as folder:
     output = Path(folder) / "cards.csv"
     ours = {a: lambda a=a: askew.clean(card_file(), a, output=output) for a in ("drop", "clip", "flag")}
     race("Clean the card file", ours, {"askew's scan": lambda: str(askew.scan(card_file()))}, 0.5)
+
+with tempfile.TemporaryDirectory() as folder:
+    sales = Path(folder) / "sales.xlsx"
+    with xlsxwriter.Workbook(sales) as book:
+        sheet, values = book.add_worksheet(), rng.normal(50, 5, (20_000, 6)).round(2)
+        values[40::2_000, 2] *= 10
+        sheet.write_row(0, 0, list("abcdefg"))
+        for row, record in enumerate(values.tolist(), 1):
+            sheet.write_row(row, 0, record)
+            sheet.write_formula(row, 6, f"=A{row + 1}*B{row + 1}", None, record[0] * record[1])
+        sheet.write_blank("T100000", None, book.add_format({"bold": True}))
+    outputs = (Path(folder) / f"{number}.xlsx" for number in count())
+    for path in (sales, DATA / "files/AirQualityUCI.xlsx"):
+        ours = {a: lambda a=a, p=path: askew.clean(p, a, output=next(outputs)) for a in ("repair", "drop", "flag")}
+        race(f"Clean {path.name}", ours, {"askew's scan": lambda p=path: str(askew.scan(p))}, 0.5)

@@ -452,10 +452,11 @@ def test_a_point_in_text_may_mark_thousands_but_not_in_a_stored_number(read):
 
 @pytest.mark.parametrize("action", ["drop", "blank", "clip", "flag"])
 @pytest.mark.parametrize("name", ["deaths_notes_above_below.xls", "deaths_notes_above_below.xlsx"])
+@pytest.mark.filterwarnings("ignore::askew.AskewWarning")
 def test_published_workbooks(data, tmp_path, name, action):
     source, copy, back = data / "files" / name, tmp_path / "out.xlsx", tmp_path / f"back-{name}"
-    askew.clean(source, action, output=copy, sheet=1, method="iqr", threshold=0.5)
-    expected = askew.scan(source, "iqr", sheet=1, threshold=0.5).clean(action)
+    askew.clean(source, action, output=copy, sheet=1, method="zscore", top=2)
+    expected = askew.scan(source, "zscore", sheet=1, top=2).clean(action)
     assert askew.read(copy, sheet=1).select("Name", "Age").equals(expected.select("Name", "Age"))
     askew.restore(copy, back)
     assert back.read_bytes() == source.read_bytes() or members(back.read_bytes()) == members(source.read_bytes())

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Container, Iterable
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -32,6 +33,7 @@ def _rounded(value: float, power: int) -> float:
     return round(float(value), -power) if math.isfinite(value) and abs(value) < 1e307 else value
 
 
+@lru_cache(1_024)  # A placeholder gives the same words in thousands of rows.
 def against(value: float, low: float, high: float) -> tuple[str, str]:
     """A value and its expected range, with just the digits that it takes to see how they compare."""
     value, low, high = float(value), float(low), float(high)

@@ -15,7 +15,8 @@ from askew.files.source import Options, Source
 from askew.files.workbooks import alone, formulas, rows, undo
 from askew.files.workbooks.alone import write_table
 from askew.files.workbooks.cells import Table
-from askew.files.workbooks.package import Package, UnsafeError
+from askew.files.workbooks.markup import UnsafeError
+from askew.files.workbooks.package import Package
 
 __all__ = ["restore", "write", "write_table"]
 _ENTRY = pl.Schema({"row": pl.Int64(), "column": pl.String(), "action": pl.String(), "original": pl.String()})

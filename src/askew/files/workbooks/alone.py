@@ -13,7 +13,7 @@ import polars as pl
 from askew.files import sheets
 from askew.files.workbooks.cells import serial
 from askew.files.workbooks.package import COMPRESSION, Package
-from askew.files.workbooks.worksheet import Worksheet, cell_xml
+from askew.files.workbooks.worksheet import cell_xml
 
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _STRICT = {
@@ -32,7 +32,7 @@ _CELL_STYLES = {kind: b"%d" % at for at, kind in enumerate(_FORMATS, 1)}
 
 def from_xml(package: Package, name: str) -> bytes:
     """Each cell keeps its place, type and format. A formula gives way to its stored result."""
-    sheet = Worksheet(package[package.tab(name).part])
+    sheet = package.sheet(package.tab(name))
     root = sheet.surroundings.children[0]
     kept = {child.name: sheet.xml[child.start : child.stop] for child in root.children}
     rows = sheet.formula_pattern.sub(b"", kept["sheetData"])

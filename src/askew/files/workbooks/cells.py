@@ -18,8 +18,8 @@ from askew.files.sheets import DAY
 from askew.files.source import Source
 from askew.files.spellings import SPACES
 from askew.files.workbooks import formulas, markup
-from askew.files.workbooks.markup import Splice
-from askew.files.workbooks.package import Package, Tab, UnsafeError
+from askew.files.workbooks.markup import Splice, UnsafeError
+from askew.files.workbooks.package import Package, Tab
 from askew.files.workbooks.references import COLUMNS, column_number, letters, row_span, spelt
 from askew.files.workbooks.worksheet import Slot, Worksheet, cell_xml, get, string_text
 
@@ -45,8 +45,11 @@ class Table:
         self.package, self.tab, self.source, self.log = package, tab, source, source.log
         self.lines: list[int] = source.lines.tolist()
         self.columns = {name: self.log.first_column + place for name, place in self.log.places.items()}
-        self.sheet = Worksheet(package[tab.part])
         self._value = self.sheet.pattern(rb"<~v(?:\s[^>]*)?>([^<]+)")
+
+    @property
+    def sheet(self) -> Worksheet:
+        return self.package.sheet(self.tab)
 
     @cached_property
     def _strings(self) -> list[bytes]:
@@ -84,12 +87,8 @@ class Table:
             formulas.unchain(self.package, self.tab, lambda *place, gone=set(places): place in gone)
         # Cells that the sheet lacks are put in at one offset, so they must come in order.
         order, values = sorted(range(len(cells)), key=places.__getitem__), self._new_values(cells, stored)
-        self._splice([sheet.put(slots[at], *places[at], values[at]) for at in order])
+        self.package.splice(self.tab.part, [sheet.put(slots[at], *places[at], values[at]) for at in order])
         return overwritten
-
-    def _splice(self, splices: list[Splice]) -> None:
-        self.package.splice(self.tab.part, splices)
-        self.sheet = Worksheet(self.package[self.tab.part])
 
     def _free_formulas(self, places: set[tuple[int, int]]) -> None:
         """See that no other cell depends on a formula that is stored in one of these."""
@@ -105,7 +104,7 @@ class Table:
         slots = {sheet.cell(*place).content for place in places} if sheet.formulas else set()
         tags = (tag for content in slots if (tag := sheet.formula_pattern.search(content)))
         groups = {get(tag[1], "si") for tag in tags}
-        self.sheet = formulas.unshare(self.package, self.tab, sheet, lambda first: first.get("si") in groups)
+        formulas.unshare(self.package, self.tab, lambda first: first.get("si") in groups)
 
     def _check(self, cells: Sequence[Cell], stored: list[Value]) -> None:
         """Most cells plainly hold the value. The others are read as the reader read them."""
@@ -192,7 +191,7 @@ class Table:
             else:
                 xml = b"".join([cell_xml(line, column, value, b"", sheet.prefix) for column, value in cells])
                 splices.append(Splice(ends[line][1], ends[line][1], xml))
-        self._splice(splices)
+        self.package.splice(self.tab.part, splices)
 
     def _widened(self, last: int) -> Iterator[Splice]:
         """Some readers stop at the size that a sheet declares."""

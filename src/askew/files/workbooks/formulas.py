@@ -4,18 +4,20 @@ import re
 from collections.abc import Callable, Iterator
 
 from askew.files.workbooks import markup, references
-from askew.files.workbooks.markup import Splice
-from askew.files.workbooks.package import Package, Tab, UnsafeError
+from askew.files.workbooks.markup import Splice, UnsafeError
+from askew.files.workbooks.package import Package, Tab
 from askew.files.workbooks.references import Area, Drop, letters, row_span
 from askew.files.workbooks.worksheet import Formula, Worksheet, get
 
 INDIRECT = re.compile(rb"\bINDIRECT\(", re.IGNORECASE)
 _NUMBER = re.compile(rb"[0-9]+")
+_SHORT_NUMBER = re.compile(rb"([1-9](?<![0-9#].)[0-9]{0,5})(?![0-9])")  # Any of these could be a row.
 _CHAIN_ENTRY = re.compile(rb"""<((?:[\w.-]+:)?c)(\s[^>]*?)?\sr=["']([A-Z]+)([0-9]+)([^>]*?)(?:/>|>\s*</\1>)""")
 
 
-def unshare(package: Package, tab: Tab, sheet: Worksheet, must: Callable[[Formula], bool]) -> Worksheet:
+def unshare(package: Package, tab: Tab, must: Callable[[Formula], bool]) -> None:
     """Write some shared formulas out in each of their cells. `must` is asked of the cell that holds the text."""
+    sheet = package.sheet(tab)
     shared = [formula for formula in sheet.formulas if formula.attributes and formula.get("t") == b"shared"]
     firsts = {formula.get("si"): formula for formula in shared if formula.text and must(formula)}
     splices = []
@@ -26,7 +28,6 @@ def unshare(package: Package, tab: Tab, sheet: Worksheet, must: Callable[[Formul
             text = formula.text or references.filled(first.text, down, across)
             splices.append(Splice(formula.start, formula.stop, b"<%sf>%s</%sf>" % (sheet.prefix, text, sheet.prefix)))
     package.splice(tab.part, splices)
-    return Worksheet(package[tab.part]) if splices else sheet
 
 
 def stays_shared(formula: Formula, sheet: Worksheet, tab: Tab, drop: Drop) -> bool:
@@ -82,16 +83,37 @@ def renumbered(sheet: Worksheet, tab: Tab, drop: Drop, number: Callable[[int], i
     is_home = drop.is_meant("", tab.name)
 
     def change(name: str, area: Area) -> Area:
-        return tuple(corner.on_row(number(corner.row)) for corner in area) if drop.is_meant(name, tab.name) else area
+        return _numbered(area, number) if drop.is_meant(name, tab.name) else area
+
+    shapes: dict[tuple[bytes, ...], list[int] | None] = {}
+
+    def on_home(text: bytes) -> bytes:
+        """A column's formulas differ only in their numbers, so it is worked out once which of those are rows."""
+        pieces = _SHORT_NUMBER.split(text)
+        if (shape := tuple(pieces[::2])) not in shapes:
+            shifted = _SHORT_NUMBER.split(references.rewritten(text, lambda _, area: _numbered(area, lambda n: n + 1)))
+            is_alike = tuple(shifted[::2]) == shape
+            shapes[shape] = [at for at, piece in enumerate(pieces) if piece != shifted[at]] if is_alike else None
+        if (rows := shapes[shape]) is None:
+            return references.rewritten(text, change)
+        for at in rows:
+            pieces[at] = b"%d" % number(int(pieces[at]))
+        return b"".join(pieces)
 
     def splices() -> Iterator[Splice]:
         for start, stop, attributes, text, text_start in sheet.formulas:
             if is_home and b"ref" in attributes and (ref := markup.attribute("ref").search(sheet.xml, start, stop)):
                 yield Splice(*ref.span(2), references.rewritten(ref[2], change))
-            if text and (is_home or b"!" in text):
+            if b"!" in text:
                 yield Splice(text_start, text_start + len(text), references.rewritten(text, change))
+            elif text and is_home:
+                yield Splice(text_start, text_start + len(text), on_home(text))
 
     return markup.spliced(sheet.xml, splices())
+
+
+def _numbered(area: Area, number: Callable[[int], int]) -> Area:
+    return tuple(corner.on_row(corner.row and number(corner.row)) for corner in area)
 
 
 def _chain(package: Package) -> Iterator[tuple[re.Match[bytes], bytes, bool]]:

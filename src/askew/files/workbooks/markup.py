@@ -10,6 +10,10 @@ from typing import NamedTuple
 _TAG = re.compile(rb"""<!--.*?-->|<(/?)(?:[\w.-]+:)?([\w.-]+)(?:[^>"']+|"[^"]*"|'[^']*')*+>""", re.DOTALL)
 
 
+class UnsafeError(Exception):
+    """The workbook cannot be edited without harm. The message completes "because"."""
+
+
 class Splice(NamedTuple):
     """Put `text` in place of the bytes from `start` to `stop`."""
 

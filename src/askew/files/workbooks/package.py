@@ -10,14 +10,11 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from askew.files.workbooks import markup
-from askew.files.workbooks.markup import Element, Splice
+from askew.files.workbooks.markup import Element, Splice, UnsafeError
+from askew.files.workbooks.worksheet import Worksheet
 
 COMPRESSION = 1  # Three times as fast as zlib's usual level, for files a third larger.
 _OTHER_FORMAT = "only xlsx and xlsm files can be edited"
-
-
-class UnsafeError(Exception):
-    """The workbook cannot be edited without harm. The message completes "because"."""
 
 
 class Step(NamedTuple):
@@ -51,6 +48,7 @@ class Package:
         self.steps: list[Step] = []
         self._names = {name.replace("\\", "/").lstrip("/").lower(): name for name in self.archive.namelist()}
         self._parts: dict[str, bytes] = {}
+        self._sheets: dict[str, Worksheet] = {}
 
     def __getitem__(self, part: str) -> bytes:
         if part not in self._parts:
@@ -60,6 +58,13 @@ class Package:
     def __setitem__(self, part: str, content: bytes) -> None:
         """A change that is not remembered. A part that is left empty is not saved."""
         self._parts[part] = content
+        self._sheets.pop(part, None)
+
+    def sheet(self, tab: Tab) -> Worksheet:
+        """As it now stands."""
+        if tab.part not in self._sheets:
+            self._sheets[tab.part] = Worksheet(self[tab.part])
+        return self._sheets[tab.part]
 
     def parse(self, part: str) -> Element:
         if b"\0" in self[part][:4]:

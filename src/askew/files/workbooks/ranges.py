@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from askew import wording
 from askew.files.workbooks import markup, references
 from askew.files.workbooks.formulas import INDIRECT
-from askew.files.workbooks.markup import Element, Splice
-from askew.files.workbooks.package import Package, Tab, UnsafeError
+from askew.files.workbooks.markup import Element, Splice, UnsafeError
+from askew.files.workbooks.package import Package, Tab
 from askew.files.workbooks.references import Area, Drop, row_span
-from askew.files.workbooks.worksheet import Worksheet
 
 _RULES = ("conditionalFormatting", "dataValidation")
 _FORMULAS = ("f", "formula", "formula1", "formula2", "calculatedColumnFormula", "totalsRowFormula")
@@ -164,7 +163,7 @@ def follow(package: Package, home: Tab, drop: Drop) -> list[str]:
     notes = _follow_names(package, drop)
     for tab in package.tabs:
         if tab.kind == "worksheet":
-            changes = _Changes(Worksheet(package[tab.part]).surroundings, drop, tab.name)
+            changes = _Changes(package.sheet(tab).surroundings, drop, tab.name)
             changes.follow_formulas(*_FORMULAS)
             if tab == home:
                 changes.follow_areas()

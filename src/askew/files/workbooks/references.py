@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from askew.files.workbooks.package import UnsafeError
+from askew.files.workbooks.markup import UnsafeError
 
 LAST_ROW, COLUMNS = 1_048_576, 16_384
 

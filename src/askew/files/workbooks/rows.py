@@ -7,8 +7,8 @@ touches most of the sheet but loses nothing, so it is undone by numbering them b
 from collections.abc import Callable, Iterator, Sequence
 
 from askew.files.workbooks import formulas, markup, ranges
-from askew.files.workbooks.markup import Splice
-from askew.files.workbooks.package import Package, Tab, UnsafeError
+from askew.files.workbooks.markup import Splice, UnsafeError
+from askew.files.workbooks.package import Package, Tab
 from askew.files.workbooks.references import Drop, column_number, letters, row_span
 from askew.files.workbooks.worksheet import Worksheet
 
@@ -36,7 +36,7 @@ def _worksheets(package: Package) -> list[Tab]:
 
 def _keep_merged_values(package: Package, home: Tab, drop: Drop) -> list[str]:
     """Merged cells hold their value in their first row. Where that is dropped, the next that is kept takes it."""
-    sheet, splices, notes = Worksheet(package[home.part]), [], []
+    sheet, splices, notes = package.sheet(home), [], []
     for area in sheet.areas("mergeCell"):
         top, column = row_span(area)[0], column_number(area[0].column)
         if top not in drop.gone or not (kept := drop.trimmed(area)) or not (old := sheet.cell(top, column)).content:
@@ -53,8 +53,9 @@ def _keep_merged_values(package: Package, home: Tab, drop: Drop) -> list[str]:
 
 
 def _close_up(package: Package, tab: Tab, drop: Drop, is_home: bool) -> None:
-    old = Worksheet(package[tab.part])
-    sheet = formulas.unshare(package, tab, old, lambda formula: not formulas.stays_shared(formula, old, tab, drop))
+    old = package.sheet(tab)
+    formulas.unshare(package, tab, lambda formula: not formulas.stays_shared(formula, old, tab, drop))
+    sheet = package.sheet(tab)
     package.splice(tab.part, [*formulas.trims(sheet, tab, drop), *(_removals(sheet, drop) if is_home else [])])
 
 
@@ -71,9 +72,9 @@ def _removals(sheet: Worksheet, drop: Drop) -> Iterator[Splice]:
 
 def _renumber(package: Package, home: Tab, drop: Drop, number: Callable[[int], int]) -> None:
     for tab in _worksheets(package):
-        package[tab.part] = formulas.renumbered(Worksheet(package[tab.part]), tab, drop, number)
+        package[tab.part] = formulas.renumbered(package.sheet(tab), tab, drop, number)
     formulas.renumber_chain(package, home, number)
-    sheet, splices = Worksheet(package[home.part]), []
+    sheet, splices = package.sheet(home), []
     address = sheet.pattern(rb"""(<~(?:c|row)\s(?:[^>]*?\s)??r\s*=\s*["'][A-Za-z]*)[0-9]+""")
     for row, (start, stop) in sheet.rows.items():
         if row >= drop.rows[0]:

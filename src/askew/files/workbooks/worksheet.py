@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from askew.files.workbooks import markup
-from askew.files.workbooks.markup import Element, Splice
-from askew.files.workbooks.package import UnsafeError
+from askew.files.workbooks.markup import Element, Splice, UnsafeError
 from askew.files.workbooks.references import Area, column_number, letters, references
 
 _DATA = re.compile(rb"<([\w.-]+:|)sheetData(?:\s[^>]*?)?(/?)>")

@@ -71,6 +71,13 @@ def test_bad_input_gets_one_message(command, orders, tmp_path, options, message)
     assert (tmp_path / "orders.csv").read_bytes() == orders.read_bytes()
 
 
+@pytest.mark.parametrize("failure", ["polars.exceptions.PanicException", "EOFError", "KeyError"])
+def test_any_failure_exits_with_2(orders, failure):
+    code = f"import askew.cli.app, polars\ndef scan(*_, **__): raise {failure}\naskew.scan = scan\naskew.cli.app.main()"
+    run = subprocess.run([sys.executable, "-c", code, "scan", orders], capture_output=True, check=False)
+    assert run.returncode == 2
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, askew.cli.app; print({'numpy', 'numba', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

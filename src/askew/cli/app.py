@@ -220,7 +220,7 @@ def clean(
 ) -> None:
     """Write a copy of a file with its outliers treated, and a log of every change."""
     with showing_progress():
-        (chosen,) = settings.methods([method or "auto"]) if method or settings.are_given else [None]
+        (chosen,) = settings.methods([method or "auto"]) if settings.are_given else [method]
         actions = {cause or "default": word for cause, _, word in (part.rpartition("=") for part in split(action))}
         options = {"scheduler": scheduler, **choice.keywords(), **vars(reading)}
         cleaned = askew.clean(file, actions or None, chosen, output=output, decisions=decisions, **options)

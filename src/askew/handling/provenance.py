@@ -110,7 +110,7 @@ class Recorded:
 
     def settle(self, path: Any, method: Any, options: Mapping[str, Any]) -> tuple[Method, dict[str, Any]]:
         """The method and options that repeat the scan. Any that are given now must agree with them."""
-        if method is None:
+        if method in (None, self.method["name"]):
             settings = dict(self.method)
             method = registry.method_class(settings.pop("name"))(**settings)
         elif (given := _method(method := registry.resolve(method))) != self.method:
@@ -119,7 +119,7 @@ class Recorded:
         for name, value in _given(options).items():
             # A check takes its columns from the baseline, so only how the file was read is recorded.
             if (name in Reading.__annotations__ or not self.check) and not self._agrees(path, name, value):
-                raise _contradiction(name, self.options.get(name, self.read.get(name)), value)
+                raise _contradiction(name, self.read.get(name, self.options.get(name)), value)
         sheet = {"sheet": self.read["sheet"]} if "sheet" in self.read else {}
         limits = {name: tuple(ends) for name, ends in self.options.get("limits", {}).items()}
         return method, {**options, **self.options, **sheet, **({"limits": limits} if limits else {})}

@@ -68,7 +68,7 @@ def _patches(text: Text, source: Source, edits: Edits) -> pl.DataFrame:
     by_column = defaultdict[str, list[Cell]](list)
     for cell in edits.cells:
         by_column[cell.column].append(cell)
-    made = []
+    made: list[tuple[int, str | None, int, int, str]] = []
     for name in (name for name in source.frame.columns if name in by_column):
         cells = by_column[name]
         spans = _located(records, source, cells)

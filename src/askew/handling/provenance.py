@@ -50,7 +50,7 @@ class Provenance:
     def described(self, dataset: Dataset) -> dict[str, Any]:
         """As plain data. `read` holds what the reader settled on, whether or not an option told it to."""
         options = {name: _plain(name, value, dataset.kinds) for name, value in _given(self.options).items()}
-        log = dataset.source and dataset.source.log
+        log = dataset.source.log if dataset.source else None
         read = {"sheet": log.sheet} if log is not None and log.sheet else {}
         if log is not None and log.format in ("text", "json", "json lines"):
             read |= {"encoding": log.encoding} | ({"separator": log.separator} if log.format == "text" else {})

@@ -12,6 +12,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -277,6 +280,22 @@ def test_a_folder_keeps_every_file_and_is_restored(here):
     Path("out/README.md").write_text("Edited")
     with pytest.raises(askew.AskewError, match=r"README\.md in out was"):
         askew.restore("out", "again")
+
+
+def test_a_parquet_folders_index_follows_its_files(here):
+    table, footers = pa.Table.from_pandas(pd.read_csv("in.csv"), preserve_index=False), []
+    pq.write_to_dataset(table, "in", ["shipping"], metadata_collector=footers)
+    pq.write_metadata(table.drop("shipping").schema, "in/_metadata", footers)
+    dropped = askew.clean("in", "drop", output="out").counts["drop"]
+    askew.restore("out", "back")
+    assert [ds.parquet_dataset(f"{name}/_metadata").to_table().num_rows for name in ("out", "back")] == [600 - dropped, 600]
+
+
+@pytest.mark.parametrize("action", ["blank", "clip", "repair", "replace"])
+def test_a_bound_keeps_its_text(here, action):
+    Path("a.csv").write_text(text := "k,age\n" + "".join(f"a,{'999+' if n == 4 else 20 + n % 7}\n" for n in range(40)))
+    askew.clean("a.csv", action, "iqr", output="o.csv")
+    assert Path("o.csv").read_text() == text
 
 
 def test_outputs_are_no_more_readable_than_their_input(here, command):

@@ -49,7 +49,15 @@ class DelimitedRecords:
 
     def find(self, row: int, column: str) -> tuple[int, int] | None:
         """Where a cell lies, without the spaces around it. None if its row stops short of it."""
-        span = next(islice(self._cells(int(self._lines[row])), self._log.places[column], None), None)
+        line, place = int(self._lines[row]), self._log.places[column]
+        start = self._start(line)
+        record = self._data[start : self._start(line + 1)]
+        if b'"' in record or self._separator == " ":
+            span = next(islice(self._cells(line), place, None), None)
+        else:
+            cells = record.split(self._log.separator.encode(), place)
+            cell = self._cell.match(self._data, start + len(record) - len(cells[-1]))
+            span = cell.span(1) if cell and len(cells) > place else None
         return span and (span[0], span[0] + len(self._data[span[0] : span[1]].rstrip(b" ")))
 
     def text(self, span: tuple[int, int] | None) -> str:
@@ -87,7 +95,7 @@ class DelimitedRecords:
         """The line, the start and the new text of the patches that add columns to some rows, and to the header."""
         log, frame, span = self._log, self._source.frame, self._source.span
         last = next((name for name, at in log.places.items() if at == log.width - 1), None)
-        is_full = frame[last].is_not_null().to_numpy()[rows] if last else np.zeros(len(rows), np.bool_)
+        is_full = frame[last].alias("").is_not_null().to_numpy()[rows] if last else np.zeros(len(rows), np.bool_)
         patches = self._append(self._lines[rows], values, is_full)
         if not log.header_line or (span and span[0]):
             return patches

@@ -31,7 +31,7 @@ def read_cells(texts: Sequence[str], recipe: Recipe) -> list[Any]:
 
 def comparable(values: pl.Series) -> list[Any]:
     """A duration is given in seconds, as it is judged."""
-    return (values.dt.total_microseconds() / 1e6 if values.dtype == pl.Duration else values).to_list()
+    return (values.dt.total_seconds(fractional=True) if values.dtype == pl.Duration else values).to_list()
 
 
 def is_same(one: object, other: object) -> bool:

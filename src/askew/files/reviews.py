@@ -82,23 +82,20 @@ class Overrun(AskewError):
 
 
 def holds_decisions(path: Path) -> bool:
-    """A log, or a table of changes, has a review's columns too, but askew can make it again."""
     try:
-        if not _mentions_action(path):
+        if not _may_be_review(path):
             return False
         lines = read(path)
     except Overrun:
         return True
     except (AskewError, OSError, zipfile.BadZipFile, pl.exceptions.PolarsError):
         return False
-    if {"old", "new"} <= lines.names:
-        return False
     if "version" in lines.names:
         return any(entry.keys() & {"action", "new_value"} for _, entry in lines.entries)
     return any(entry.get("action", "").strip().lower() in DECISIONS for _, entry in lines.entries)
 
 
-def _mentions_action(path: Path) -> bool:
+def _may_be_review(path: Path) -> bool:
     """A quick look for the header, which spares reading a large file that is no review."""
     with path.open("rb") as file:
         head = file.read(HEAD)
@@ -108,4 +105,6 @@ def _mentions_action(path: Path) -> bool:
         with zipfile.ZipFile(path) as book:
             parts = {"xl/sharedStrings.xml", "xl/worksheets/sheet1.xml", "content.xml"} & set(book.namelist())
             head = b"".join(book.open(part).read(HEAD) for part in parts)
+    elif re.match(rb"row,(line,)?column,action,old,new,", head):
+        return False  # A log, or a table of changes, has a review's columns too, but askew can make it again.
     return {b"row", b"action"} <= set(re.findall(rb"\w+", head.replace(b"\0", b"").lower()))

@@ -99,7 +99,7 @@ def _located(records: Records, source: Source, cells: list[Cell]) -> list[Span]:
     if source.frame.schema[name].is_nested():
         return spans
     texts, recipe = [records.text(span) for span in spans], _recipe(source, name)
-    found, judged_values = respelling.read_cells(texts, recipe), respelling.comparable(source.frame[name][rows])
+    found, judged_values = respelling.read_cells(texts, recipe), respelling.comparable(source.frame[name].alias("")[rows])
     for cell, text, value, judged in zip(cells, texts, found, judged_values, strict=True):
         is_text = isinstance(cell.old, str) and (judged is None or recipe.kind == "text")
         if is_text and text.lower().split() == str(cell.old).lower().split():
@@ -121,7 +121,7 @@ def _is_plainly(text: str, value: object) -> bool:
 def _check_rows(records: Records, source: Source, rows: list[int]) -> None:
     """Rows that are to be dropped are known by one cell: a number, if the table has any."""
     column = next((column for column in source.frame if column.dtype.is_numeric()), source.frame.to_series())
-    values = respelling.comparable(column[rows])
+    values = respelling.comparable(column.alias("")[rows])
     _located(records, source, [Cell(row, column.name, old, None) for row, old in zip(rows, values, strict=True)])
 
 

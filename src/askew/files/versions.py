@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -29,10 +30,13 @@ def of_blocks(blocks: Iterable[Any]) -> str:
     return "sha256:" + digest.hexdigest()[:16]
 
 
-def of_file(file: BinaryIO) -> str:
-    """Of a file that is open for writing and reading."""
+def checksum(file: BinaryIO) -> str:
+    """Enough to notice an edit, in a third of a fingerprint's time."""
     file.flush()
-    return of_blocks(_blocks(file))
+    total = 0
+    for block in _blocks(file):
+        total = zlib.crc32(block, total)
+    return f"crc32:{total:08x}:{file.tell()}"
 
 
 def _blocks(file: Any) -> Iterator[memoryview]:

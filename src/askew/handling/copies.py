@@ -73,7 +73,7 @@ def write(
             writer.add(_merged(entries, written.undo).with_columns(pl.col("row") + first_row))
             notes += written.notes
         about = {"file": log.format, "sheet": log.sheet, "encoding": log.encoding, "scan": scan}
-        about |= {"copy": versions.of_file(file), "version": version.result()}
+        about |= {"copy": versions.checksum(file), "version": version.result()}
         if log.format in TEXT:
             about["text"] = _of_text(Path(log.path)) if patching.packing(Path(log.path)) else about["version"]
         writer.finish(about)
@@ -136,13 +136,13 @@ def restore(copy: Path, log_path: Path, output: Path, options: Options) -> None:
     if not copy.is_file():
         opening.open_file(copy)
     entries, about = logs.read(log_path)
-    with writing.whole(output, copy, log_path) as file:
+    with writing.whole(output, copy, log_path) as file, copy.open("rb") as cleaned:
         if about is None:
             from askew.handling import old_logs
 
             old_logs.restore(copy, entries, options, file)
             return
-        if versions.fingerprint(copy) != about["copy"]:
+        if versions.checksum(cleaned) != about["copy"]:
             raise AskewError(
                 f"{copy.name} is not the copy that {log_path.name} was written for: it was edited or saved again, or "
                 "another run replaced one of the two. Only the copy as askew wrote it can be restored."

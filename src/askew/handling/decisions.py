@@ -99,7 +99,8 @@ def reviewed(outcome: Outcome, plan: Plan, review: Review, facts: Facts | None) 
         if not decided & {(change.row, change.column), (change.row, None)}
         and not (change.action == "drop" and change.row in rows_seen)
     ]
-    adds_flags = plan.adds_flags or any(change.action == "flag" for change in own)
+    # Every piece and every file gets the flag columns, wherever the flagged rows lie.
+    adds_flags = plan.adds_flags or any(entry["action"].strip().lower() == "flag" for *_, entry in review.entries)
     return replace(Plan.of(own + left, adds_flags, plan.notes), typed=reviewer.typed).settled()
 
 
@@ -156,10 +157,9 @@ class _Reviewer:
         return [change._replace(cause=cause or change.cause) for change in changes]
 
     def _held(self, row: int, name: str) -> float | str | None:
-        old = self._source.frame[row, name]
+        old = respelling.comparable(self._source.frame[name].slice(row, 1).alias(""))[0]
         if old is None:
             return self._strays.get((row, name))
-        old = respelling.comparable(self._source.frame[name][row : row + 1])[0]
         is_number = self._dataset.kinds[name] == "number" and not isinstance(old, str)
         return float(old) if is_number else str(old)
 

@@ -1,7 +1,7 @@
 """A cleaned folder holds every file of its input. Its logs lie in a folder beside it, where no reader trips on them."""
 
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -53,19 +53,33 @@ def finish(members: Mapping[str, Path], cleaned: Mapping[str, str], folder: Path
     rest = {name: path for name, path in members.items() if name not in cleaned and path.is_file()}
     for name, path in rest.items():
         _copy(path, folder / name)
+    _index(folder)
     listed = [(name, versions.fingerprint(folder / name)) for name in rest]
     table = pl.DataFrame([*listed, *((copy, None) for copy in cleaned.values())], _LISTED, orient="row")
     writing.write_table(table, log_folder / LISTING, *(members[name] for name in cleaned))
-    return _notes_on(rest)
+    if any(name.endswith(".crc") for name in rest):
+        return ["The .crc files are copied as they are, so they describe the input. Remove them if Spark is to read the copy."]
+    return []
 
 
-def _notes_on(copied: Collection[str]) -> list[str]:
-    if not any(Path(name).name == "_metadata" or name.endswith(".crc") for name in copied):
-        return []
-    return [
-        "Index files such as _metadata and .crc are copied as they are, so they describe the input. Remove them from "
-        "the copy if Dask or Spark is to read it."
-    ]
+def _index(folder: Path) -> None:
+    """A Parquet data set's _metadata says where each row group lies, so it is gathered again from the new files."""
+    for path in list(folder.rglob("_metadata")):
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            old = pq.read_metadata(path)
+            names = dict.fromkeys(old.row_group(at).column(0).file_path for at in range(old.num_row_groups))
+            footers = [pq.read_metadata(path.parent / name) for name in names]
+        except (pa.ArrowException, OSError):
+            continue  # It is no index of these files.
+        for name, footer in zip(names, footers, strict=True):
+            footer.set_file_path(name)
+            if footer is not footers[0]:
+                footers[0].append_row_groups(footer)
+        if footers:
+            footers[0].write_metadata_file(path)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -83,6 +97,7 @@ def restore(folder: Path, output: Path, options: Options) -> None:
                 _copy(folder / name, rebuilt / name)
             else:
                 copies.restore(folder / name, log, rebuilt / name, options)
+        _index(rebuilt)
 
 
 def _listed(folder: Path, files: set[str]) -> Mapping[str, Path | None]:

@@ -181,6 +181,8 @@ def _check_format(dataset: Dataset, copy: Path) -> None:
         if own not in copies.TEXT:
             raise AskewError(f"{origin.name} is an archive, and only text is cleaned in one. Unpack it first.")
         own = "zip"
+    if own not in copies.TEXT and copy.suffix.lower() == ".gz":
+        raise AskewError(f"Only a copy of text is packed with gzip, so this one cannot be named {copy.name}.")
     if _FORMATS.get(copy.suffix.lower(), "other" if own in ("workbook", "zip") else own) != own:
         wanted = {"workbook": ".xlsx", "zip": ".zip"}.get(own) or origin.suffix or ".txt"
         raise AskewError(f"The copy keeps the input's format, so it cannot be named {copy.name}. End it in {wanted}.")

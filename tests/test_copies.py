@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 import zipfile
 from dataclasses import replace
@@ -203,7 +202,7 @@ def test_a_cell_that_is_not_the_one_judged_is_never_patched(here, monkeypatch, a
     monkeypatch.setattr(reader, "read_source", a_line_out)
     with pytest.raises(askew.AskewError, match="that was judged"):
         askew.clean("in.csv", action, output="o.csv")
-    assert os.listdir() == ["in.csv"]
+    assert [path.name for path in here.iterdir()] == ["in.csv"]
 
 
 def test_an_input_that_changes_meanwhile_is_refused(here, monkeypatch):
@@ -216,7 +215,7 @@ def test_an_input_that_changes_meanwhile_is_refused(here, monkeypatch):
     monkeypatch.setattr(copies, "write", append_first)
     with pytest.raises(askew.AskewError, match="changed while"):
         askew.clean("in.csv", "repair", output="o.csv")
-    assert os.listdir() == ["in.csv"]
+    assert [path.name for path in here.iterdir()] == ["in.csv"]
 
 
 @pytest.mark.parametrize(
@@ -288,7 +287,10 @@ def test_a_parquet_folders_index_follows_its_files(here):
     pq.write_metadata(table.drop("shipping").schema, "in/_metadata", footers)
     dropped = askew.clean("in", "drop", output="out").counts["drop"]
     askew.restore("out", "back")
-    assert [ds.parquet_dataset(f"{name}/_metadata").to_table().num_rows for name in ("out", "back")] == [600 - dropped, 600]
+    assert [ds.parquet_dataset(f"{name}/_metadata").to_table().num_rows for name in ("out", "back")] == [
+        600 - dropped,
+        600,
+    ]
 
 
 @pytest.mark.parametrize("action", ["blank", "clip", "repair", "replace"])

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from askew.arrays import Ints
 from askew.errors import AskewError
 from askew.files import opening
+from askew.files.opening import Content
 
 _PACKINGS = {b"\x1f\x8b": ".gz", b"PK\x03\x04": ".zip"}
 
@@ -37,15 +37,19 @@ class Text:
 
     def __init__(self, path: str, encoding: str, span: tuple[int, int, int] | None = None) -> None:
         self._path, self.first_line = Path(path).expanduser(), span[2] if span else 1
-        self._raw = opening.read_span(self._path, *span[:2]) if span else opening.open_file(path)[0].data
+        if span:
+            content, self._member = Content(opening.read_span(self._path, *span[:2])), ""
+        else:
+            content, log = opening.open_file(path)
+            self._member = log.member
+        self.data = content.data
         self._encoding = codecs.lookup(encoding).name.removesuffix("-sig")
         if self._encoding in ("utf-16", "utf-32"):
-            is_big = self._raw[:4].startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+            is_big = self.data[:4].startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
             self._encoding += "-be" if is_big else "-le"
-        self.data = self._raw
         if self._encoding != "utf-8":
-            text = self._raw[:].decode(self._encoding)
-            if text.encode(self._encoding, "replace") != self._raw[:]:
+            text = self.data[:].decode(self._encoding)
+            if text.encode(self._encoding, "replace") != self.data[:]:
                 raise AskewError(f"{self._path.name} cannot be copied exactly as {encoding}. Save it as UTF-8 first.")
             self.data = text.encode()
 
@@ -91,9 +95,6 @@ class Text:
     def _zip(self, text: bytes, file: IO[bytes]) -> None:
         """The archive with `text` in place of the table, and its other members as they are."""
         with zipfile.ZipFile(self._path) as old, zipfile.ZipFile(file, "w") as new:
-            new.comment, own = old.comment, (len(self._raw), zlib.crc32(self._raw))
-            tables = [member for member in old.infolist() if (member.file_size, member.CRC) == own]
-            if len(tables) != 1:
-                raise AskewError(f"{self._path.name} cannot be copied as an archive. Unpack it, and clean the table.")
+            new.comment = old.comment
             for member in old.infolist():
-                new.writestr(member, text if member is tables[0] else old.read(member))
+                new.writestr(member, text if member.filename == self._member else old.read(member))

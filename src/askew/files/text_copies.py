@@ -99,7 +99,10 @@ def _located(records: Records, source: Source, cells: list[Cell]) -> list[Span]:
     if source.frame.schema[name].is_nested():
         return spans
     texts, recipe = [records.text(span) for span in spans], _recipe(source, name)
-    found, judged_values = respelling.read_cells(texts, recipe), respelling.comparable(source.frame[name].alias("")[rows])
+    found, judged_values = (
+        respelling.read_cells(texts, recipe),
+        respelling.comparable(source.frame[name].alias("")[rows]),
+    )
     for cell, text, value, judged in zip(cells, texts, found, judged_values, strict=True):
         is_text = isinstance(cell.old, str) and (judged is None or recipe.kind == "text")
         if is_text and text.lower().split() == str(cell.old).lower().split():

@@ -58,7 +58,7 @@ def finish(members: Mapping[str, Path], cleaned: Mapping[str, str], folder: Path
     table = pl.DataFrame([*listed, *((copy, None) for copy in cleaned.values())], _LISTED, orient="row")
     writing.write_table(table, log_folder / LISTING, *(members[name] for name in cleaned))
     if any(name.endswith(".crc") for name in rest):
-        return ["The .crc files are copied as they are, so they describe the input. Remove them if Spark is to read the copy."]
+        return ["The .crc files still describe the input. Remove them if Spark is to read the copy."]
     return []
 
 

@@ -49,6 +49,9 @@ class Treatment:
         self._is_text = np.not_equal(found.text, np.array(None))
         self._is_stray = found.pattern == "text among numbers"
         self._impossible = (found.pattern == "impossible") | self._is_stray
+        self._is_bound = np.zeros(len(found), np.bool_)
+        for name, rows in outcome.dataset.source.log.bounds.items() if outcome.dataset.source else ():
+            self._is_bound |= (found.column == name) & np.isin(found.row, rows)
         self._coded, self._frequent = np.zeros((2, len(found)), np.bool_)
         if blanks_placeholders:
             self._find_placeholders()
@@ -74,10 +77,11 @@ class Treatment:
         """For some findings, each with its action. Those that the action would leave as they are have no entry."""
         found, impossible, is_text = self.findings.take(at), self._impossible[at], self._is_text[at]
         marks = (actions == "flag") | (actions == "drop")
-        left = actions == "keep"
+        # A bound, such as <0.5, says all that is known of its value.
+        left = (actions == "keep") | (self._is_bound[at] & ~marks)
         blank = np.where(
             marks,
-            (actions == "drop") & self._frequent[at],
+            (actions == "drop") & self._frequent[at] & ~self._is_bound[at],
             (actions == "blank") | self._coded[at],
         )
         valued, narrow = ~(left | marks | blank), []

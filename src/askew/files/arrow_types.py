@@ -14,8 +14,14 @@ from askew.files.polars_types import distinct_names, is_polars_type
 
 def to_polars(table: Any, note: Callable[[str], object] = lambda _: None) -> pl.DataFrame:
     """Each column in its own type, or the nearest that Polars has. `note` is told of what is lost."""
-    names = distinct_names(table.schema.names)
-    return pl.DataFrame([to_series(name, column, note) for name, column in zip(names, table.columns, strict=True)])
+    columns = {}
+    for name, field, column in zip(distinct_names(table.schema.names), table.schema, table.columns, strict=True):
+        if is_polars_type(field.type):
+            # The field's metadata tells an enum from other labels.
+            columns[name] = pl.DataFrame(pa.table([column], schema=pa.schema([field.with_name("values")]))).to_series()
+        else:
+            columns[name] = to_series(name, column, note)
+    return pl.DataFrame(columns)
 
 
 def to_series(name: str, column: Any, note: Callable[[str], object] = lambda _: None) -> pl.Series:
@@ -39,14 +45,34 @@ def take_rows(data: Any, rows: Ints) -> Any:
     """Some rows of an array, a chunked array, a batch or a table."""
     if isinstance(data, pa.Table | pa.RecordBatch):
         return type(data).from_arrays([take_rows(column, rows) for column in data.columns], schema=data.schema)
+    if (viewless := _without_views(data.type)) != data.type:
+        return take_rows(data.cast(viewless), rows).cast(data.type)
     try:
         return data.take(rows)
     except pa.ArrowNotImplementedError:
-        # Views and run-end encoded arrays can only be sliced.
+        # Some types, such as run-end encoded ones, can only be sliced.
         runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else []
         slices = [data.slice(run[0], len(run)) for run in runs] or [data.slice(0, 0)]
         taken = pa.concat_arrays([single(part) for part in slices])
         return pa.chunked_array([taken]) if isinstance(data, pa.ChunkedArray) else taken
+
+
+def _without_views(dtype: Any) -> Any:
+    """Few kernels take views of text or bytes, and a slice of one holds on to all the text."""
+    if pa.types.is_string_view(dtype):
+        return pa.large_string()
+    if pa.types.is_binary_view(dtype):
+        return pa.large_binary()
+    fields = [dtype.field(at).with_type(_without_views(dtype.field(at).type)) for at in range(dtype.num_fields)]
+    if pa.types.is_struct(dtype):
+        return pa.struct(fields)
+    if pa.types.is_map(dtype):
+        return pa.map_(*fields[0].type, keys_sorted=dtype.keys_sorted)
+    if pa.types.is_fixed_size_list(dtype):
+        return pa.list_(fields[0], dtype.list_size)
+    if pa.types.is_large_list(dtype):
+        return pa.large_list(fields[0])
+    return pa.list_(fields[0]) if pa.types.is_list(dtype) else dtype
 
 
 def single(column: Any) -> Any:
@@ -87,7 +113,8 @@ def spliced(array: Any, values: Any, order: Ints) -> Any:
     if pa.types.is_run_end_encoded(dtype):
         return pc.run_end_encode(spliced(pc.run_end_decode(array), values, order), run_end_type=dtype.run_end_type)
     if pa.types.is_dictionary(dtype):
-        labels = pa.concat_arrays([array.dictionary, new_labels(array, values)])
+        labels, lacking = array.dictionary, new_labels(array, values)
+        labels = spliced(labels, lacking, np.arange(len(labels) + len(lacking))) if len(lacking) else labels
         codes = pc.index_in(_hashable(values), _hashable(labels), skip_nulls=True).cast(dtype.index_type)
         return pa.DictionaryArray.from_arrays(spliced(array.indices, codes, order), labels, ordered=dtype.ordered)
     return take_rows(pa.concat_arrays([array, values]), order)
@@ -115,4 +142,4 @@ def without_labels(array: Any, labels: Any) -> Any:
 
 
 def _hashable(array: Any) -> Any:
-    return array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
+    return array.cast(_without_views(array.type))

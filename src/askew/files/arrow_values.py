@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from askew.errors import AskewError
-from askew.files.arrow_types import decoded, plain_type
+from askew.files.arrow_types import decoded, plain_type, take_rows
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # In a second.
 _DIGITS = Context(prec=80)  # The widest decimal has 76.
@@ -105,7 +105,7 @@ def to_json(array: Any) -> list[Any]:
         return [value if value is None else str(value) for value in array.to_pylist()]
     if _is_binary(dtype):
         return [value if value is None else base64.b64encode(value).decode() for value in array.to_pylist()]
-    return [base64.b64encode(_packed(array.slice(row, 1))).decode() for row in range(len(array))]
+    return [base64.b64encode(_packed(array, row)).decode() for row in range(len(array))]
 
 
 def from_json(values: list[Any], dtype: Any) -> Any:
@@ -141,9 +141,12 @@ def _is_binary(dtype: Any) -> bool:
     return any(is_kind(dtype) for is_kind in kinds)
 
 
-def _packed(cell: Any) -> bytes:
-    """As an Arrow stream."""
-    batch, sink = pa.record_batch([pa.concat_arrays([cell])], [""]), pa.BufferOutputStream()
+def _packed(array: Any, row: int) -> bytes:
+    """One cell as an Arrow stream."""
+    batch, sink = (
+        pa.record_batch([take_rows(array.slice(row, 1), np.zeros(1, np.int64))], [""]),
+        pa.BufferOutputStream(),
+    )
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
     return bytes(sink.getvalue())

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO, Protocol
 
 import pyarrow as pa
@@ -10,11 +9,10 @@ import pyarrow.parquet as pq
 
 from askew.files.opening import Content
 
-BATCH_BYTES = 64 * 1024**2  # A longer row group is copied as several, to bound the memory.
+BATCH_BYTES = 16 * 1024**2  # A longer row group is copied as several, to bound the memory.
 _ARROW_SCHEMA = b"ARROW:schema"
 _PARQUET_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # Those that PyArrow writes otherwise.
 _FRAME_STARTS = {b"\x04\x22\x4d\x18": "lz4", b"\x28\xb5\x2f\xfd": "zstd"}
-_ARROW_FILE = b"ARROW1\0\0"
 
 
 class Container(Protocol):
@@ -29,9 +27,13 @@ class Container(Protocol):
         """Write other rows in this file's format and compression."""
 
 
+def format_of(content: Content) -> str:
+    return {b"PAR1": "parquet", b"ARRO": "arrow"}.get(content.data[:4], "arrow stream")
+
+
 def open_container(content: Content) -> Container:
-    if content.data[:4] != b"PAR1":
-        return Arrow(pa.py_buffer(content.data[:]))
+    if (kind := format_of(content)) != "parquet":
+        return Arrow(content.data[:], kind)
     return Parquet(pa.OSFile(str(content.path)) if content.path else pa.BufferReader(content.data[:]))
 
 
@@ -122,9 +124,8 @@ def _fit_nanoseconds(file: Any, columns: list[str]) -> bool:
 class Arrow:
     """An Arrow file, which is also what Feather is, or an Arrow stream."""
 
-    def __init__(self, data: Any) -> None:
-        self._data, self._is_file = data, data[: len(_ARROW_FILE)].to_pybytes() == _ARROW_FILE
-        self.format = "arrow" if self._is_file else "arrow stream"
+    def __init__(self, data: bytes, kind: str) -> None:
+        self._data, self.format, self._is_file = data, kind, kind == "arrow"
         self._reader = pa.ipc.open_file(data) if self._is_file else pa.ipc.open_stream(data)
         self._table = self._reader.read_all()
         self._table.validate(full=True)  # Damaged offsets would otherwise be followed.
@@ -141,13 +142,13 @@ class Arrow:
         else:
             writer = pa.ipc.new_stream(file, schema, options=options)
         with writer:
-            writer.write_table(pa.Table.from_batches(list(batches), schema))
+            writer.write_table(pa.Table.from_batches(filter(len, batches), schema))
 
     def _compression(self) -> str | None:
-        """PyArrow does not say, but each compressed buffer starts with its length and then its codec's mark."""
-        data = self._data
-        with suppress(pa.ArrowException, OSError):
-            for message in pa.ipc.MessageReader.open_stream(data[len(_ARROW_FILE) :] if self._is_file else data):
-                if message.body is not None and message.body.size:
-                    return _FRAME_STARTS.get(message.body[8:12].to_pybytes())
-        return None
+        """PyArrow does not say. It leaves plain data where it lies, and compressed data bears its codec's mark."""
+        whole = pa.py_buffer(self._data)
+        buffers = (buffer for column in self._table.columns for chunk in column.chunks for buffer in chunk.buffers())
+        if all(0 <= buffer.address - whole.address < whole.size for buffer in buffers if buffer):
+            return None
+        places = {codec: at for mark, codec in _FRAME_STARTS.items() if (at := self._data.find(mark)) >= 0}
+        return min(places, key=places.__getitem__, default=None)

@@ -31,8 +31,20 @@ def reporting_damage(log: Log) -> Iterator[None]:
 
 def read(content: Content, log: Log) -> Source:
     with reporting_damage(log):
-        stored = containers.open_container(content)
+        try:
+            stored = containers.open_container(content)
+        except pa.ArrowNotImplementedError:
+            return Source(_with_polars_alone(content, log), log)
         return Source(_frame(stored, content.for_polars, 0, stored.rows, log), log)
+
+
+def _with_polars_alone(content: Content, log: Log) -> pl.DataFrame:
+    """Polars writes integers of 128 bits, which are no part of Arrow."""
+    log.format = containers.format_of(content)
+    readers: dict[str, Any] = {"parquet": pl.read_parquet, "arrow": pl.read_ipc, "arrow stream": pl.read_ipc_stream}
+    frame: pl.DataFrame = readers[log.format](content.data[:])
+    log.check_width(frame.width)
+    return frame
 
 
 def read_rows(path: Path, start: int, stop: int, log: Log) -> Source:
@@ -43,7 +55,10 @@ def read_rows(path: Path, start: int, stop: int, log: Log) -> Source:
 
 def parquet_shape(path: Path) -> tuple[int, int]:
     with reporting_damage(log := Log(path.name)), pa.OSFile(str(path)) as file:
-        stored = Parquet(file)
+        try:
+            stored = Parquet(file)
+        except pa.ArrowNotImplementedError:
+            return 0, 0  # It can only be read whole.
     log.check_width(len(stored.schema))
     return stored.rows, len(stored.schema)
 

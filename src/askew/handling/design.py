@@ -11,6 +11,8 @@ from askew.table.dataset import Dataset
 from askew.table.loading import load
 
 MOST_LABELS = 50  # Rarer labels of one column count as its first.
+LARGEST = 1e75  # Larger values count as infinite, since a fit would overflow on their powers.
+SMALLEST = 1e-150  # A column that varies less is constant, since its squares vanish.
 
 
 class Encoder(TransformerMixin, BaseEstimator):
@@ -59,7 +61,7 @@ class Encoder(TransformerMixin, BaseEstimator):
 
 def possible(values: Floats, limits: tuple[float, float] | None) -> Floats:
     low, high = limits or (-np.inf, np.inf)
-    return np.where(np.isfinite(values) & (values >= low) & (values <= high), values, np.nan)
+    return np.where((np.abs(values) < LARGEST) & (values >= low) & (values <= high), values, np.nan)
 
 
 def medians(X: Floats) -> Floats:
@@ -72,7 +74,7 @@ def standardised(X: Floats) -> tuple[Floats, Floats]:
     centre, scaled = medians(X), np.ones((len(X), X.shape[1] + 1), order="F")
     np.subtract(X, centre, out=scaled[:, 1:])
     unit = np.abs(scaled[:, 1:]).mean(axis=0)
-    unit[unit == 0] = 1.0
+    unit[unit < SMALLEST] = 1.0
     scaled[:, 1:] /= unit
     to_units = np.diag(np.append(1.0, 1 / unit))
     to_units[0, 1:] = -centre / unit

@@ -10,20 +10,28 @@ NAMES = ("mean", "median", "mode", "std", "skew")
 MOST_CORRELATED = 40  # Columns. Pairs grow with the square.
 
 
+def _unit(values: Floats) -> float:
+    """A power of two near the largest size. Dividing by it is exact, and keeps squares from overflowing."""
+    return float(np.ldexp(0.5, np.frexp(np.abs(values).max(initial=0))[1]))
+
+
 def _describe(values: Floats) -> list[float]:
     values = np.sort(values[np.isfinite(values)])
     if not (count := len(values)):
         return [np.nan] * len(NAMES)
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    mode, centred = values[starts[np.diff(np.append(starts, count)).argmax()]], values - values.mean()
+    mode, unit = values[starts[np.diff(np.append(starts, count)).argmax()]], _unit(values[[0, -1]])
+    centred = values / unit
+    centred -= (mean := centred.mean())
     deviation = np.sqrt((centred**2).sum() / np.float64(count - 1))
     skew = ((centred / deviation) ** 3).sum() * count / np.float64((count - 1) * (count - 2))
-    return [values.mean(), np.median(values), mode, deviation, skew]
+    return [mean * unit, values[(count - 1) // 2] / 2 + values[count // 2] / 2, mode, deviation * unit, skew]
 
 
 def _correlation(a: Floats, b: Floats) -> float:
     both = np.isfinite(a) & np.isfinite(b)
-    a, b = (part[both] - part[both].sum() / max(both.sum(), 1) for part in (a, b))
+    a, b = (part / _unit(part) for part in (a[both], b[both]))
+    a, b = (part - part.sum() / max(len(part), 1) for part in (a, b))
     return float((a * b).sum() / np.sqrt((a * a).sum() * (b * b).sum()))
 
 

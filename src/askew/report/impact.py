@@ -9,17 +9,18 @@ from askew.report.comparison import aligned
 MOST_LINES = 12
 
 
-def _shown(value: float | None) -> str:
-    return "-" if value is None else wording.number(value, 4)
+def _shown(value: float | None, digits: int = 4) -> str:
+    return "-" if value is None else wording.number(value, digits)
 
 
 def _relative(line: Mapping[str, Any]) -> float:
     a, b = line["with"], line["without"]
-    return (
-        0.0
-        if a is None or b is None or a == b
-        else float(abs(a - b) / (1 if line.get("statistic") in ("skew", "correlation") else abs(a) + abs(b)))
-    )
+    if a is None or b is None or a == b:
+        return 0.0
+    if line.get("statistic") in ("skew", "correlation"):
+        return float(abs(a - b))
+    a, b = (value / max(abs(a), abs(b)) for value in (a, b))  # Their sum might overflow.
+    return float(abs(a - b) / (abs(a) + abs(b)))
 
 
 def verdict(impact: Mapping[str, Any]) -> str:
@@ -70,7 +71,7 @@ def render(impact: Mapping[str, Any]) -> str:
             [
                 line["strategy"],
                 _shown(line["error"]),
-                f"{_shown(line['gain'])} +/- {wording.number(line['gain_noise'], 2)}",
+                f"{_shown(line['gain'])} +/- {_shown(line['gain_noise'], 2)}",
             ]
             for line in impact["strategies"]
         ]

@@ -1,5 +1,7 @@
 """Give each column of text its type."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,7 @@ PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
 NUMBERS_TO_A_WORD = 3  # With fewer numbers than this for each stray word, a column is text.
 DATES_TO_A_WORD = 4  # The same for dates.
 MOST_CODES = 2  # Whole numbers beside more distinct codes than this, such as A12, are codes too.
+KEPT_FOR_A_DOUBT = "Kept as text:"
 _NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _CODE = r"^[+-]?0[0-9]+$|^[0-9]{19,}$"
 _LETTERED_CODE = "^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+[A-Z]+$"
@@ -69,7 +72,7 @@ def type_columns(
         log.notes.append("The decimal mark is a comma.")
     if affixes := wording.listed(f"{name} ({unit})" for name, unit in log.units.items()):
         log.notes.append(f"Read as numbers, without their signs or units: {affixes}.")
-    return pl.DataFrame(typed)
+    return pl.DataFrame({column.name: column for column in typed})
 
 
 def stripped(text: pl.Series) -> pl.Series:
@@ -107,8 +110,17 @@ def _as_text(text: pl.Series, recipe: Recipe) -> pl.Series:
     return text
 
 
-def numbers_among(text: pl.Series) -> tuple[Floats, Flags, Recipe]:
-    """The value of each cell that is a number, which cells are stray words, and how they were read."""
+class Among(NamedTuple):
+    """The numbers among some text, cell by cell."""
+
+    values: Floats
+    is_stray: Flags
+    is_bound: Flags
+    recipe: Recipe
+
+
+def numbers_among(text: pl.Series) -> Among:
+    """For text that should be numbers, whatever it suggests."""
     style = numbers.style_of(_telling(text))
     recipe = style.recipe(numbers.decimal_mark(style, set(), "") or ".")
     if _kind(text) == "clock":
@@ -117,7 +129,7 @@ def numbers_among(text: pl.Series) -> tuple[Floats, Flags, Recipe]:
     rows, words = _failures(text, values)
     is_stray = np.zeros(len(text), np.bool_)
     is_stray[rows] = ~meanings.are_meant(words, recipe)
-    return values.cast(pl.Float64).to_numpy(), is_stray, recipe
+    return Among(values.cast(pl.Float64).to_numpy(), is_stray, _are_bounds(text, values).to_numpy(), recipe)
 
 
 def _report_numbers(name: str, rows: Ints, words: pl.Series, is_meant: Flags, lines: Ints, log: Log) -> None:
@@ -136,8 +148,12 @@ def _report(name: str, what: str, rows: Ints, words: pl.Series, lines: Ints, log
         log.warn(LineNote(f"{name} {what}, read as missing: {_quoted(words)}{where}."))
 
 
+def _are_bounds(text: pl.Series, values: pl.Series) -> pl.Series:
+    return values.is_not_null() & text.str.contains(f"{BOUND}|[0-9][+] ")
+
+
 def _note_bounds(name: str, text: pl.Series, values: pl.Series, log: Log) -> None:
-    rows = (text.str.contains(f"{BOUND}|[0-9][+] ") & values.is_not_null()).arg_true()
+    rows = _are_bounds(text, values).arg_true()
     if len(rows):
         log.bounds[name] = rows.to_numpy().astype(int)
         log.notes.append(
@@ -226,8 +242,10 @@ def _is_text(values: pl.Series, words: pl.Series, is_meant: Flags) -> bool:
         return True
     if values.dtype == pl.Int64 and words.filter(words.str.contains(_LETTERED_CODE)).n_unique() > MOST_CODES:
         return True
-    # Measurements may well have many a "trace". Among a few distinct numbers, such words are labels like them.
-    against = int(np.count_nonzero(~is_meant)) if values.n_unique() > meanings.MOST_CLASSES else len(words)
+    # Measurements may well have many a "trace". Among a few recurring numbers, such words are labels like them.
+    distinct = values.n_unique()
+    are_few = distinct <= meanings.MOST_CLASSES and values.count() >= meanings.USES_OF_A_CLASS * distinct
+    against = len(words) if are_few else int(np.count_nonzero(~is_meant))
     return against > max(values.count() / NUMBERS_TO_A_WORD, 2)
 
 
@@ -244,7 +262,7 @@ def _day_first(
     example = texts[name].filter(~texts[name].str.contains(SERIAL))[0]
     doubt = f"in {name}, {example} could be day first or month first. Give day_first (--day-first)."
     log.doubts[name] = f"{log.name}: {doubt}"
-    log.notes.append(f"Kept as text: {doubt}")
+    log.notes.append(f"{KEPT_FOR_A_DOUBT} {doubt}")
     return None
 
 

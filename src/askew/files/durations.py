@@ -8,6 +8,8 @@ from askew.files.spellings import DURATION
 
 MINUTES_FIRST, HOURS_FIRST = "m:ss", "h:mm"
 FEWEST_DISTINCT = 10  # A long column with fewer values than this holds labels, such as the ratios 50:50 and 70:30.
+SHORT_SHARE = 0.8  # Times of day are seldom nearly all before seven, and those written so are padded: 03:45:12.
+_SMALL_HOURS = "^[0-6]:[0-9]{2}:[0-9]{2}"
 _NAMED = re.compile(r"duration|elapsed|runtime|(?<![a-z])(laps?|pace|split|length|wait|spent|taken|worked)(?![a-z])")
 _IN_HOURS = re.compile(r"hour|hrs|worked|h:mm")
 _FRACTION_OF_A_SECOND = r"^-?[0-9]+:[0-9]{2}[.,][0-9]+$"
@@ -22,7 +24,10 @@ def form_of(text: pl.Series, name: str) -> str:
     # One 25:00 among thousands of times of day is a mistake, and does not make durations of the rest.
     overruns = distinct.str.contains(_PAST_THE_CLOCK).sum()
     is_past = overruns > 1 or (overruns == 1 and len(distinct) < FEWEST_DISTINCT)
-    if not _NAMED.search(name) and not (is_past and len(distinct) >= min(FEWEST_DISTINCT, text.count() / 2)):
+    is_short = distinct.str.contains(_SMALL_HOURS).sum() > SHORT_SHARE * len(distinct)
+    if not (_NAMED.search(name) or is_short) and not (
+        is_past and len(distinct) >= min(FEWEST_DISTINCT, text.count() / 2)
+    ):
         return ""
     return HOURS_FIRST if _IN_HOURS.search(name) else MINUTES_FIRST
 

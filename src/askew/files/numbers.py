@@ -9,7 +9,6 @@ import polars as pl
 from askew.files import durations, units
 from askew.files.source import Recipe
 from askew.files.spellings import (
-    BOUND,
     CURRENCY,
     GROUPER,
     MULTIPLIERS,
@@ -17,7 +16,6 @@ from askew.files.spellings import (
     PLAIN_FORMS,
     Quantity,
     digits_with,
-    is_duration,
     quantity,
 )
 
@@ -157,25 +155,6 @@ def _factor(written: Quantity, recipe: Recipe) -> float | None:
         return None
     is_negative = written.is_negative or written.side == recipe.negative_side
     return (-size if is_negative else size) * MULTIPLIERS.get(multiplier, 1)
-
-
-def spelt(value: float, old: str, recipe: Recipe) -> str:
-    """A number in the manner of an old cell of its column, such that it reads back as `value`."""
-    if recipe.duration and is_duration(old):
-        return durations.spelt(value, old, recipe.duration)
-    bare = f"{value:.15g}".replace(".", recipe.decimal)
-    written, around = quantity(old), re.match(_AROUND_DIGITS, re.sub(BOUND, "", old))
-    if not (written and around and (written.affix or written.multiplier or written.side)):
-        return bare
-    if not (factor := _factor(written, recipe)):
-        return bare
-    size = f"{abs(value / factor):.{SIGNIFICANT}g}".replace(".", recipe.decimal)
-    text = re.sub("[()+\u2212-]", "", f"{around['lead']}\0{around['tail']}").replace("\0", size)
-    if not written.side:
-        text = "-" + text if value < 0 else text
-    elif (value < 0) != (factor < 0):
-        text = re.sub("(?i)[CD](?=R[.]?( |$))", lambda side: side[0].translate(str.maketrans("CDcd", "DCdc")), text)
-    return text if parse(pl.Series([text]), recipe)[0] == value else bare
 
 
 def narrowed(values: pl.Series) -> pl.Series:

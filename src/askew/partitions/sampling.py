@@ -43,7 +43,8 @@ class Rows:
         return Rows(data, {name: values[wanted] for name, values in self.facts.items()})
 
     def dataset(self, parts: Parts, sizes: Mapping[int, int]) -> Dataset:
-        dataset, ids = frames.wrap(self.data, {}), self.facts["id"]
+        is_of_files = not hasattr(self.data, "iloc")
+        dataset, ids = frames.as_typed(self.data) if is_of_files else frames.wrap(self.data, {}), self.facts["id"]
         dataset.name, dataset.population = parts.name, sum(sizes.values())
         dataset.positions = starts(sizes, len(parts))[ids >> ROW_BITS] + (ids & (1 << ROW_BITS) - 1)
         dataset.lines = self.facts["line"] if self.facts["line"].all() else None
@@ -85,6 +86,7 @@ class _Survey(NamedTuple):
     columns: tuple[str, list[str]]
     """One file's name and columns."""
     stored_index: tuple[str, ...]
+    units: joining.Units
 
 
 def draw(parts: Parts, by: Names, seed: int) -> tuple[Dataset, Ints | None]:
@@ -114,7 +116,9 @@ def _survey(by: Names, seed: int, part: Part) -> _Survey:
     rows = np.flatnonzero(_wanted(keys, groups.codes if groups else None, len(dataset.kinds)))
     facts = {"group": np.array(groups.labels, object)[groups.codes[rows]]} if groups else {}
     drawn = Rows.of(part, rows, key=keys[rows], **facts)
-    return _Survey(drawn, {part.number: dataset.rows}, (dataset.name or "", list(dataset.kinds)), dataset.stored_index)
+    units = joining.units_of(dataset.units, dataset.name or f"partition {part.number}")
+    columns = (dataset.name or "", list(dataset.kinds))
+    return _Survey(drawn, {part.number: dataset.rows}, columns, dataset.stored_index, units)
 
 
 def _merge(surveys: list[_Survey]) -> _Survey:
@@ -125,4 +129,5 @@ def _merge(surveys: list[_Survey]) -> _Survey:
     labels = rows.facts.get("group")
     groups = None if labels is None else np.array([places.setdefault(label, len(places)) for label in labels])
     sizes = {number: size for survey in surveys for number, size in survey.sizes.items()}
-    return surveys[0]._replace(rows=rows.keep(_wanted(rows.facts["key"], groups, len(columns))), sizes=sizes)
+    kept = rows.keep(_wanted(rows.facts["key"], groups, len(columns)))
+    return surveys[0]._replace(rows=kept, sizes=sizes, units=joining.agreed([survey.units for survey in surveys]))

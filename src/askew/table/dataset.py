@@ -16,6 +16,7 @@ from askew.table.times import Times
 
 if TYPE_CHECKING:
     from askew.files.source import Source
+    from askew.table.texts import NumbersInText
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
 
@@ -42,6 +43,12 @@ class Dataset(ABC):
     notes: tuple[str, ...] = ()
     strays: Sequence[tuple[str, Ints, list[str]]] = ()
     """For each number column that held text: its name, and the rows and text of those cells."""
+    bounds: Mapping[str, Ints] = MappingProxyType({})
+    """For some columns, the rows whose number is a bound or an estimate, such as <0.5."""
+    units: Mapping[str, str] = MappingProxyType({})
+    """The unit or currency of each column that states one."""
+    in_text: "Mapping[str, NumbersInText]" = MappingProxyType({})
+    """The number columns that the data itself holds as text."""
     doubts: Mapping[str, str] = MappingProxyType({})
     """Why each of some columns could not be read as dates."""
     source: "Source | None" = None
@@ -86,6 +93,10 @@ class Dataset(ABC):
         """With one more number column, or with these numbers in place of a column."""
         return _View(self, list(self.kinds), {name: values})
 
+    def written(self, column: str, cells: Mapping[int, Any]) -> Mapping[int, Any]:
+        """New values for some rows of a column, as text where the data holds its numbers as text."""
+        return self.in_text[column].written(cells) if column in self.in_text else cells
+
     def place(self, row: int) -> str:
         """Where a person finds a row."""
         if self.lines is None:
@@ -126,6 +137,8 @@ class _View(Dataset):
             setattr(self, fact, getattr(inner, fact))
         new = {old: name for name, old in self._old.items()}
         self.strays = [(new[column], rows, texts) for column, rows, texts in inner.strays]
+        self.bounds = {new[column]: rows for column, rows in inner.bounds.items()}
+        self.in_text = {new[column]: text for column, text in inner.in_text.items()}
 
     def numbers(self, column: str) -> Floats:
         return frozen(self._more[column]) if column in self._more else self._inner.numbers(self._old[column])

@@ -1,8 +1,9 @@
 """Dataframes, series and files as datasets."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +13,17 @@ import numpy as np
 from askew import wording
 from askew.arrays import Floats, Ints, frozen, numbered
 from askew.errors import AskewError
+from askew.table import editing, texts
 from askew.table.dataset import Dataset, Kind, label
 from askew.table.table import Category
 from askew.table.times import Times
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from askew.files.source import Source
 
+_SAME_NAMES = "Several columns have the same name. Rename them."
 FEW = 2_000  # Rows up to which the cost of a call to pandas or Polars outweighs its work.
 
 
@@ -29,7 +34,33 @@ class FrameDataset(Dataset):
         self.kinds = {name: _kind(dtype) for name, dtype in self._schema.items()}
         self.is_pandas = frame.implementation.is_pandas()
         self.index = frame.to_native().index if self.is_pandas else None
-        self.has_time_index = hasattr(self.index, "dayofweek")
+        self.has_time_index = hasattr(self.index, "day_of_week")
+        self._words: Collection[str] = ()
+        """The columns of text in which words such as NA are missing."""
+        self._typed: FrameDataset | None = None
+        """The numbers and dates that were read out of text."""
+
+    def with_text_typed(self, mixed: Collection[str] = ()) -> "FrameDataset":
+        """Type the columns of text as those of a file. The `mixed` ones may hold other objects too."""
+        self._words = dict.fromkeys(name for name, dtype in self._schema.items() if dtype == nw.String)
+        likely = {name: text for name in self._words if texts.may_hold_values(text := self._series(name))}
+        if not likely:
+            return self
+        table, log = texts.read(likely)
+        self._typed = FrameDataset(nw.from_native(table), self._take)
+        self.kinds |= self._typed.kinds
+        self.notes, self.strays, self.bounds, self.units = tuple(log.notes), log.strays, log.bounds, log.units
+        self.in_text = {
+            name: texts.NumbersInText(log.recipes[name], partial(self.category, name), name in mixed)
+            for name, kind in self._typed.kinds.items()
+            if kind == "number"
+        }
+        return self
+
+    def _series(self, column: str) -> nw.Series[Any]:
+        series = self._frame.get_column(column)
+        # Polars takes a name such as * or ^a$ for a pattern, even in the methods of a series.
+        return series.alias("value") if column.startswith(("*", "^")) else series
 
     @cached_property
     def _block(self) -> dict[str, Floats]:
@@ -44,12 +75,14 @@ class FrameDataset(Dataset):
         return {}
 
     def numbers(self, column: str) -> Floats:
+        if self._typed and column in self._typed.kinds:
+            return self._typed.numbers(column)
         if column in self._block:
             return self._block[column]
         dtype = self._schema[column]
         if isinstance(dtype, nw.Float64) and (values := self._frame.to_native()[column].to_numpy()).dtype == np.float64:
             return frozen(values)
-        series = self._frame.get_column(column)
+        series = self._series(column)
         if self.is_pandas and not dtype.is_temporal():
             return frozen(series.to_native().to_numpy(np.float64, na_value=np.nan))
         if dtype == nw.Duration:
@@ -60,14 +93,21 @@ class FrameDataset(Dataset):
         return frozen(series.cast(nw.Float64).to_numpy())
 
     def category(self, column: str) -> Category:
-        series, kind = self._frame.get_column(column), self.kinds[column]
+        """Text keeps its own spelling, even where it is judged as numbers, so that all batches agree on the labels."""
+        category = self._stored_category(column)
+        return texts.without_missing(category) if column in self._words else category
+
+    def _stored_category(self, column: str) -> Category:
+        series, kind = self._series(column), _kind(self._schema[column])
         if kind == "other" and not self.is_pandas and self._schema[column] != nw.Time:
             raise AskewError(f'Column "{column}" holds {self._schema[column]}, which askew cannot use. Leave it out.')
         if kind == "time":
             return Category.of_numbers(column, self.times(column).wall, _moment)
+        if self._schema[column] == nw.Duration:
+            return Category.of_numbers(column, self.numbers(column), _duration)
         if self._schema[column].is_float():
             return super().category(column)
-        if self.is_integer(column) and (values := series.to_numpy()).dtype.kind in "iu":
+        if self._schema[column].is_integer() and (values := series.to_numpy()).dtype.kind in "iu":
             distinct, codes = numbered(values)
             return Category(column, codes, tuple(map(str, distinct.tolist())), is_text=False)
         if self.rows <= FEW and self._schema[column] == nw.String and not self.is_pandas:
@@ -96,15 +136,19 @@ class FrameDataset(Dataset):
         return Category(column, rank[codes], tuple(labels[order]), kind == "text")
 
     def is_integer(self, column: str) -> bool:
+        if self._typed and column in self._typed.kinds:
+            return self._typed.is_integer(column)
         return bool(self._schema[column].is_integer())
 
     def times(self, column: str | None) -> Times:
         if column is None and self.has_time_index:
             index = self.index.to_timestamp() if hasattr(self.index, "to_timestamp") else self.index
             return Times.of_series(nw.from_native(index.to_series(index=range(self.rows)), series_only=True))
+        if self._typed and column in self._typed.kinds:
+            return self._typed.times(column)
         if column is None or self.kinds[column] == "number":
             return super().times(column)
-        series = self._frame.get_column(column)
+        series = self._series(column)
         if self.is_pandas and hasattr(series.to_native().array, "to_timestamp"):
             series = nw.from_native(series.to_native().dt.to_timestamp(), series_only=True)
         elif self.kinds[column] != "time":
@@ -146,6 +190,13 @@ def _moment(seconds: float) -> str:
     return wording.moment(seconds // 1) + f"{seconds % 1:.6f}"[1:].rstrip("0.")
 
 
+def _duration(seconds: float) -> str:
+    """As pandas writes it, whichever library held it."""
+    days, rest = divmod(round(seconds * 1e6), 86_400 * 10**6)
+    clock = (datetime.min + timedelta(microseconds=rest)).time().isoformat()
+    return f"{days} days {'+' if days < 0 else ''}{clock}"
+
+
 def _kind(dtype: Any) -> Kind:
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
         return "number"
@@ -174,25 +225,43 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
         import pyarrow as pa
 
         data = pa.Table.from_batches([data]) if isinstance(data, pa.RecordBatch) else pa.chunked_array([data])
+    if nw.dependencies.is_pyarrow_table(data) or nw.dependencies.is_pyarrow_chunked_array(data):
+        return _from_arrow(data)
     try:
         found = nw.from_native(data, eager_only=True, allow_series=True)
     except nw.exceptions.DuplicateError:
-        raise AskewError("Several columns have the same name. Rename them.") from None
+        raise AskewError(_SAME_NAMES) from None
     except TypeError:
         raise AskewError(
             f"Cannot use a {type(data).__name__} here. Give a path, a dataframe, a series, an array or a list."
         ) from None
     frame = found.alias(found.name or "value").to_frame() if isinstance(found, nw.Series) else found
-    if not frame.implementation.is_polars():
-        frame = nw.from_native(frame.to_polars())
-    return FrameDataset(frame, partial(_gather, found))
+    if frame.implementation.is_polars():
+        return FrameDataset(frame, partial(editing.take, found.to_native())).with_text_typed()
+    return FrameDataset(nw.from_native(frame.to_polars()), partial(_gather, found)).with_text_typed()
+
+
+def as_typed(table: "pl.DataFrame") -> Dataset:
+    """Rows of a file, whose columns have their types already."""
+    return FrameDataset(nw.from_native(table), partial(editing.take, table))
+
+
+def _from_arrow(data: Any) -> Dataset:
+    import pyarrow as pa
+
+    from askew.files import arrow_types
+
+    table = data if isinstance(data, pa.Table) else pa.table({"value": data})
+    if len(set(table.schema.names)) < table.num_columns:
+        raise AskewError(_SAME_NAMES)
+    return FrameDataset(nw.from_native(arrow_types.to_polars(table)), partial(editing.take, data)).with_text_typed()
 
 
 def of_source(source: "Source") -> Dataset:
-    dataset, log = wrap(source.frame, {}), source.log
+    dataset, log = as_typed(source.frame), source.log
     dataset.source, dataset.name, dataset.origin, dataset.lines = source, log.name, log.path, source.lines
     dataset.notes, dataset.strays, dataset.doubts = tuple(log.notes), log.strays, log.doubts
-    dataset.stored_index = log.stored_index
+    dataset.stored_index, dataset.bounds, dataset.units = log.stored_index, log.bounds, log.units
     if source.files:
         names, sizes = source.files
         dataset.files = Category("file", np.repeat(np.arange(len(names), dtype=np.int32), sizes), names)
@@ -208,11 +277,12 @@ def _from_pandas(data: Any) -> Dataset:
 
     data = data.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # From pandas 3, writing to either side copies.
     frame = data.to_frame("value" if data.name is None else data.name) if data.ndim == 1 else data.copy(deep=False)
-    if frame.columns.inferred_type != "string":
+    if not all(type(name) is str for name in frame.columns.tolist()):
         frame.columns = pd.Index([str(name) for name in frame.columns])
     if not frame.columns.is_unique:
         twice = wording.listed(f'"{name}"' for name in frame.columns[frame.columns.duplicated()].unique())
         raise AskewError(f"Several columns are named {twice}. Rename them.")
+    mixed = set()
     for name, dtype in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True):
         if isinstance(dtype, pd.SparseDtype):
             frame[name] = frame[name].sparse.to_dense()
@@ -224,13 +294,15 @@ def _from_pandas(data: Any) -> Dataset:
                     frame[name] = pd.to_datetime(frame[name], utc=True).dt.tz_localize(None)
                 case "mixed" | "mixed-integer":
                     frame[name] = frame[name].astype("string")
-    dataset = FrameDataset(nw.from_native(frame, eager_only=True), data.take)
+                    mixed.add(name)
+    dataset = FrameDataset(nw.from_native(frame, eager_only=True), partial(editing.take, data)).with_text_typed(mixed)
     dataset.is_named = data.name is not None if data.ndim == 1 else not isinstance(data.columns, pd.RangeIndex)
     return dataset
 
 
 def _from_python(data: Any) -> Dataset:
-    dataset = FrameDataset(nw.from_native(as_polars(data)), partial(_pick, data))
+    table = as_polars(data)
+    dataset = FrameDataset(nw.from_native(table), partial(_pick, data)).with_text_typed(table.columns)
     dataset.is_named = isinstance(data, Mapping) or isinstance(data[0], Mapping | np.void)
     return dataset
 

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+from functools import partial
 
 import numpy as np
 
@@ -60,6 +62,10 @@ def conformed(dataset: Dataset, kinds: Mapping[str, Kind], other: str) -> Datase
         found = dataset.kinds[name]
         if (kind, found) == ("number", "text") and (read := _as_numbers(dataset, name)):
             dataset = read
+        elif kind == "text" and name in dataset.in_text:
+            # Labels may be mostly digits in one batch. Its other labels are then no strays.
+            dataset = copy(dataset)
+            dataset.strays = [stray for stray in dataset.strays if stray[0] != name]
         elif kind == "number" != found or (kind == "time" and found == "other"):
             raise AskewError(
                 f'Column "{name}" holds {_HOLDS[found]} in {where}, and {_HOLDS[kind]} in {other}. Convert it.'
@@ -72,13 +78,16 @@ def _as_numbers(dataset: Dataset, name: str) -> Dataset | None:
     import polars as pl
 
     from askew.files import columns
+    from askew.table.texts import NumbersInText
 
     category = dataset.category(name)
     text = pl.Series(category.labels, dtype=pl.String).str.strip_chars()
-    values, is_word, _ = columns.numbers_among(text)
-    rows = np.flatnonzero(np.append(is_word, False)[category.codes])
+    among = columns.numbers_among(text)
+    rows = np.flatnonzero(np.append(among.is_stray, False)[category.codes])
     if len(rows) > max(1, np.count_nonzero(category.codes >= 0) / 2):
         return None
-    read = dataset.with_column(name, np.append(values, np.nan)[category.codes])
+    read = dataset.with_column(name, np.append(among.values, np.nan)[category.codes])
     read.strays = [*read.strays, (name, rows, [category.labels[code] for code in category.codes[rows]])]
+    read.bounds = {**read.bounds, name: np.flatnonzero(np.append(among.is_bound, False)[category.codes])}
+    read.in_text = {**read.in_text, name: NumbersInText(among.recipe, partial(dataset.category, name))}
     return read

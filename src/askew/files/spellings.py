@@ -80,6 +80,7 @@ _BOUND, _DURATION = re.compile(BOUND), re.compile(DURATION)
 _NO_ONE_NUMBER = re.compile(RANGE), re.compile(LABORATORY_TERM)
 _SIDE = re.compile(r"(?i)^(DR|CR)[.]? |(?<![a-z]) ?(DR|CR)[.]?$")
 _MULTIPLIER = re.compile(rf"(?<=[0-9]) ?({'|'.join(MULTIPLIERS)})(?=[)]?$| ?{CURRENCY}$)")
+_BARE = re.compile("-?[0-9.,]*")
 _DIGIT, _SERIAL = re.compile(r"\d"), re.compile(SERIAL)
 
 DATE_SHARE = 0.6  # Of a column's cells. Codes can look like dates, so a bare majority is not enough.
@@ -118,6 +119,11 @@ def number_parts(cell: str) -> tuple[str, str, str] | None:
 @lru_cache(4_096)
 def quantity(cell: str) -> Quantity | None:
     """A number with whatever may be written around it, as in "<0.5", "$70K" and "12.50 DR"."""
+    if _BARE.fullmatch(cell):
+        parts = number_parts(cell)
+        return Quantity(*parts, "", "", False, cell.startswith("-")) if parts else None
+    if not _DIGIT.search(cell):
+        return None
     cell, bounds = _BOUND.subn("", re.sub("(?<=[0-9])[+] (.+)", r" \1+", cell.translate(_TO_PLAIN)))
     side = multiplier = ""
     if found := _SIDE.search(cell):
@@ -132,9 +138,10 @@ def quantity(cell: str) -> Quantity | None:
     return Quantity(*parts, multiplier, side, bounds > 0, signs in ("-", "()"))
 
 
+@lru_cache(4_096)
 def is_qualified(cell: str) -> bool:
     """Whether it stands where a number would, and says more or less than one: "<0.5", "10-20", "trace"."""
-    if len(cell) > LONGEST_VALUE:
+    if len(cell) > LONGEST_VALUE or _BARE.fullmatch(cell):
         return False
     written = quantity(cell)
     if written:

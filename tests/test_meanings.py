@@ -233,3 +233,11 @@ def test_groups_by_a_duration(make):
     values[4] = 120.0
     table = make({"x": values, "term": [timedelta(minutes=5), timedelta(days=1)] * 100})
     assert np.flatnonzero(askew.scan(table, "mad", by="term").is_outlier).tolist() == [4]
+
+
+def test_labels_that_look_like_amounts_lose_no_rows(saved):
+    assert len(askew.read(saved("height,acid\n" + "1.45,water\n" * 5 + "0.7,1.5HCl\n" * 10))) == 15
+
+
+def test_stamps_a_nanosecond_apart_stay_apart(saved):
+    assert askew.read(saved(column(f"2024-01-01 10:00:00.00000000{at}" for at in range(5))))["x"].n_unique() == 5

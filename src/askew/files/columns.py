@@ -9,7 +9,7 @@ from askew import wording
 from askew.arrays import Flags, Floats, Ints
 from askew.files import dates, durations, meanings, numbers, spellings, units
 from askew.files.source import LineNote, Log, Options, Recipe, Stray, on_lines
-from askew.files.spellings import BOUND, FILLER, MISSING, MISSING_IN_TEXT, SERIAL, is_missing
+from askew.files.spellings import FILLER, MISSING, MISSING_IN_TEXT, SERIAL, is_missing
 
 PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
 NUMBERS_TO_A_WORD = 3  # With fewer numbers than this for each stray word, a column is text.
@@ -17,6 +17,7 @@ DATES_TO_A_WORD = 4  # The same for dates.
 MOST_CODES = 2  # Whole numbers beside more distinct codes than this, such as A12, are codes too.
 KEPT_FOR_A_DOUBT = "Kept as text:"
 _NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
+_WITHIN_A_BOUND = "[<>\u2264\u2265~\u2248]|approx|^ca|[+]$|[0-9][+] "
 _CODE = r"^[+-]?0[0-9]+$|^[0-9]{19,}$"
 _LETTERED_CODE = "^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+[A-Z]+$"
 
@@ -149,7 +150,7 @@ def _report(name: str, what: str, rows: Ints, words: pl.Series, lines: Ints, log
 
 
 def _are_bounds(text: pl.Series, values: pl.Series) -> pl.Series:
-    return values.is_not_null() & text.str.contains(f"{BOUND}|[0-9][+] ")
+    return values.is_not_null() & text.str.contains(_WITHIN_A_BOUND)
 
 
 def _note_bounds(name: str, text: pl.Series, values: pl.Series, log: Log) -> None:
@@ -229,7 +230,7 @@ def _as_numbers(
     _note_bounds(name, text, values, log)
     if recipe.duration:
         log.notes.append(f"{name} holds lengths of time, read as seconds. One with two parts is {recipe.duration}.")
-    elif text.str.contains(r"(?i)\b[DC]R\b|[0-9][DC]R\b").any():
+    elif any(written and written.side for written in map(spellings.quantity, _probe(text))):
         log.notes.append(f"In {name}, amounts marked {recipe.negative_side} are negative.")
     return recipe, values
 

@@ -53,7 +53,9 @@ def parse(text: pl.Series, day_first: bool) -> pl.Series:
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     clock = [pl.col(name).fill_null("0") for name in ("minute", "second", "fraction")]
     written = pl.format("{}{}-{}-{} {}:{}:{}.{}", century, year, month, day, hour, *clock)
-    moment = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    moment = written.str.to_datetime(
+        "%Y-%m-%d %H:%M:%S%.f", time_unit="ns" if _needs_nanoseconds(parts) else "us", strict=False
+    )
     if (is_serial := text.str.contains(SERIAL)).any():
         parts = parts.with_columns(serial=_of_serials(text.set(~is_serial.fill_null(False), None)))
         moment = moment.fill_null(pl.col("serial"))
@@ -63,6 +65,12 @@ def parse(text: pl.Series, day_first: bool) -> pl.Series:
     hours, minutes = (zone.str.slice(at, 2).cast(pl.Int64, strict=False).fill_null(0) for at in (1, 3))
     offset = (hours * 60 + minutes) * pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
     return parts.select((moment - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")).to_series()
+
+
+def _needs_nanoseconds(parts: pl.DataFrame) -> bool:
+    """Whether some time has digits past the microsecond, in years that a count of nanoseconds can reach."""
+    is_fine = parts["fraction"].str.contains("^[0-9]{6}0*[1-9]").any()
+    return is_fine and parts["a"].str.contains("^(1[7-9]|2[01])[0-9]{2}$").all()
 
 
 def _of_serials(text: pl.Series) -> pl.Series:

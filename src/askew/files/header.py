@@ -18,7 +18,9 @@ NEAREST_ROWS = 20  # The header is among so many rows above the data.
 COVER = 0.7  # The share of the columns that a row of names fills, at least.
 YEARS = range(1_800, 2_201)  # Numbers that can name columns.
 LONGEST_STEP = 10  # Years between such columns, as in a census.
+_ANY_NUMBER = "0.5"  # Stands in for a cell such as "<0.5", and cannot be taken for a year or a counter.
 _SYMBOLS_AS_NAMES = ("*", "nan", "NaN")  # These mean "missing" in the data, but are names in a first row.
+_ALL_BARE = re.compile(r"-?[0-9.,]*(?:[|]-?[0-9.,]*)*")
 _UNITS = re.compile(
     rf"[(\[].*[)\]]|{CURRENCY}|[%#-]|\S*[/\xb0%\xb5]\S*|[kmc\xb5n]?[gmlsvwajn]|h|hrs?|min|sec|pa|hpa|kwh?|ppm|"
     rf"ppb|lbs?|ft|in|mmhg|bpm|t|c|f|k"
@@ -73,9 +75,11 @@ def locate(rows: list[Row], header_row: int | None, log: Log) -> Start:
         first = next((at for at in content if rows[at].line > header_row), len(rows))
         return Start(_given_header(rows, header_row, log), first, shape.typed)
     first = _first_of_data(filled, shape)
+    header: Row | None
+    names_from: int | None
     if lower := _lower_of_two_headers(filled, first, shape):
         upper = rows[content[lower - 1]]
-        header: Row | None = _joined(upper, rows[content[lower]])
+        header = _joined(upper, rows[content[lower]])
         first, names_from = lower + 1, upper.line
         log.notes.append(f"The names are joined from {on_lines([upper.line, filled[lower].line])}.")
     else:
@@ -102,7 +106,9 @@ def _with_plain_numbers(rows: list[Row]) -> list[Row]:
         return at > top + 1 or _could_be_data(rows[at], rows[at + 1 :])
 
     return [
-        Row(row.line, ["0.5" if is_entry(at, place, cell) else cell for place, cell in enumerate(row.cells)])
+        Row(row.line, [_ANY_NUMBER if is_entry(at, place, cell) else cell for place, cell in enumerate(row.cells)])
+        if not _ALL_BARE.fullmatch("|".join(row.cells))
+        else row
         for at, row in enumerate(rows)
     ]
 
@@ -207,6 +213,10 @@ def _counts(row: Row, typed: frozenset[int]) -> tuple[int, int]:
 def _starts_data(rows: list[Row], at: int, typed: frozenset[int], usual: float) -> bool:
     """A row of values starts the data unless names follow it, as they follow a line such as "Year, 2024"."""
     row, (values, words) = rows[at], _counts(rows[at], typed)
+    # Straight under a full first row of names, a row is data even if half of its values are words.
+    is_under_names = at == 1 and len(rows[0].filled) >= usual > 1 and _counts(rows[0], typed)[1] == len(typed)
+    if is_under_names and values == words > 0 and rows[0].line + 1 == row.line and not _is_remark(rows[0]):
+        return True
     if values <= words or row.is_comment or len(row.filled) * 2 < usual:
         return False
     after = [other for other in rows[at + 1 : at + 4] if not any(other.cells == seen.cells for seen in rows[:at])]

@@ -54,5 +54,5 @@ def are_classes(text: pl.Series) -> bool:
         return False
     if (labels.str.contains(RANGE) & (uses["count"] >= USES_OF_A_CLASS)).any():
         return True
-    spans = labels.str.contains(f"{BOUND}|^[0-9]+[kKM]$").sum()
-    return spans > 0 and spans >= labels.str.contains("[0-9]").sum() - spans
+    spans = len(labels.filter(labels.str.contains(f"{BOUND}|^[0-9]+[kKM]$")))
+    return spans > 0 and spans * 2 >= len(labels.filter(labels.str.contains("[0-9]")))

@@ -183,7 +183,7 @@ def _python(data: Any, names: list[str], edits: Mapping[int, Cells], added: Mapp
                 data[row] = _record(data[row], at, names[at], new)
     if not added:
         return data
-    from askew.table.frames import as_polars
+    from askew.table.objects import as_polars
 
     return with_columns(as_polars(data), added)
 

@@ -15,6 +15,7 @@ from askew.arrays import Floats, Ints, frozen, numbered
 from askew.errors import AskewError
 from askew.table import editing, texts
 from askew.table.dataset import Dataset, Kind, label
+from askew.table.objects import as_polars
 from askew.table.table import Category
 from askew.table.times import Times
 
@@ -305,33 +306,6 @@ def _from_python(data: Any) -> Dataset:
     dataset = FrameDataset(nw.from_native(table), partial(_pick, data)).with_text_typed(table.columns)
     dataset.is_named = isinstance(data, Mapping) or isinstance(data[0], Mapping | np.void)
     return dataset
-
-
-def as_polars(data: Any) -> Any:
-    """Lists and arrays that hold more than numbers, lists of records, and mappings of columns."""
-    import polars as pl
-
-    columns: Mapping[Any, Any]
-    if isinstance(data, Mapping):
-        columns = data
-    elif isinstance(data, np.ndarray) and data.dtype.names:
-        columns = {name: data[name] for name in data.dtype.names}
-    elif isinstance(data[0], Mapping):
-        columns = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
-    else:
-        grid = data if isinstance(data, np.ndarray) else np.array(data, object)
-        columns = {"value": grid} if grid.ndim == 1 else dict(enumerate(grid.T))
-    try:
-        frame = pl.DataFrame([pl.Series(str(name), _plain(values), strict=False) for name, values in columns.items()])
-    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
-        raise AskewError(f"Cannot make a table of this data: {error}. Give columns of equal length.") from None
-    return frame
-
-
-def _plain(values: Any) -> Any:
-    if isinstance(values, np.ndarray) and values.dtype == object:
-        return [None if isinstance(value, float) and value != value else value for value in values.tolist()]
-    return values
 
 
 def _pick(data: Any, rows: Ints) -> Any:

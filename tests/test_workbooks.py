@@ -197,7 +197,8 @@ def furnished(rows):
     at, last = {line: row for row, line in enumerate(rows, 2)}, len(rows) + 1
     with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
         sheet, other, red = book.add_worksheet("Data"), book.add_worksheet("Other"), book.add_format({"color": "red"})
-        sheet.add_table(f"A1:C{last}", {"columns": [{"header": name} for name in ("item", "units", "price")]})
+        columns = [{"header": "item"}, {"header": "units"}, {"header": "price", "formula": "=B2+0.5"}]
+        sheet.add_table(f"A1:C{last}", {"columns": columns})
         for line, row in at.items():
             sheet.write_row(row - 1, 0, ["pen", line, line + 0.5])
             sheet.add_sparkline(f"E{row}", {"range": f"Data!B{row}:C{row}"})
@@ -443,6 +444,17 @@ def test_newer_errors_are_missing_values(read, clean, error):
     content = altered(sales(lambda book, sheet: sheet.write_formula("C3", "=1/0", None, "#N/A")), SHEET, "#N/A", error)
     assert read(content)["price"][:3].to_list() == [20.5, None, 40.5]
     assert error.encode() in members(clean(content, drop=[2]))[SHEET]
+
+
+def test_rare_forms_of_a_valid_file_are_read(read, clean):
+    parts = members(content := sales())
+    wide = zipped(parts | {SHEET: parts[SHEET].decode().replace("UTF-8", "UTF-16").encode("utf-16")})
+    renamed = {
+        name.replace("sharedS", "s"): xml.replace(b"sharedStrings.xml", b"strings.xml") for name, xml in parts.items()
+    }
+    for other in (wide, zipped(renamed), strict(content)):
+        assert read(other).equals(read(content))
+        assert read(clean(other, [(2, "item", "pen")]))["item"][:2].to_list() == ["pen", "item 3"]
 
 
 def test_a_point_in_text_may_mark_thousands_but_not_in_a_stored_number(read):

@@ -1,5 +1,6 @@
 """Read the table of an Excel or OpenDocument workbook."""
 
+import codecs
 import io
 import logging
 import re
@@ -27,6 +28,8 @@ DAY = 86_400  # Seconds.
 DAY_ZERO = date(1899, 12, 31)  # The date that a time of day is loaded with.
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} "
 _NEAR_DAY_ZERO = r"18|19[0-2]"  # A duration is loaded as a date so long after day zero.
+_WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_STRINGS = re.compile(rb"<(\w+:)?sst\b")
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument"
 _OPEN_TIME = re.compile(rb'office:time-value="(-?)PT([0-9]+)H([0-9]+)M([0-9.]+)S"')
 _DURATION_FORMAT = re.compile(rb"""\[(h+|m+|s+)\]|numFmtId=["']46["']""", re.IGNORECASE)
@@ -48,9 +51,8 @@ class Book:
     """A workbook's sheets, each of which can be loaded with all its cells taken as one type."""
 
     def __init__(self, data: bytes) -> None:
-        if _OPEN_DOCUMENT in data[:200]:
-            # An OpenDocument time would be loaded as an empty cell.
-            data = _substituted(data, _OPEN_TIME, rb'office:string-value="\1\2:\3:\4"')
+        if _OPEN_DOCUMENT in data[:200] or _has_wide_text(data):
+            data = _plainer(data)
         self.data, self._reader = data, fastexcel.read_excel(data)
         self.names = self._reader.sheet_names
 
@@ -58,10 +60,9 @@ class Book:
         try:
             sheet: fastexcel.ExcelSheet = self._reader.load_sheet(name, header_row=None, **options)
         except fastexcel.CalamineError:
-            # Calamine refuses a sheet with an error value that it does not know. All errors are read as missing.
             if not self.data.startswith(b"PK"):
                 raise
-            self._reader = fastexcel.read_excel(_substituted(self.data, _ERROR_VALUE, rb"\1#N/A"))
+            self._reader = fastexcel.read_excel(_plainer(self.data))
             sheet = self._reader.load_sheet(name, header_row=None, **options)
         return sheet
 
@@ -190,10 +191,25 @@ def _may_hold_durations(data: bytes) -> bool:
         return "xl/styles.xml" not in archive.namelist() or bool(_DURATION_FORMAT.search(archive.read("xl/styles.xml")))
 
 
-def _substituted(data: bytes, pattern: re.Pattern[bytes], replacement: bytes) -> bytes:
+def _has_wide_text(data: bytes) -> bool:
+    if not data.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return any(archive.open(name).read(2) in _WIDE for name in archive.namelist() if name.endswith(".xml"))
+
+
+def _plainer(data: bytes) -> bytes:
+    """The workbook without the valid things that Calamine refuses or takes for empty.
+
+    Those are UTF-16, the newer error values, shared strings under another name, and OpenDocument's times.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
         for name in old.namelist():
-            new.writestr(name, pattern.sub(replacement, old.read(name)))
+            content = old.read(name)
+            if name.endswith((".xml", ".rels")) and content.startswith(_WIDE):
+                content = re.sub(r"^<\?xml.*?\?>", "", content.decode("utf-16")).encode()
+            content = _OPEN_TIME.sub(rb'office:string-value="\1\2:\3:\4"', _ERROR_VALUE.sub(rb"\1#N/A", content))
+            new.writestr("xl/sharedStrings.xml" if _STRINGS.search(content, 0, 200) else name, content)
     return buffer.getvalue()
 
 

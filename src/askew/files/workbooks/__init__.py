@@ -1,5 +1,7 @@
 """Write a cleaned copy of a workbook by changing its XML in place, and rebuild the original from the copy's log."""
 
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +14,7 @@ from askew import wording
 from askew.files import opening
 from askew.files.edits import UNDO, Edits, Written
 from askew.files.source import Options, Source
-from askew.files.workbooks import alone, formulas, rows, undo
+from askew.files.workbooks import alone, flags, formulas, rows, undo
 from askew.files.workbooks.alone import write_table
 from askew.files.workbooks.cells import Table
 from askew.files.workbooks.markup import UnsafeError
@@ -26,7 +28,11 @@ def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Wr
     for source, edits in pieces:
         data = opening.open_file(source.log.path)[0].data[:]
         if edits.cells or len(edits.dropped) or edits.added.width:
-            yield _write(data, source, edits, file)
+            try:
+                written = _write(data, source, edits, file)
+            except (zipfile.BadZipFile, zlib.error) as error:
+                raise source.log.error(f"a part of it is damaged ({error}). Open it and save it again.") from None
+            yield written
         else:
             file.write(data)
             yield Written(pl.DataFrame(schema=UNDO))
@@ -74,7 +80,9 @@ def _edit(package: Package, sheet: str, source: Source, edits: Edits) -> tuple[p
         addresses = wording.listed(address for _, address, _ in overwritten)
         notes.append(f"These cells held formulas, which the log keeps, and now hold values: {addresses}.")
     if edits.added.width:
-        table.add_columns(edits.added, np.delete(np.arange(len(table.lines)), dropped).tolist())
+        kept = np.delete(np.arange(len(table.lines)), dropped)
+        lines = [table.lines[row] for row in kept.tolist()]
+        package.splice(tab.part, flags.added_columns(table.sheet, source.log, lines, edits.added[kept]))
         entries += [(None, name, "add flags", None) for name in edits.added.columns]
     if dropped:
         records = source.frame[edits.dropped].write_ndjson().split("\n")

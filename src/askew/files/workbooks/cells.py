@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -10,7 +10,6 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from askew.files import respelling
 from askew.files.edits import Cell, misplaced
@@ -18,10 +17,10 @@ from askew.files.sheets import DAY
 from askew.files.source import Source
 from askew.files.spellings import SPACES
 from askew.files.workbooks import formulas, markup
-from askew.files.workbooks.markup import Splice, UnsafeError
+from askew.files.workbooks.markup import UnsafeError
 from askew.files.workbooks.package import Package, Tab
-from askew.files.workbooks.references import COLUMNS, column_number, letters, row_span, spelt
-from askew.files.workbooks.worksheet import Slot, Worksheet, cell_xml, get, string_text
+from askew.files.workbooks.references import column_number, letters, row_span, spelt
+from askew.files.workbooks.worksheet import Slot, Worksheet, get, string_text
 
 SHOWN = 1e-9  # A number among text is read to nine decimals.
 MILLISECOND = 0.001 / DAY  # Times are read to this, in days.
@@ -75,7 +74,8 @@ class Table:
     def set_cells(self, cells: Sequence[Cell]) -> list[Overwritten]:
         places = [(self.lines[cell.row], self.columns[cell.column]) for cell in cells]
         self._free_formulas(set(places))
-        sheet, slots = self.sheet, [self.sheet.cell(*place) for place in places]
+        sheet = self.sheet
+        slots = [sheet.cell(line, column) for line, column in places]
         stored = [self.stored(slot) for slot in slots]
         self._check(cells, stored)
         overwritten = [
@@ -168,38 +168,6 @@ class Table:
             moment = _moment(text) or respelling.read_cells([text], recipe)[0]
             return text if moment is None else self._serial(moment)
         return text
-
-    def add_columns(self, added: pl.DataFrame, rows: Sequence[int]) -> None:
-        """To the header and some rows, to the right of all that those hold."""
-        sheet, header = self.sheet, self.log.header_line
-        values = dict(zip((self.lines[row] for row in rows), added[rows].iter_rows(), strict=True))
-        values |= {header: tuple(added.columns)} if header else {}
-        ends = {line: sheet.last_cell(line) for line in values}
-        first = self.log.first_column + self.log.width
-        beyond = {line: sheet.cells(line) for line, (column, _) in ends.items() if column >= first}
-        taken = [column for cells in beyond.values() for column, slot in cells.items() if slot.content]
-        top, bottom = min(values, default=0), max(values, default=0)
-        merged = (area for area in sheet.areas("mergeCell") if area[0].row <= bottom and area[-1].row >= top)
-        first = max(first - 1, *taken, *(column_number(area[-1].column) for area in merged), 0) + 1
-        if first + added.width > COLUMNS:
-            raise self.log.error("the sheet has no room for more columns. Save the table as a CSV file.")
-        splices = list(self._widened(first + added.width - 1))
-        for line, row in values.items():
-            cells = [(column, value) for column, value in enumerate(row, first) if value is not None]
-            if line in beyond:
-                splices += [sheet.put(sheet.cell(line, column), line, column, value) for column, value in cells]
-            else:
-                xml = b"".join([cell_xml(line, column, value, b"", sheet.prefix) for column, value in cells])
-                splices.append(Splice(ends[line][1], ends[line][1], xml))
-        self.package.splice(self.tab.part, splices)
-
-    def _widened(self, last: int) -> Iterator[Splice]:
-        """Some readers stop at the size that a sheet declares."""
-        for area, element in zip(
-            self.sheet.areas("dimension"), self.sheet.surroundings.find("dimension"), strict=False
-        ):
-            if column_number(area[-1].column) < last:
-                yield element.with_attribute("ref", spelt((area[0], area[-1]._replace(column=letters(last)))).encode())
 
     def beside(self, rows: Sequence[int]) -> list[tuple[int, str, str]]:
         """What some rows hold apart from the table, past an empty column or outside what was read.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from askew.files.workbooks import markup, references
 from askew.files.workbooks.markup import Splice, UnsafeError
@@ -80,12 +81,11 @@ def trims(sheet: Worksheet, tab: Tab, drop: Drop) -> Iterator[Splice]:
 
 def renumbered(sheet: Worksheet, tab: Tab, drop: Drop, number: Callable[[int], int]) -> bytes:
     """The sheet, with `number` applied to each row of the table's sheet that its formulas name."""
-    is_home = drop.is_meant("", tab.name)
+    is_home, digits = drop.is_meant("", tab.name), on_digits(number)
+    shapes: dict[tuple[bytes, ...], list[int] | None] = {}
 
     def change(name: str, area: Area) -> Area:
         return _numbered(area, number) if drop.is_meant(name, tab.name) else area
-
-    shapes: dict[tuple[bytes, ...], list[int] | None] = {}
 
     def on_home(text: bytes) -> bytes:
         """A column's formulas differ only in their numbers, so it is worked out once which of those are rows."""
@@ -97,19 +97,23 @@ def renumbered(sheet: Worksheet, tab: Tab, drop: Drop, number: Callable[[int], i
         if (rows := shapes[shape]) is None:
             return references.rewritten(text, change)
         for at in rows:
-            pieces[at] = b"%d" % number(int(pieces[at]))
+            pieces[at] = digits(pieces[at])
         return b"".join(pieces)
 
-    def splices() -> Iterator[Splice]:
-        for start, stop, attributes, text, text_start in sheet.formulas:
-            if is_home and b"ref" in attributes and (ref := markup.attribute("ref").search(sheet.xml, start, stop)):
-                yield Splice(*ref.span(2), references.rewritten(ref[2], change))
-            if b"!" in text:
-                yield Splice(text_start, text_start + len(text), references.rewritten(text, change))
-            elif text and is_home:
-                yield Splice(text_start, text_start + len(text), on_home(text))
+    def follow(formula: re.Match[bytes]) -> bytes:
+        opening, text = formula.groups()
+        if is_home and b"ref" in opening and (ref := markup.attribute("ref").search(opening)):
+            opening = markup.spliced(opening, [Splice(*ref.span(2), references.rewritten(ref[2], change))])
+        if b"!" in text:
+            return opening + references.rewritten(text, change)
+        return opening + (on_home(text) if is_home and text else text)
 
-    return markup.spliced(sheet.xml, splices())
+    return sheet.with_rows(lambda rows: sheet.pattern(rb"(<~f(?:\s[^>]*)?>)([^<]*)").sub(follow, rows))
+
+
+def on_digits(number: Callable[[int], int]) -> Callable[[bytes], bytes]:
+    """The same renumbering, for rows as they are written. Each is asked for many times running."""
+    return lru_cache(1_024)(lambda row: b"%d" % number(int(row)))
 
 
 def _numbered(area: Area, number: Callable[[int], int]) -> Area:

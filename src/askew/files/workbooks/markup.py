@@ -37,6 +37,12 @@ def attribute(name: str) -> re.Pattern[bytes]:
     return re.compile(rb"""\s(?:[\w.-]+:)?%s\s*=\s*(["'])(.*?)\1""" % name.encode(), re.DOTALL)
 
 
+def check_encoding(document: bytes) -> None:
+    declared = attribute("encoding").search(document, 0, document.find(b"?>", 0, 200) + 1)
+    if b"\0" in document[:4] or (declared and declared[2].lower() not in (b"utf-8", b"utf8")):
+        raise UnsafeError("some of its XML is not in UTF-8")
+
+
 def unescaped(text: bytes) -> str:
     return html.unescape(text.decode())
 

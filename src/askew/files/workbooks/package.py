@@ -4,7 +4,7 @@ import copy
 import io
 import posixpath
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
@@ -18,10 +18,15 @@ _OTHER_FORMAT = "only xlsx and xlsm files can be edited"
 
 
 class Step(NamedTuple):
-    """The splices that take one change to a part back."""
+    """What takes one change to a part back. The lists have an item for each splice."""
 
     part: str
-    splices: Sequence[Splice]
+    gaps: list[int]
+    """The bytes that were left alone since the splice before."""
+    lengths: list[int]
+    """The bytes that were put in."""
+    texts: list[bytes]
+    """What they replaced."""
 
 
 class Link(NamedTuple):
@@ -67,22 +72,23 @@ class Package:
         return self._sheets[tab.part]
 
     def parse(self, part: str) -> Element:
-        if b"\0" in self[part][:4]:
-            raise UnsafeError("some of its XML is not in UTF-8")
+        markup.check_encoding(self[part])
         return markup.parse(self[part])
 
     def splice(self, part: str, splices: Iterable[Splice]) -> None:
         """A change that is remembered. A splice that lies within another is passed over."""
-        old, made, undo, end, growth = self[part], [], [], 0, 0
-        for splice in sorted(splices, key=lambda splice: (splice.start, splice.stop > splice.start, -splice.stop)):
-            start, stop, text = splice
-            if start >= end and old[start:stop] != text:
-                made.append(splice)
-                undo.append(Splice(start + growth, start + growth + len(text), old[start:stop]))
-                end, growth = stop, growth + len(text) - (stop - start)
-        if made:
-            self[part] = markup.spliced(old, made)
-            self.steps.append(Step(part, undo))
+        old, pieces, step, end = self[part], list[bytes](), Step(part, [], [], []), 0
+        # Of those that start together, insertions come first, and then the longest.
+        for start, stop, text in sorted(splices, key=lambda one: (one.start, one.stop > one.start, -one.stop)):
+            if start >= end and (replaced := old[start:stop]) != text:
+                pieces += (old[end:start], text)
+                step.gaps.append(start - end)
+                step.lengths.append(len(text))
+                step.texts.append(replaced)
+                end = stop
+        if pieces:
+            self[part] = b"".join([*pieces, old[end:]])
+            self.steps.append(step)
 
     def relationships(self, part: str) -> str:
         """The part that lists another's links."""

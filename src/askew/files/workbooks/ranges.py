@@ -12,6 +12,7 @@ from askew.files.workbooks.package import Package, Tab
 from askew.files.workbooks.references import Area, Drop, row_span
 
 _RULES = ("conditionalFormatting", "dataValidation")
+_AT_ONE_CELL = ("cellWatch", "inputCells", "cellSmartTags")
 _FORMULAS = ("f", "formula", "formula1", "formula2", "calculatedColumnFormula", "totalsRowFormula")
 _CONTROL_FORMULAS = ("FmlaLink", "FmlaRange", "FmlaTxbx", "FmlaGroup")
 _FORMULA_ATTRIBUTES = {
@@ -55,7 +56,7 @@ class _Changes:
             if element.name == "sqref" and element.parent:
                 self._move(element.parent, element.text, element.with_text)
             elif element.name != "selection":
-                for name in ("ref", "sqref", "r"):
+                for name in ("r",) if element.name in _AT_ONE_CELL else ("ref", "sqref"):
                     if written := element.get(name):
                         self._move(element, written, lambda new, e=element, n=name: e.with_attribute(n, new))
 
@@ -79,6 +80,11 @@ class _Changes:
                     self.splices.append(element.with_attribute(name, self._followed(element, formula)))
 
     def _followed(self, element: Element, formula: bytes) -> bytes:
+        if element.name == "calculatedColumnFormula" and (table := self.root.first("table")):
+            # It is written for the first row of data, like a rule's.
+            ((_, (first, last)),) = references.references(table.get("ref"))
+            rows: list[Area] = [(first.on_row(first.row + int(table.get("headerRowCount") or 1)), last)]
+            return references.rewritten(formula, lambda sheet, area: self._in_rule(sheet, area, rows))
         rule = element
         while rule.parent and rule.name not in _RULES:
             rule = rule.parent

@@ -74,11 +74,12 @@ def _renumber(package: Package, home: Tab, drop: Drop, number: Callable[[int], i
     for tab in _worksheets(package):
         package[tab.part] = formulas.renumbered(package.sheet(tab), tab, drop, number)
     formulas.renumber_chain(package, home, number)
-    sheet, splices = package.sheet(home), []
-    address = sheet.pattern(rb"""(<~(?:c|row)\s(?:[^>]*?\s)??r\s*=\s*["'][A-Za-z]*)[0-9]+""")
-    for row, (start, stop) in sheet.rows.items():
-        if row >= drop.rows[0]:
-            pieces, digits = address.split(sheet.xml[start:stop]), b"%d" % number(row)
-            pieces[1::2] = [opening + digits for opening in pieces[1::2]]
-            splices.append(Splice(start, stop, b"".join(pieces)))
-    package[home.part] = markup.spliced(sheet.xml, splices)
+    sheet, digits = package.sheet(home), formulas.on_digits(number)
+    address = sheet.pattern(rb"""(<~(?:c|row)\s(?:[^>]*?\s)??r\s*=\s*["'][A-Za-z]*)([0-9]+)""")
+
+    def renumbered(rows: bytes) -> bytes:
+        pieces = address.split(rows)
+        pieces[2::3] = map(digits, pieces[2::3])
+        return b"".join(pieces)
+
+    package[home.part] = sheet.with_rows(renumbered)

@@ -22,16 +22,11 @@ LONGEST_CELL = 30_000  # Excel cuts a cell off at 32,767 characters.
 def of_edits(package: Package, sheet: str, dropped: Sequence[int]) -> pl.DataFrame:
     """A line of JSON that says where each splice goes, and then the text of all of them."""
     steps = [
-        {
-            "part": part,
-            "gaps": [after.start - before.stop for before, after in pairwise([Splice(0, 0), *splices])],
-            "lengths": [stop - start for start, stop, _ in splices],
-            "sizes": [len(text) for _, _, text in splices],
-        }
-        for part, splices in package.steps
+        {"part": part, "gaps": gaps, "lengths": lengths, "sizes": list(map(len, texts))}
+        for part, gaps, lengths, texts in package.steps
     ]
     plan = {"sheet": sheet, "dropped": dropped, "checksums": package.checksums(), "steps": steps}
-    texts = (splice.text for step in package.steps for splice in step.splices)
+    texts = (text for step in package.steps for text in step.texts)
     return _lines(EDITS, zlib.compress(b"".join([json.dumps(plan).encode(), b"\n", *texts]), COMPRESSION))
 
 

@@ -4,14 +4,18 @@ import html
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
+
+import polars as pl
 
 from askew.files.workbooks import markup
 from askew.files.workbooks.markup import Element, Splice, UnsafeError
 from askew.files.workbooks.references import Area, column_number, letters, references
 
+BATCH = 1 << 16  # Bytes of rows that are rewritten at once: few enough to stay in the processor's cache.
+LARGEST = 1e307  # A sheet cannot hold infinity, or much more than this.
 _DATA = re.compile(rb"<([\w.-]+:|)sheetData(?:\s[^>]*?)?(/?)>")
 _COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)""")
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -51,6 +55,7 @@ def get(attributes: bytes, name: str) -> bytes:
 
 class Worksheet:
     def __init__(self, xml: bytes) -> None:
+        markup.check_encoding(xml)
         data = _DATA.search(xml)
         if data is None or b"<![CDATA[" in xml or xml.find(b"<!--", data.end()) >= 0:
             raise UnsafeError("a sheet's XML is written in an unusual way")
@@ -58,6 +63,7 @@ class Worksheet:
         self.start = data.end()
         self.stop = self.start if data[2] else xml.rfind(b"</%ssheetData" % self.prefix)
         self._cell = self.pattern(rb"<~c(?=[\s/>])([^>]*?)(?:/>|>(.*?)</~c\s*>)")
+        self._last_cell = self.pattern(rb'(?>.*<~c(?=[\s/>])) r="([A-Z]+)(?:[^<]++|<(?!/~row))*+(?=</~row>)')
         self.formula_pattern = self.pattern(rb"<~f(?=[\s/>])([^>]*?)(?:/>|>([^<]*)</~f\s*>)")
         self.row_pattern = self.pattern(rb"""<~row(?=[\s/>])(?:[^>]*?\sr\s*=\s*["']([0-9]+))?""")
 
@@ -124,15 +130,24 @@ class Worksheet:
     def last_cell(self, row: int) -> tuple[int, int]:
         """Its column, and where it stops."""
         start, stop = self.rows[row]
-        cell = self._cell.match(self.xml, max(self.xml.rfind(b"<%sc " % self.prefix, start, stop), start))
-        if cell and (named := _COLUMN.search(cell[1])) and self.xml.startswith(b"</", cell.end()):
-            return column_number(named[1].decode()), cell.end()
+        if cell := self._last_cell.match(self.xml, start, stop):
+            return column_number(cell[1].decode()), cell.end()
         return max(((column, slot.stop) for column, slot in self.cells(row).items()), default=(-1, start))
 
     @cached_property
     def formulas(self) -> list[Formula]:
         found = self.formula_pattern.finditer(self.xml, self.start, self.stop)
         return [Formula(*tag.span(), tag[1], tag[2] or b"", tag.start(2)) for tag in found]
+
+    def with_rows(self, change: Callable[[bytes], bytes]) -> bytes:
+        """The sheet's XML, with its rows passed through `change` some at a time."""
+        pieces, start = [self.xml[: self.start]], self.start
+        while start < self.stop:
+            following = self.row_pattern.search(self.xml, start + BATCH, self.stop)
+            stop = following.start() if following else self.stop
+            pieces.append(change(self.xml[start:stop]))
+            start = stop
+        return b"".join([*pieces, self.xml[self.stop :]])
 
     def areas(self, *names: str) -> Iterator[Area]:
         """The ranges of some elements, such as the merged cells."""
@@ -156,6 +171,20 @@ def cell_xml(row: int, column: int, value: float | str | None, style: bytes = b"
     text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", html.escape(str(value), quote=False))
     text = text.replace("\r", "&#13;")
     return f'{opening} t="inlineStr"><{p}is><{p}t xml:space="preserve">{text}</{p}t></{p}is></{p}c>'.encode()
+
+
+def column_xml(rows: pl.Series, column: int, values: pl.Series, prefix: bytes) -> pl.Series:
+    """The same for many cells with no format. A missing value gives no XML."""
+    if values.dtype == pl.String:
+        filled = values.is_not_null().arg_true()
+        cells = [
+            cell_xml(row, column, text, b"", prefix) for row, text in zip(rows[filled], values[filled], strict=True)
+        ]
+        return values.fill_null("").scatter(filled, [cell.decode() for cell in cells])
+    p, kind = prefix.decode(), ' t="b"' if values.dtype == pl.Boolean else ""
+    numbers = values.cast(pl.Int8) if kind else values.cast(pl.Float64).fill_nan(None).clip(-LARGEST, LARGEST)
+    cell = pl.format(f'<{p}c r="{letters(column)}{{}}"{kind}><{p}v>{{}}</{p}v></{p}c>', pl.lit(rows), pl.lit(numbers))
+    return pl.select(cell.fill_null("")).to_series()
 
 
 def string_text(xml: bytes) -> str:

@@ -357,10 +357,10 @@ def strict(content):
     return zipped(parts)
 
 
-def test_strict_files_and_macros(clean, tmp_path):
-    content = zipped(members(strict(furnished(range(2, 22)))) | {"xl/vbaProject.bin": b"\0macros"})
+def test_strict_files_and_macros(clean):
+    content = zipped(members(strict(original := furnished(range(2, 22)))) | {"xl/vbaProject.bin": b"\0macros"})
     copy = clean(content, [(7, "price", 1.25)], [5])
-    usual = clean(furnished(range(2, 22)), [(7, "price", 1.25)], [5])
+    usual = clean(original, [(7, "price", 1.25)], [5])
     assert members(copy) == members(strict(usual)) | {"xl/vbaProject.bin": b"\0macros"}
 
 

@@ -166,6 +166,14 @@ def test_a_review_fills_cells_that_a_record_lacks(here):
     assert reviewed(rows + "{}\n", review, "a.jsonl") == rows + '{"a": 1, "b": 2.50}\n'
 
 
+def test_a_review_of_json_keeps_each_type_that_it_can(here):
+    line = '{"ok": %s, "v": %s, "code": %s}\n'
+    rows = "".join(line % ("true", f"{n}.5", '"x"') for n in range(9))
+    review = "row,column,action,value\n9,ok,fix,false\n9,v,fix,1.10\n9,code,fix,7\n10,v,fix,007\n"
+    copy = reviewed(rows + rows[: rows.index("\n") + 1] * 2, review, "a.jsonl")
+    assert copy == rows + line % ("false", "1.10", '"7"') + line % ("true", '"007"', '"x"')
+
+
 def test_flags_line_up_in_ragged_rows(here):
     rows = "".join(f"r{n},{n},{n}.5\n" for n in range(9))
     Path("a.csv").write_text(f'k,a,b\n{rows}"x,y",4\nz,4,4.5,,\n5" pipe,4,4.5\n{rows}')

@@ -88,8 +88,10 @@ def _patches(text: Text, source: Source, edits: Edits) -> pl.DataFrame:
 
 
 def _recipe(source: Source, name: str) -> Recipe:
-    """JSON's own numbers have none, as they were not read from text."""
-    return source.log.recipes.get(name) or Recipe("number" if source.frame.schema[name].is_numeric() else "text")
+    """JSON's own numbers and booleans have none, as they were not read from text."""
+    dtype = source.frame.schema[name]
+    own = Recipe("boolean") if dtype == pl.Boolean else Recipe("number" if dtype.is_numeric() else "text")
+    return source.log.recipes.get(name, own)
 
 
 def _located(records: Records, source: Source, cells: list[Cell]) -> list[Span]:

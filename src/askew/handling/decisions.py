@@ -181,7 +181,8 @@ class _Reviewer:
         if name is None:
             raise AskewError("a new value needs a column. Name one, or use blank or drop.")
         self.typed[row, name] = text
-        if self._dataset.kinds[name] != "number" or self._source.frame.schema[name] == pl.Boolean:
+        column = self._source.frame[name]
+        if self._dataset.kinds[name] != "number" or column.dtype == pl.Boolean or column.null_count() == len(column):
             return text
         if text == as_typed(entry.get("suggestion", "")) and math.isfinite(number := _number(text)):
             # It is askew's own number, which takes the spelling of the cell.

@@ -50,7 +50,7 @@ class Treatment:
         self._is_stray = found.pattern == "text among numbers"
         self._impossible = (found.pattern == "impossible") | self._is_stray
         self._is_bound = np.zeros(len(found), np.bool_)
-        for name, rows in outcome.dataset.source.log.bounds.items() if outcome.dataset.source else ():
+        for name, rows in outcome.dataset.bounds.items():
             self._is_bound |= (found.column == name) & np.isin(found.row, rows)
         self._coded, self._frequent = np.zeros((2, len(found)), np.bool_)
         if blanks_placeholders:

@@ -267,6 +267,14 @@ def test_a_zipped_table_is_copied_as_one(here):
         askew.clean("in.zip", "repair", output="o.csv")
 
 
+def test_a_macro_workbook_keeps_its_suffix(here):
+    pd.read_csv("in.csv").to_excel("in.xlsx", index=False)
+    Path("in.xlsx").rename("in.xlsm")
+    assert askew.clean("in.xlsm", "repair", output="o.xlsm").counts["repair"]
+    with pytest.raises(askew.AskewError, match=r"End it in \.xlsm"):
+        askew.clean("in.xlsm", "repair", output="o.xlsx")
+
+
 def test_a_folder_keeps_every_file_and_is_restored(here):
     def files(folder):
         return {path.relative_to(folder): path.is_dir() or path.read_bytes() for path in Path(folder).rglob("*")}

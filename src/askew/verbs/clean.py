@@ -29,7 +29,7 @@ from askew.table.loading import Reading, load
 from askew.verbs.scan import scan, using
 
 _FORMATS = {".xlsx": "workbook", ".xls": "xls", ".ods": "ods", ".parquet": "parquet", ".csv": "text", ".tsv": "text"}
-_FORMATS |= {".zip": "zip"}
+_OWN_SUFFIXES = (".xlsm", ".xltx", ".xltm")  # Excel opens a macro workbook or a template only under its own suffix.
 _DONE = {"drop": "row dropped", "clip": "cell clipped", "blank": "cell blanked", "replace": "cell replaced"}
 _DONE |= {"repair": "cell repaired", "fix": "cell fixed", "flag": "cell flagged", "keep": "finding kept"}
 
@@ -142,7 +142,7 @@ class _Cleaner:
             log_folder = folder.with_name(log.name)
             folder_copies.prepare(everything, folder, log_folder)
             for name, pieces in groupby(outcomes, lambda outcome: str(outcome.dataset.name)):
-                cleaned[name] = copy = re.sub(r"(?i)\.(xls|ods)$", ".xlsx", name)
+                cleaned[name] = copy = re.sub(r"(?i)\.(xls|xlsb|ods)$", ".xlsx", name)
                 if copy != name and (copy in everything or (folder / copy).exists()):
                     raise AskewError(f"The copy of {name} would be {copy}, and so would another's. Rename one.")
                 self.write_file(pieces, folder / copy, logs.beside(log_folder / copy), is_alone=False)
@@ -177,14 +177,19 @@ def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) 
 def _check_format(dataset: Dataset, copy: Path) -> None:
     assert dataset.source is not None
     own, origin = dataset.source.log.format, Path(dataset.origin)
-    if own != "workbook" and patching.packing(origin) == ".zip":
+    suffix, wanted = copy.suffix.lower(), origin.suffix or ".txt"
+    if own == "workbook":
+        wanted = origin.suffix.lower() if origin.suffix.lower() in _OWN_SUFFIXES else ".xlsx"
+        fits = suffix == wanted
+    elif patching.packing(origin) == ".zip":
         if own not in copies.TEXT:
             raise AskewError(f"{origin.name} is an archive, and only text is cleaned in one. Unpack it first.")
-        own = "zip"
-    if own not in copies.TEXT and copy.suffix.lower() == ".gz":
+        wanted, fits = ".zip", suffix == ".zip"
+    elif own not in copies.TEXT and suffix == ".gz":
         raise AskewError(f"Only a copy of text is packed with gzip, so this one cannot be named {copy.name}.")
-    if _FORMATS.get(copy.suffix.lower(), "other" if own in ("workbook", "zip") else own) != own:
-        wanted = {"workbook": ".xlsx", "zip": ".zip"}.get(own) or origin.suffix or ".txt"
+    else:
+        fits = _FORMATS.get(suffix, own) == own and suffix != ".zip"
+    if not fits:
         raise AskewError(f"The copy keeps the input's format, so it cannot be named {copy.name}. End it in {wanted}.")
 
 

@@ -27,7 +27,9 @@ def flag_columns(outcome: Outcome, plan: Plan) -> dict[str, Array]:
 def apply(outcome: Outcome, plan: Plan) -> Any:
     rows = np.delete(np.arange(outcome.table.rows), plan.dropped)
     edits = {
-        name: dict(zip(np.searchsorted(rows, list(cells)).tolist(), outcome.dataset.written(name, cells).values(), strict=True))
+        name: dict(
+            zip(np.searchsorted(rows, list(cells)).tolist(), outcome.dataset.written(name, cells).values(), strict=True)
+        )
         for name, cells in plan.edits.items()
     }
     added = {name: values[rows] for name, values in flag_columns(outcome, plan).items()}

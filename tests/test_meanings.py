@@ -199,6 +199,11 @@ def test_a_frame_is_typed_as_its_file(saved, make):
     assert 20 < float(after["weight"][4].removesuffix(" kg")) < 40
 
 
+def test_a_bound_in_a_frame_is_never_changed():
+    cleaned = askew.scan(pl.DataFrame({"x": [">999", "900", *MEASURED]})).clean("blank")
+    assert cleaned["x"][:2].to_list() == [">999", None]
+
+
 def test_a_mixed_column_keeps_the_type_of_each_cell():
     cells = [float(cell) if at % 2 else cell for at, cell in enumerate(MEASURED)]
     cells[4:6] = "900", 900.0

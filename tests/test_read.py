@@ -74,6 +74,7 @@ BODY = "a,1.5,1\nb,2.25,2\nc,30,4\n"
         f"name,kg,n\ntext,kg,pcs\n{BODY}",
         f",Sizes,\nname,kg,n\n{BODY}",
         f"# name,kg,n\n{BODY}",
+        f"```csv\nname,kg,n\n{BODY}```\n",
         f"sep=,\nname,kg,n\n{BODY}",
         f"name,kg,n\n{BODY}Total,33.75,7\n",
         f"name,kg,n\n{BODY}\nTotal,33.75,\nAverage,11.25,2.33\n\nSource: the scales, mostly, I think, or not\n",

@@ -213,8 +213,6 @@ def _as_numbers(
     if exact is not None:
         precise = exact.set(text.is_in(["true", "false"]).fill_null(False), None).fill_null(values.cast(pl.Float64))
         values = values if precise.equals(values.cast(pl.Float64)) else numbers.narrowed(precise)
-    if values.null_count() == text.null_count() and not text.str.contains("[^0-9.,-]").any():
-        return recipe, values
     if meanings.are_classes(text):
         return recipe, None
     rows, words = _failures(text, values)

@@ -102,7 +102,7 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
     lead = next((at for at, column in enumerate(cells) if column.null_count() < len(column)), 0)
     first, usual = cells.to_series(lead), float(np.median(filled[keep][:PROBED_ROWS])) if keep.any() else 0
     if first.dtype == pl.String:
-        odd = first.str.contains(r"^(#|//|[-=_]{3,}$)").fill_null(False).to_numpy()
+        odd = first.str.contains(r"^(#|//|[-=_`]{3,}$)").fill_null(False).to_numpy()
         # A comment is one line. A cell of several was quoted, and so is data.
         odd = odd & ~first.str.contains("\n", literal=True).fill_null(False).to_numpy() if odd.any() else odd
         aside = (

@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from matplotlib.image import imsave
 from openpyxl.comments import Comment
 from openpyxl.utils import get_column_letter
 
@@ -245,6 +246,35 @@ def test_what_lay_only_on_dropped_rows_is_removed(clean):
     assert not re.search(rb"<(hyperlink|ext|conditionalF|dataValid|mergeCell)", parts[SHEET])
     assert b"<comment " not in parts["xl/comments1.xml"] and b"<v:shape " not in parts["xl/drawings/vmlDrawing1.vml"]
     assert b"Data!#REF!" in parts["xl/workbook.xml"] and "now #REF!: fifth" in clean.notes
+
+
+def with_part(content, owner, kind, name, xml):
+    link = f'<Relationship Id="x" Type="http://example.com/relationships/{kind}" Target="/xl/{name}"/>'
+    return zipped(members(altered(content, owner, "(?=</Relationships)", link)) | {f"xl/{name}": xml})
+
+
+def test_threads_pivots_and_pictures_follow_their_rows(clean):
+    def furnish(book, sheet):
+        imsave(picture := io.BytesIO(), np.zeros((8, 8)), format="png")
+        for row in (5, 9):
+            sheet.insert_image(f"E{row}", "dot.png", {"image_data": picture, "description": f"row {row}"})
+
+    threads = '<ThreadedComments><threadedComment ref="A5"/><threadedComment ref="A9"/></ThreadedComments>'
+    content = with_part(sales(furnish), "xl/worksheets/_rels/sheet1.xml.rels", "threadedComment", "t.xml", threads)
+    source = '<cacheSource><worksheetSource ref="A1:C21" sheet="Data"/></cacheSource>'
+    content = with_part(content, "xl/_rels/workbook.xml.rels", "pivotCacheDefinition", "p.xml", source)
+    parts = members(clean(content, drop=[5]))
+    assert re.findall(rb'ref="(.*?)"', parts["xl/t.xml"] + parts["xl/p.xml"]) == [b"A8", b"A1:C20"]
+    assert re.findall(rb'row>(\d+)|descr="row (\d)', parts["xl/drawings/drawing1.xml"]) == [(b"7", b"")] * 2 + [
+        (b"", b"9")
+    ]
+    assert "went with it: 1" in clean.notes
+
+
+@pytest.mark.parametrize("change", [{"drop": [5]}, {"cells": [(5, "price", 1.0)]}])
+def test_an_array_formula_is_never_cut(clean, change):
+    clean(sales(lambda book, sheet: sheet.write_array_formula("C3:C8", "{=B3:B8*2}")), **change)
+    assert "table alone" in clean.notes and "fills" in clean.notes
 
 
 def test_a_cell_change_touches_only_its_cell(clean):

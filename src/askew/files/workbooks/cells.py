@@ -181,13 +181,13 @@ class Table:
         own = {
             column for run, size in zip(runs, sizes, strict=True) if size > max(sizes) / 2 for column in run.tolist()
         }
-        lines = [self.lines[row] for row in rows]
-        if len(own) == len(used):
-            with_formulas = {self.sheet.row_at(formula.start) for formula in self.sheet.formulas}
-            lines = [line if line in with_formulas else 0 for line in lines]
         found = []
-        for row, line in zip(rows, lines, strict=True):
-            for column, slot in self.sheet.cells(line).items() if line else ():
+        for row in rows:
+            line = self.lines[row]
+            # Where all that was read is the table's own, only a formula with no stored result can be beside it.
+            if len(own) == len(used) and not self.sheet.formula_pattern.search(self.sheet.xml, *self.sheet.span(line)):
+                continue
+            for column, slot in self.sheet.cells(line).items():
                 if slot.content and column not in own:
                     formula = self.sheet.formula_pattern.search(slot.content)
                     value = "=" + markup.unescaped(formula[2]) if formula and formula[2] else self.stored(slot)

@@ -61,9 +61,7 @@ def _close_up(package: Package, tab: Tab, drop: Drop, is_home: bool) -> None:
 
 def _removals(sheet: Worksheet, drop: Drop) -> Iterator[Splice]:
     for row in drop.rows:
-        if row not in sheet.rows:
-            raise UnsafeError("a sheet's cells are stored outside their rows")
-        start, stop = sheet.rows[row]
+        start, stop = sheet.span(row)
         yield Splice(start, stop)
         # A row with no number is counted from the one before it.
         if row + 1 not in drop.gone and (following := sheet.row_pattern.match(sheet.xml, stop)) and not following[1]:

@@ -88,6 +88,11 @@ class Worksheet:
             starts.append(tag.start())
         return dict(zip(numbers, zip(starts, [*starts[1:], self.stop], strict=False), strict=False))
 
+    def span(self, row: int) -> tuple[int, int]:
+        if row not in self.rows:
+            raise UnsafeError("a sheet's cells are stored outside their rows")
+        return self.rows[row]
+
     @cached_property
     def _row_starts(self) -> list[tuple[int, int]]:
         return [(start, row) for row, (start, _) in self.rows.items()]
@@ -104,16 +109,14 @@ class Worksheet:
     def cells(self, row: int) -> dict[int, Slot]:
         """By column. A cell with no address follows the one before."""
         cells, column = {}, -1
-        for cell in self._cell.finditer(self.xml, *self.rows[row]):
+        for cell in self._cell.finditer(self.xml, *self.span(row)):
             named = _COLUMN.search(cell[1])
             column = column_number(named[1].decode()) if named else column + 1
             cells[column] = Slot(*cell.span(), cell[1], cell[2] or b"")
         return cells
 
     def cell(self, row: int, column: int) -> Slot:
-        if row not in self.rows:
-            raise UnsafeError("a sheet's cells are stored outside their rows")
-        start, stop = self.rows[row]
+        start, stop = self.span(row)
         opening = b'<%sc r="%s%d"' % (self.prefix, letters(column).encode(), row)
         if (at := self.xml.find(opening, start, stop)) >= 0 and (cell := self._cell.match(self.xml, at)):
             return Slot(at, cell.end(), self.xml[at + len(opening) : cell.end(1)], cell[2] or b"")
@@ -129,7 +132,7 @@ class Worksheet:
 
     def last_cell(self, row: int) -> tuple[int, int]:
         """Its column, and where it stops."""
-        start, stop = self.rows[row]
+        start, stop = self.span(row)
         if cell := self._last_cell.match(self.xml, start, stop):
             return column_number(cell[1].decode()), cell.end()
         return max(((column, slot.stop) for column, slot in self.cells(row).items()), default=(-1, start))

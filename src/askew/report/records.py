@@ -1,6 +1,7 @@
 """Outcomes as tables, and as plain data ready for JSON."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -55,9 +56,9 @@ def _event_records(outcome: Outcome) -> list[dict[str, Any]]:
     columns = event_columns(outcome)
     if (times := outcome.table.times) and times.is_calendar:
         for end in ("start", "end"):
-            columns[end] = np.array(
-                [moment.isoformat() + "Z" * bool(times.zone) for moment in columns[end].tolist()], object
-            )
+            # NumPy, unlike datetime, has nanoseconds and years past 9999.
+            texts = (re.sub(r"\.0+$", "", text) for text in np.datetime_as_string(columns[end]).tolist())
+            columns[end] = np.array([text + ("Z" if times.zone else "") for text in texts], object)
     return records(columns)
 
 

@@ -1,13 +1,21 @@
 """When each row of a series happened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from askew import wording
-from askew.arrays import Array, Floats
+from askew.arrays import Array, Flags, Floats
 from askew.errors import AskewError
+
+YEAR = 365.25 * 86_400
+PROBE = 2_000  # Stamps that show how far apart they are.
+# A time is a stray this many lengths of the record, or years, outside it: further than any real break reaches.
+STRAY_DATE, STRAY_NUMBER = 20, 1e6
+FINEST = 1e-4  # Seconds. A float that counts from 1970 would blur shorter steps.
+LARGEST = 1e150  # A number beyond this is no time, and sums of such would overflow.
+FARTHEST = 1e13  # Seconds from 1970, which is as far as 64 bits of microseconds reach.
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,8 @@ class Times:
     """The same in UTC."""
     kind: Literal["date", "datetime", "number", "position"]
     zone: str | None = None
+    origin: int = 0
+    """For stamps less than `FINEST` apart, the second from which `wall` and `instant` count, rather than from 1970."""
 
     @classmethod
     def of_positions(cls, rows: int) -> "Times":
@@ -26,7 +36,7 @@ class Times:
     @classmethod
     def of_numbers(cls, name: str, values: Floats) -> "Times":
         """Counts of seconds, or finer, since 1970 are moments. Other numbers stay as they are."""
-        values = np.where(np.isfinite(values), values, np.nan)
+        values = np.where(np.abs(values) < LARGEST, values, np.nan)
         if np.isnan(values).all():
             raise AskewError(
                 f'The time column "{name}" is empty. Give another, or time=True for the order of the rows.'
@@ -40,35 +50,85 @@ class Times:
         """From a Narwhals series of dates or datetimes."""
         import narwhals as nw
 
+        series = series.alias("time")  # Polars takes some names for patterns.
         is_date, zone = series.dtype == nw.Date, getattr(series.dtype, "time_zone", None)
         series = series.cast(nw.Datetime("us")) if is_date else series
-        instant, wall = (
-            np.asarray(part.dt.timestamp("us").cast(nw.Float64).to_numpy(), np.float64) / 1e6
-            for part in (series, series.dt.replace_time_zone(None) if zone else series)
-        )
-        return cls(wall, instant, "date" if is_date else "datetime", zone)
+        # The clock in UTC, and then the local one.
+        clocks = [series.dt.convert_time_zone("UTC"), series] if zone else [series]
+        stamps = [_stamps(clock.dt.replace_time_zone(None) if zone else clock) for clock in clocks]
+        origin = _origin(stamps[0])
+        seconds = [_seconds(part, origin) for part in stamps]
+        return cls(seconds[-1], seconds[0], "date" if is_date else "datetime", zone, origin)
 
     @property
     def is_calendar(self) -> bool:
         return self.kind in ("date", "datetime")
 
     def take(self, rows: Array) -> "Times":
-        return Times(self.wall[rows], self.instant[rows], self.kind, self.zone)
+        return replace(self, wall=self.wall[rows], instant=self.instant[rows])
+
+    def counted_from(self, origin: int) -> "Times":
+        if not (shift := self.origin - origin):
+            return self
+        return replace(self, wall=self.wall + shift, instant=self.instant + shift, origin=origin)
+
+    def are_plausible(self) -> Flags:
+        """Which rows have a time that is not a stray, as the year 9999 is among this year's."""
+        known = self.wall[~np.isnan(self.wall)]
+        if not len(known):
+            return np.zeros(len(self.wall), np.bool_)
+        low, high = np.quantile(known, [0.1, 0.9], method="nearest")
+        if self.is_calendar:
+            reach = STRAY_DATE * max(high - low, YEAR)
+        else:
+            reach = STRAY_NUMBER * (high - low) if high > low else np.inf
+        return np.asarray((self.wall >= low - reach) & (self.wall <= high + reach))
 
     def show(self, wall: float) -> str:
         if self.kind == "position":
             return f"row {wall:.0f}"
+        if self.origin:
+            whole, nanoseconds = divmod(round(wall * 1e9), 10**9)
+            return f"{np.datetime64(self.origin + whole, 's')}.{nanoseconds:09}".replace("T", " ")
         return wording.moment(wall) if self.is_calendar else f"{wall:.12g}"
 
     def typed(self, instants: Floats) -> Array:
         """Instants as an array of the time column's own type, but for its zone."""
+        if self.origin and (np.abs([instants, instants + self.origin]) < 2**63 / 1e9).all():
+            return np.asarray(np.datetime64(self.origin, "s") + np.rint(instants * 1e9).astype("timedelta64[ns]"))
         if self.is_calendar:
-            moments = np.rint(instants * 1e6).astype(np.int64).astype("datetime64[us]")
+            moments = np.rint((instants + self.origin) * 1e6).astype(np.int64).astype("datetime64[us]")
             return moments.astype("datetime64[D]") if self.kind == "date" else moments
-        return instants.astype(np.int64) if (instants == np.rint(instants)).all() else instants
+        are_integers = (instants == np.rint(instants)) & (np.abs(instants) < 2**63)
+        return instants.astype(np.int64) if are_integers.all() else instants
+
+
+def _stamps(series: Any) -> Array:
+    """A series of datetimes with no zone as NumPy's, in its own unit."""
+    stamps: Array = series.to_numpy()
+    return stamps if stamps.dtype.kind == "M" else stamps.astype(f"datetime64[{series.dtype.time_unit}]")
+
+
+def _ticks_a_second(stamps: Array) -> int:
+    return int(np.array(1, "datetime64[s]").astype(stamps.dtype).view(np.int64))
+
+
+def _origin(stamps: Array) -> int:
+    ticks = _ticks_a_second(stamps)
+    known = np.sort(stamps[~np.isnat(stamps)][:PROBE].view(np.int64))
+    steps = np.diff(known.view(np.uint64))
+    if not steps.any() or np.quantile(steps[steps > 0], 0.9) >= FINEST * ticks:
+        return 0
+    return int(known[len(known) // 2]) // ticks or -1  # Any but 0, which stands for coarser stamps.
+
+
+def _seconds(stamps: Array, origin: int) -> Floats:
+    ticks = _ticks_a_second(stamps)
+    whole, part = np.divmod(stamps.view(np.int64), ticks)
+    return np.where(np.isnat(stamps), np.nan, whole - origin + part / ticks)
 
 
 def looks_regular(seconds: Floats) -> bool:
     """Whether times are distinct and mostly one step apart, as those of a series are."""
-    steps = np.abs(np.diff(seconds[:2_000]))
+    steps = np.abs(np.diff(seconds[:PROBE]))
     return len(steps) >= 19 and bool(steps.all()) and np.mean(np.abs(steps / np.median(steps) - 1) < 0.11) > 0.7

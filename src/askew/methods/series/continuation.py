@@ -20,11 +20,12 @@ from askew.methods.series.model import FEWEST, Column, SeriesModel
 from askew.methods.series.telling import tell, tell_gaps
 from askew.table.layout import Layout
 from askew.table.table import Table
-from askew.table.times import Times
+from askew.table.times import FARTHEST, Times
 
 KEPT = 50_000  # The latest rows of a series that a baseline keeps. Three years of hours fit.
 RATE = 1e-4  # The share of ordinary values that the default method's fences aim to leave outside.
 NARROWEST = 4.5  # In spreads.
+SHORTEST_STEP = 1e-10  # Seconds. No stamp is finer than a nanosecond.
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,8 @@ class Continuation(Model):
         expect(np.array([self.times.wall, self.times.instant]), 2, rows)
         if self.times.is_calendar:
             steps = np.diff(self.times.wall)
-            ensure(
-                np.abs([self.times.wall, self.times.instant]).max(initial=0) < 2e11 and (steps[steps != 0] > 1e-7).all()
-            )
+            farthest = np.abs([self.times.wall, self.times.instant]).max(initial=0) + abs(self.times.origin)
+            ensure(farthest < FARTHEST and (steps >= 0).all() and self.step > SHORTEST_STEP)
         expect(self.values, len(layout.numbers), rows, finite=False)
         for forecast in filter(None, self.forecasts):
             forecast.audit()
@@ -112,7 +112,7 @@ class Continuation(Model):
                 f"The baseline's times are {self.times.kind}s, and these are {times.kind}s. "
                 f"Give times of the same kind."
             )
-        return times
+        return times.counted_from(self.times.origin)
 
     def _horizons(self, wall: Floats) -> Floats:
         if not len(past := self.times.wall):
@@ -124,7 +124,7 @@ class Continuation(Model):
 
     def _joined(self, table: Table, times: Times) -> tuple[Table, Ints]:
         """The history before the new rows, and then those; and where they are in it."""
-        old = np.flatnonzero(self.times.wall < np.fmin.reduce(times.wall, initial=np.inf))
+        old = np.flatnonzero(self.times.wall < times.wall[times.are_plausible()].min(initial=np.inf))
         wall, instant = (
             np.append(getattr(self.times, name)[old], getattr(times, name)) for name in ("wall", "instant")
         )
@@ -138,7 +138,7 @@ def _overlap(one: Event, other: Event) -> bool:
 
 
 def _since(events: list[Event], times: Times, slack: float = 0.0) -> list[Event]:
-    first = np.fmin.reduce(times.instant, initial=np.inf)
+    first = times.instant[times.are_plausible()].min(initial=np.inf)
     return [event for event in events if event.end >= first - slack]
 
 
@@ -201,8 +201,9 @@ class Onward(Method):
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         assert table.times is not None
-        timed = np.count_nonzero(~np.isnan(table.times.wall))
-        past = table.take(np.argsort(table.times.wall, kind="stable")[:timed][-KEPT:])
+        # The forecast starts from the last time, which must not be a stray one.
+        timed = np.flatnonzero(table.times.are_plausible())
+        past = table.take(timed[np.argsort(table.times.wall[timed], kind="stable")][-KEPT:])
         assert past.times is not None
         # A group's rows are numbered among all the others; its own series counts from 0.
         times = Times.of_positions(past.rows) if past.times.kind == "position" else past.times

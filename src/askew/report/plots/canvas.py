@@ -19,6 +19,7 @@ from askew.files import writing
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 GREY, INK = "#a9b2bc", "#1d2733"
 MOST_ORDINARY = 5_000  # Ordinary rows that a plot draws.
+LARGEST = 1e300  # Matplotlib overflows on larger values.
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 
@@ -43,7 +44,7 @@ def axes(ax: Any, count: int = 1, across: int = 1, height: float = 3.6) -> list[
         one.spines[["left", "bottom"]].set_color(GREY)
         one.tick_params(color=GREY, labelcolor=INK, labelsize=9.5)
         for axis in (one.xaxis, one.yaxis):
-            axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(round(value, 12), 9)))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(round(float(value), 12), 9)))
     return found
 
 
@@ -77,7 +78,7 @@ def thinned(rows: Ints) -> Ints:
 
 def frame_of(ordinary: Floats, odd: Floats) -> tuple[float, float]:
     """Limits that show the outliers, but not at the price of squashing the ordinary values into a line."""
-    ordinary, odd = ordinary[np.isfinite(ordinary)].clip(-1e300, 1e300), odd[np.isfinite(odd)].clip(-1e300, 1e300)
+    ordinary, odd = (values[np.isfinite(values)].clip(-LARGEST, LARGEST) for values in (ordinary, odd))
     ordinary = ordinary if len(ordinary) else odd if len(odd) else np.zeros(1)
     low, high = float(ordinary.min()), float(ordinary.max())
     width = high - low or abs(high) or 1.0

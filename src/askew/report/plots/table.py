@@ -125,7 +125,9 @@ def _box(outcome: Outcome, name: str, ax: Any, action: Action) -> Any:
                 "boxprops": {"facecolor": "#dcebf5", "edgecolor": BLUE},
                 "medianprops": {"color": BLUE, "linewidth": 2},
             }
-            ax.bxp([box], [place], 0.45, orientation="horizontal", patch_artist=True, manage_ticks=False, **style)
+            ax.bxp(
+                [box], [place], widths=0.45, orientation="horizontal", patch_artist=True, manage_ticks=False, **style
+            )
             beyond = values[canvas.thinned(np.flatnonzero(~inside))]
             canvas.dots(ax, beyond, np.full(len(beyond), place, float), None)
     canvas.mark(ax, columns[0][odd], np.ones(len(odd)), "outlier")

@@ -29,6 +29,7 @@ PANDAS_NUMBERS = {
     "decimal objects": np.array([Decimal(int(count)) for count in COUNTS]),
     "nullable": pd.array(COUNTS, "Int8"),
     "float32": COUNTS.astype(np.float32),
+    "big-endian": COUNTS.astype(">f8"),
     "duration": pd.to_timedelta(COUNTS, "s"),
     **{f"arrow {name}": pd.arrays.ArrowExtensionArray(array) for name, array in ARROW_NUMBERS.items()},
 }
@@ -72,6 +73,12 @@ def test_cleaning_in_memory_keeps_every_type_and_every_other_cell(kind):
         assert new is None or type(new) is type(before[0][ODD])
     assert columns(result.clean("drop")) == [column[:ODD] + column[ODD + 1 :] for column in before]
     assert columns(result.clean("flag"))[: len(before)] == before == columns(table)
+
+
+def test_integers_of_any_width():
+    assert askew.scan(pd.Series([*COUNTS.tolist(), 10**400]), "mad").count == 2
+    table = pl.DataFrame({"x": COUNTS, "key": [2**100, 1] * (ROWS // 2)}, {"x": pl.Int64, "key": pl.Int128})
+    assert askew.scan(table, "mad", by="key").is_outlier[ODD]
 
 
 NOON = datetime(2024, 5, 1, 12)
@@ -149,3 +156,11 @@ def test_stamps_a_nanosecond_apart(tmp_path, start):
     assert f":00.{ODD:09}: x = 120" in str(result)
     checked = saved_and_loaded(askew.fit(first, time="t"), tmp_path).check(second)
     assert checked.events["start"][0] == stamps[ROWS + ODD]
+
+
+@pytest.mark.parametrize("form", ["integers", "csv"])
+def test_nanoseconds_as_integers_or_text(tmp_path, form):
+    table = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=ROWS, freq="ns"), "x": COUNTS})
+    table.to_csv(tmp_path / "in.csv", index=False)
+    result = askew.scan(tmp_path / "in.csv" if form == "csv" else table.astype(np.int64), time="t")
+    assert result.to_dict()["events"][0]["start"] == f"2024-01-01T00:00:00.{ODD:09}"

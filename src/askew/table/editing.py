@@ -28,17 +28,19 @@ def take(data: Any, rows: Ints) -> Any:
         return take_rows(data, rows)
     try:
         return data.take(rows)
-    except NotImplementedError:
+    except (NotImplementedError, ValueError):
         return _take_by_column(data, rows)
 
 
 def _take_by_column(data: Any, rows: Ints) -> Any:
-    """pandas cannot take rows of some Arrow types, such as string_view."""
+    """pandas cannot take rows of some Arrow types, such as string_view, or of big-endian numbers."""
     import pandas as pd
 
     if data.ndim == 2:
         columns = [take(data.iloc[:, at], rows).reset_index(drop=True) for at in range(data.shape[1])]
         taken = pd.concat(columns, axis=1, ignore_index=True).set_axis(data.columns, axis=1)
+    elif isinstance(data.dtype, np.dtype):
+        taken = pd.Series(data.to_numpy()[rows], dtype=data.dtype, name=data.name)
     else:
         taken = pd.Series(pd.arrays.ArrowExtensionArray(take(data.array.__arrow_array__(), rows)), name=data.name)
     taken.attrs = data.attrs

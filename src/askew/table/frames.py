@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -100,15 +101,17 @@ class FrameDataset(Dataset):
 
     def _stored_category(self, column: str) -> Category:
         series, kind = self._series(column), _kind(self._schema[column])
-        if kind == "other" and not self.is_pandas and self._schema[column] != nw.Time:
+        is_unusable = self._schema[column].is_nested() if self.is_pandas else self._schema[column] != nw.Time
+        if kind == "other" and is_unusable:
             raise AskewError(f'Column "{column}" holds {self._schema[column]}, which askew cannot use. Leave it out.')
         if kind == "time":
-            return Category.of_numbers(column, self.times(column).wall, _moment)
+            return Category.of_numbers(column, self.times(column).counted_from(0).wall, _moment)
         if self._schema[column] == nw.Duration:
             return Category.of_numbers(column, self.numbers(column), _duration)
         if self._schema[column].is_float():
             return super().category(column)
-        if self._schema[column].is_integer() and (values := series.to_numpy()).dtype.kind in "iu":
+        fits_numpy = self._schema[column].is_integer() and self._schema[column] not in (nw.Int128, nw.UInt128)
+        if fits_numpy and (values := series.to_numpy()).dtype.kind in "iu":
             distinct, codes = numbered(values)
             return Category(column, codes, tuple(map(str, distinct.tolist())), is_text=False)
         if self.rows <= FEW and self._schema[column] == nw.String and not self.is_pandas:
@@ -147,9 +150,15 @@ class FrameDataset(Dataset):
             return Times.of_series(nw.from_native(index.to_series(index=range(self.rows)), series_only=True))
         if self._typed and column in self._typed.kinds:
             return self._typed.times(column)
-        if column is None or self.kinds[column] == "number":
+        if column is None:
             return super().times(column)
         series = self._series(column)
+        if self.kinds[column] == "number":
+            times = super().times(column)
+            if times.is_calendar and series.dtype == nw.Int64 and series.min() > 2**53 and not series.null_count():
+                # Nanoseconds since 1970, which a float would blur.
+                return Times.of_stamps(series.to_numpy().astype("datetime64[ns]"))
+            return times
         if self.is_pandas and hasattr(series.to_native().array, "to_timestamp"):
             series = nw.from_native(series.to_native().dt.to_timestamp(), series_only=True)
         elif self.kinds[column] != "time":
@@ -273,6 +282,13 @@ def _gather(found: Any, rows: Ints) -> Any:
     return found[rows].to_native()
 
 
+def _as_floats(objects: Any) -> Any:
+    try:
+        return objects.to_numpy(np.float64, na_value=np.nan)
+    except OverflowError:  # An integer too large for a float becomes infinite, as a decimal does.
+        return _as_floats(objects.map(lambda value: Decimal(value) if isinstance(value, int) else value))
+
+
 def _from_pandas(data: Any) -> Dataset:
     import pandas as pd
 
@@ -287,10 +303,12 @@ def _from_pandas(data: Any) -> Dataset:
     for name, dtype in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True):
         if isinstance(dtype, pd.SparseDtype):
             frame[name] = frame[name].sparse.to_dense()
+        elif isinstance(dtype, np.dtype) and not dtype.isnative:
+            frame[name] = frame[name].to_numpy(dtype.newbyteorder("="))
         elif isinstance(dtype, np.dtype) and dtype.kind == "O":
             match pd.api.types.infer_dtype(frame[name]):
                 case "integer" | "floating" | "mixed-integer-float" | "decimal" | "boolean" | "empty" | "integer-na":
-                    frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)
+                    frame[name] = _as_floats(frame[name])
                 case "date" | "datetime":
                     frame[name] = pd.to_datetime(frame[name], utc=True).dt.tz_localize(None)
                 case "mixed" | "mixed-integer":

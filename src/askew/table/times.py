@@ -53,12 +53,16 @@ class Times:
         series = series.alias("time")  # Polars takes some names for patterns.
         is_date, zone = series.dtype == nw.Date, getattr(series.dtype, "time_zone", None)
         series = series.cast(nw.Datetime("us")) if is_date else series
-        # The clock in UTC, and then the local one.
-        clocks = [series.dt.convert_time_zone("UTC"), series] if zone else [series]
-        stamps = [_stamps(clock.dt.replace_time_zone(None) if zone else clock) for clock in clocks]
-        origin = _origin(stamps[0])
-        seconds = [_seconds(part, origin) for part in stamps]
-        return cls(seconds[-1], seconds[0], "date" if is_date else "datetime", zone, origin)
+        if not zone:
+            return replace(cls.of_stamps(_stamps(series)), kind="date" if is_date else "datetime")
+        times = cls.of_stamps(_stamps(series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)))
+        return replace(times, wall=_seconds(_stamps(series.dt.replace_time_zone(None)), times.origin), zone=zone)
+
+    @classmethod
+    def of_stamps(cls, stamps: Array) -> "Times":
+        """From NumPy's datetimes, in seconds or finer."""
+        seconds = _seconds(stamps, origin := _origin(stamps))
+        return cls(seconds, seconds, "datetime", origin=origin)
 
     @property
     def is_calendar(self) -> bool:

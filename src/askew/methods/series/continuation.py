@@ -50,7 +50,7 @@ class Continuation(Model):
         if self.times.is_calendar:
             steps = np.diff(self.times.wall)
             farthest = np.abs([self.times.wall, self.times.instant]).max(initial=0) + abs(self.times.origin)
-            ensure(farthest < FARTHEST and (steps >= 0).all() and self.step > SHORTEST_STEP)
+            ensure(farthest < FARTHEST and (steps[steps != 0] > SHORTEST_STEP).all())
         expect(self.values, len(layout.numbers), rows, finite=False)
         for forecast in filter(None, self.forecasts):
             forecast.audit()

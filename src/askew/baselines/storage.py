@@ -123,7 +123,10 @@ class _Reader:
             ensure(type(value) is wanted and (wanted is not int or abs(value) < 2**62))
             return value
         kind = _class_of(wanted, value)
-        return kind(**{name: self.read(inner, value[name]) for name, inner in _annotations(kind).items()})
+        # A field that an older file lacks takes its default.
+        return kind(
+            **{name: self.read(inner, value[name]) for name, inner in _annotations(kind).items() if name in value}
+        )
 
     def _array(self, value: Any, dtype: Any) -> Array:
         shape, offset = self.read(tuple[int, ...], value["shape"]), self.read(int, value["offset"])

@@ -157,6 +157,8 @@ def _limit(dataset: Dataset, name: object, ends: Any) -> tuple[float, float]:
 
 
 def _role(source: Columns, name: str, with_categories: bool) -> str:
+    if name in source.dataset.stored_index and source.dataset.kinds[name] != "time":
+        return "the index"
     match source.dataset.kinds[name]:
         case "number":
             if name not in source.roles:

@@ -9,6 +9,7 @@ from typing import Any
 from askew.errors import AskewWarning, require_count
 from askew.handling import cleaning
 from askew.handling.plan import Action, Plan
+from askew.handling.provenance import Provenance
 from askew.handling.treatment import Facts, make_plan
 from askew.methods.found import Found
 from askew.methods.outcome import Outcome
@@ -24,8 +25,8 @@ class Result:
     gathered when first asked for, by reading them again if need be.
     """
 
-    def __init__(self, found: Found) -> None:
-        self._found, self._outcome = found, found.outcome
+    def __init__(self, found: Found, provenance: Provenance | None = None) -> None:
+        self._found, self._outcome, self._provenance = found, found.outcome, provenance
         self._facts = Facts(found.sample, found.outcome.layout)
         self._is_at_hand = found.is_complete and not found.is_lazy
 
@@ -130,7 +131,13 @@ class Result:
         else:
             caption = "The columns that show the findings best." if self.count else "The data. Nothing is flagged."
         figures = {caption: self.plot()}
-        page.write("scan.html", path, self._outcome.dataset, figures, **page.scan_facts(self._outcome, self._summary))
+        facts = page.scan_facts(self._outcome, self._summary, self._review_columns)
+        page.write("scan.html", path, self._outcome.dataset, figures, **facts)
+
+    @cached_property
+    def _review_columns(self) -> dict[str, str | None]:
+        """What a review of these findings belongs to. Data in memory has no version."""
+        return self._provenance.review_columns(self._outcome.dataset) if self._provenance else {"version": None}
 
     def _repr_html_(self) -> str:
         from askew.report import page

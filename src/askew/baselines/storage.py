@@ -44,10 +44,10 @@ class Saved(NamedTuple):
     profile: Profile
 
 
-def save(saved: Saved, path: str | os.PathLike[str]) -> None:
+def save(saved: Saved, path: str | os.PathLike[str], origin: str = "-") -> None:
     blob = io.BytesIO()
     document = {"format": FORMAT, "version": VERSION, "baseline": _plain(saved, blob)}
-    with writing.whole(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with writing.whole(path, origin) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, separators=(",", ":"), allow_nan=False))
         archive.writestr(zipfile.ZipInfo(ARRAYS), blob.getbuffer())
 

@@ -1,6 +1,7 @@
 """Outcomes as tables, and as plain data ready for JSON."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -54,7 +55,9 @@ def _event_records(outcome: Outcome) -> list[dict[str, Any]]:
     if (times := outcome.table.times) and times.is_calendar:
         zone = "Z" if times.zone else ""
         for end in ("start", "end"):
-            columns[end] = np.array([moment.isoformat() + zone for moment in columns[end].tolist()], object)
+            # NumPy, unlike datetime, has nanoseconds and years past 9999.
+            texts = (re.sub(r"\.0+$", "", text) for text in np.datetime_as_string(columns[end]).tolist())
+            columns[end] = np.array([text + zone for text in texts], object)
     return records(columns)
 
 

@@ -176,6 +176,8 @@ def _limit(dataset: Dataset, name: object, ends: Any) -> tuple[float, float]:
 
 
 def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Holds:
+    if name in source.dataset.origin.stored_index and source.dataset.kinds[name] != "time":
+        return Holds.INDEX
     match source.dataset.kinds[name]:
         case "number":
             if name not in source.holds:

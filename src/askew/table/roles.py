@@ -18,6 +18,7 @@ class Holds(StrEnum):
     NOTHING = "empty"
     COUNTER = "a row counter"
     IDENTIFIERS = "an identifier"
+    INDEX = "the index"
     TIMES = "a timestamp"
     PART_OF_DATE = "part of the date"
     LABELS = "category"

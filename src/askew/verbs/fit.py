@@ -12,6 +12,7 @@ import numpy as np
 from askew import wording
 from askew.baselines.drift import Profile
 from askew.errors import AskewError, AskewWarning
+from askew.handling.provenance import Provenance
 from askew.methods import registry
 from askew.methods.fitted import Fitted
 from askew.methods.found import Found
@@ -58,16 +59,16 @@ class Baseline:
         Args:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
         """
-        fitted = self._fitted
+        fitted, provenance = self._fitted, Provenance.of(data, self.method, reading, is_check=True)
         with using(n_jobs):
             if may_be_in_parts(data, scheduler):
                 from askew.partitions import judging, opening
 
                 why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
                 if parts := opening.in_parts(data, why, 0, scheduler, reading):
-                    return Result(judging.check(parts, fitted, self._profile))
+                    return Result(judging.check(parts, fitted, self._profile), provenance)
             outcome = judge_with(fitted, fitted.matched(loading.load(self._as_rows(data), **reading)))
-            return Result(Found(replace(outcome, drift=self._profile.changes)))
+            return Result(Found(replace(outcome, drift=self._profile.changes)), provenance)
 
     def _as_rows(self, data: Any) -> Any:
         needed = self._fitted.needed
@@ -92,7 +93,7 @@ class Baseline:
         from askew.files import writing
 
         writing.check_output(path, self._origin)
-        storage.save(storage.Saved(self._fitted, self._profile), path)
+        storage.save(storage.Saved(self._fitted, self._profile), path, self._origin)
         if self.holds_rows:
             warnings.warn(f"{path} {_HOLDS_ROWS}", AskewWarning, stacklevel=2)
 

@@ -1,11 +1,14 @@
 """Find the outliers in a table."""
 
 import os
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from typing import Any, Unpack
 
 import numpy as np
 
 from askew.errors import AskewError, require_count
+from askew.handling.provenance import Provenance
 from askew.kernels import threads
 from askew.methods import registry
 from askew.methods.found import Found
@@ -56,10 +59,15 @@ def scan(
     Raises:
         AskewError: With the cause and the fix.
     """
-    selection = Selection(columns, ignore, given, by, limits, time)
+    columns, ignore, given, by = (
+        list(one) if isinstance(one, Iterator) else one for one in (columns, ignore, given, by)
+    )
+    selection, quota = Selection(columns, ignore, given, by, limits, time), Quota(top, contamination)
+    options = vars(selection) | vars(quota) | {"random_state": (seed := seed_of(random_state)), **reading}
+    provenance = Provenance.of(data, method, options)
     with using(n_jobs):
-        found = examine(data, method, selection, Quota(top, contamination), seed_of(random_state), scheduler, reading)
-    return Result(found)
+        found = examine(data, method, selection, quota, seed, scheduler, reading)
+    return face(found, provenance)
 
 
 def examine(

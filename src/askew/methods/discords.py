@@ -11,11 +11,13 @@ from askew.kernels.profile import matrix_profile
 from askew.methods.protocol import Method, Model, Scores
 from askew.methods.series import model, signals
 from askew.methods.series.detect import Span, Trace, merge
-from askew.methods.series.grid import Grid
+from askew.methods.series.grid import TimeGrid
 from askew.methods.series.seasons import Scale, decompose
 from askew.table.table import Table
 
 FLOOR = 0.02  # A window's spread counts as at least this share of a lively window's.
+SHORTEST_WINDOW, SHORTEST_PERIOD = 4, 8  # Fewer points have no shape, and a shorter period makes too plain a one.
+USUAL_WINDOW, FEWEST_WINDOWS = 64, 4  # With no period; and a default window leaves room for others to match it.
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,12 @@ class Discords(Method):
 
     def __post_init__(self) -> None:
         if self.window is not None:
-            require_count("window", self.window, least=4)
+            require_count("window", self.window, least=SHORTEST_WINDOW)
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         return model.judge(table, self._detect)
 
-    def _detect(self, columns: list[Floats], grid: Grid) -> tuple[list[Trace], float]:
+    def _detect(self, columns: list[Floats], grid: TimeGrid) -> tuple[list[Trace], float]:
         window = int(self.window or _window(columns[0], grid))
         if grid.size < 2 * window + 2:
             raise AskewError(
@@ -58,22 +60,18 @@ class Discords(Method):
             spans = merge([_span(peak, window, profile) for peak in peaks[profile[peaks] > cut].tolist()])
             # Every row of a discord is flagged, though the windows centred on its ends are more ordinary.
             for span in spans:
-                inside = profile[span.first : span.last + 1]
+                inside = profile[span.slots]
                 np.maximum(inside, np.nextafter(cut, np.inf), out=inside)
             traces.append(Trace(profile, np.full((3, grid.size), np.nan), spans, ()))
         return traces, cut
 
 
 def _span(peak: int, window: int, profile: Floats) -> Span:
-    return Span(
-        max(peak - window, 0) + window // 2 * (peak >= window),
-        min(peak + window // 2, len(profile) - 1),
-        peak,
-        profile[peak],
-        "shape",
-    )
+    first = peak - window + window // 2 if peak >= window else 0
+    return Span(first, min(peak + window // 2, len(profile) - 1), peak, profile[peak], "shape")
 
 
-def _window(values: Floats, grid: Grid) -> int:
+def _window(values: Floats, grid: TimeGrid) -> int:
     periods = decompose(Scale.fit(values[~np.isnan(values)]).forward(values), grid.calendar).periods
-    return max(min(round(min((period for period in periods if period >= 8), default=64)), grid.size // 4), 4)
+    shortest = min((period for period in periods if period >= SHORTEST_PERIOD), default=USUAL_WINDOW)
+    return max(min(round(shortest), grid.size // FEWEST_WINDOWS), SHORTEST_WINDOW)

@@ -1,1 +1,1 @@
-"""Time series: lay the rows on an even grid, take out trend and season, and look for what stands out."""
+"""Time series: resample the rows to an even grid, take out trend and season, and look for what stands out."""

@@ -11,20 +11,21 @@ from askew.findings import Event, Findings
 from askew.kernels.runs import Runs, Statistics
 from askew.methods.fences import Fence, FenceMethod
 from askew.methods.protocol import Method, Model, Scores
+from askew.methods.series.describing import describe, describe_gaps
 from askew.methods.series.detect import LONGEST_SPIKE, Span, Trace
 from askew.methods.series.detectors import OverTime
 from askew.methods.series.expectation import BAND
 from askew.methods.series.forecast import Forecast
-from askew.methods.series.grid import MONTH, Grid, month_numbers
-from askew.methods.series.model import FEWEST, Column, SeriesModel
-from askew.methods.series.telling import tell, tell_gaps
+from askew.methods.series.grid import MONTH, TimeGrid, month_numbers
+from askew.methods.series.model import NO_EVENT, PLACEHOLDER, Column, SeriesModel, is_long_enough
 from askew.table.layout import Layout
 from askew.table.table import Table
 from askew.table.times import FARTHEST, Times
 
 KEPT = 50_000  # The latest rows of a series that a baseline keeps. Three years of hours fit.
 RATE = 1e-4  # The share of ordinary values that the default method's fences aim to leave outside.
-NARROWEST = 4.5  # In spreads.
+NARROWEST = 4.5  # In spreads. New errors run larger than the history's own, so no fence is closer.
+LIGHT_TAIL, WIDEST, ERRORS_PER_SPREAD = -0.1, 5.0, 100  # A short history cannot show a heavy tail: fences widen slowly.
 SHORTEST_STEP = 1e-10  # Seconds. No stamp is finer than a nanosecond.
 
 
@@ -80,25 +81,29 @@ class Continuation(Model):
         found = self.errors.explain(residuals, np.flatnonzero(scores.flags))
         # What only the run of values shows, such as a stuck sensor, is told too, though it flags no row.
         patterns = _replayed(self.method, joined, new)[0].events() if self.method.uses_categories else []
-        grid, columns = Grid.of(joined.times or times), []
+        grid, columns = TimeGrid.of(joined.times or times), []
         is_worst = np.abs(errors) == np.fmax.reduce(np.abs(errors), initial=np.nan)
         for at, (name, forecast) in enumerate(zip(table.names, self.forecasts, strict=True)):
             blamed = np.isin(np.arange(table.rows), found.row[found.column == name])
             score = np.where(blamed | is_worst[at], scores.values, np.nan)
-            column = Column(name, score, bands[at], np.full(table.rows, -1), [], forecast.periods if forecast else ())
-            _tell_runs(column, blamed, errors[at], joined, new, grid)
+            column = Column(
+                name, score, bands[at], np.full(table.rows, NO_EVENT), [], forecast.periods if forecast else ()
+            )
+            _describe_runs(column, blamed, errors[at], joined, new, grid)
             told = list(column.events)
             column.events.extend(
                 replace(event, score=min(event.score, self.cut))
                 for event in patterns
                 if event.column == name and event.shape != "gap" and not any(_overlap(event, other) for other in told)
             )
-            gaps = tell_gaps(name, joined.numbers[at], grid, joined.times or times)
+            gaps = describe_gaps(name, joined.numbers[at], grid, joined.times or times)
             column.events.extend(_since(gaps, times, 2 * self.step))
             columns.append(column)
-        unjudged = int(np.count_nonzero(np.isnan(scores.values) & table.has_numbers()))
-        remarks = [f"Not judged: {wording.counted(unjudged, 'row')} with no time, or with too little past before it."]
-        return SeriesModel(self.cut, columns, self.step, remarks * bool(unjudged)), scores
+        remarks = []
+        if unjudged := int(np.count_nonzero(np.isnan(scores.values) & table.has_numbers())):
+            rows = wording.counted(unjudged, "row")
+            remarks.append(f"Not judged: {rows} with no time, or with too little past before it.")
+        return SeriesModel(self.cut, columns, self.step, remarks), scores
 
     def _aligned(self, table: Table) -> Times:
         """Rows with no times of their own follow the history."""
@@ -125,9 +130,7 @@ class Continuation(Model):
     def _joined(self, table: Table, times: Times) -> tuple[Table, Ints]:
         """The history before the new rows, and then those; and where they are in it."""
         old = np.flatnonzero(self.times.wall < times.wall[times.are_plausible()].min(initial=np.inf))
-        wall, instant = (
-            np.append(getattr(self.times, name)[old], getattr(times, name)) for name in ("wall", "instant")
-        )
+        wall, instant = np.append(self.times.wall[old], times.wall), np.append(self.times.instant[old], times.instant)
         values = np.hstack([self.values[:, old], stack(table.numbers).reshape(-1, table.rows)])
         joined = Table(len(wall), table.names, values, times=replace(times, wall=wall, instant=instant))
         return joined, np.arange(len(old), len(wall))
@@ -150,32 +153,31 @@ def _replayed(method: Method, joined: Table, new: Ints) -> tuple[Model, Scores]:
     times, columns = joined.times.take(new), []
     for column in verdict.columns:
         events = _since(column.events, times)
-        places = [events.index(event) if event in events else -1 for event in column.events]
-        event = np.array([*places, -2, -1])[column.event[new]]
+        places = [events.index(event) if event in events else NO_EVENT for event in column.events]
+        event = np.array([*places, PLACEHOLDER, NO_EVENT])[column.event[new]]
         columns.append(Column(column.name, column.score[new], column.band[:, new], event, events, column.periods))
     return replace(verdict, columns=columns), Scores(scores.flags[new], scores.values[new])
 
 
-def _tell_runs(column: Column, blamed: Flags, errors: Floats, joined: Table, new: Ints, grid: Grid) -> None:
+def _describe_runs(column: Column, blamed: Flags, errors: Floats, joined: Table, new: Ints, grid: TimeGrid) -> None:
     """Give `column` an event for each run of flagged rows. Rows that stay well out on the same side join two runs."""
     assert joined.times is not None
     order = np.argsort(grid.slot[new], kind="stable")
     order = order[~np.isnan(errors[order])]
     side = np.sign(errors[order]) * ((np.abs(errors[order]) > 1) | blamed[order])
     runs, flagged = np.cumsum(np.diff(side, prepend=0) != 0)[blamed[order]], order[blamed[order]]
-    values, band = grid.lay(joined.numbers[joined.names.index(column.name)]), np.full((3, grid.size), np.nan)
+    values, band = grid.resample(joined.numbers[joined.names.index(column.name)]), np.full((3, grid.size), np.nan)
     band[:, grid.slot[new][order]] = column.band[:, order]
+    trace = Trace(values, band, [], column.periods)
     for rows in np.split(flagged, np.flatnonzero(np.diff(runs)) + 1) if len(flagged) else ():
         first, last, peak = grid.slot[new[[rows[0], rows[-1], rows[column.score[rows].argmax()]]]].tolist()
         span = Span(first, last, peak, column.score[rows].max(), "spike" if last - first < LONGEST_SPIKE else "level")
         column.event[rows] = len(column.events)
-        column.events.append(
-            tell(column.name, span, values, Trace(values, band, [], column.periods), grid, joined.times)
-        )
+        column.events.append(describe(column.name, span, values, trace, grid, joined.times))
 
 
 @dataclass(frozen=True)
-class _Tails(FenceMethod):
+class _TailFences(FenceMethod):
     """Fences as far out as the tail of the past errors reaches."""
 
     @property
@@ -185,10 +187,8 @@ class _Tails(FenceMethod):
     def fence(self, runs: Statistics) -> Fence:
         assert isinstance(runs, Runs)
         columns = (np.abs(run[~np.isnan(run)]) for run in np.split(runs.values, runs.starts[1:-1]))
-        # A short history cannot show a heavy tail, and is taken to have a light one.
-        reach = np.array(
-            [min(max(thresholds.from_tail(sizes, RATE, -0.1), NARROWEST), 5.0 + len(sizes) / 100) for sizes in columns]
-        )
+        tails = ((thresholds.from_tail(sizes, RATE, LIGHT_TAIL), len(sizes)) for sizes in columns)
+        reach = np.array([min(max(cut, NARROWEST), WIDEST + count / ERRORS_PER_SPREAD) for cut, count in tails])
         zero = np.zeros(len(reach))
         return Fence(zero, zero, zero, reach, -reach, reach, {})
 
@@ -207,16 +207,16 @@ class Onward(Method):
         assert past.times is not None
         # A group's rows are numbered among all the others; its own series counts from 0.
         times = Times.of_positions(past.rows) if past.times.kind == "position" else past.times
-        grid, values = Grid.of(times), stack(past.numbers).reshape(len(table.names), past.rows)
+        grid, values = TimeGrid.of(times), stack(past.numbers).reshape(len(table.names), past.rows)
         forecasts: list[Forecast | None] = [None] * len(values)
         errors, judge = np.full((len(values), max(grid.size, 1)), np.nan), None
         if self.inner.reads_time:
             cut = OverTime(self.inner).fit_score(replace(past, times=times), seed)[0].cut
         else:
-            for at, slots in enumerate(map(grid.lay, values)):
-                if np.count_nonzero(~np.isnan(slots)) >= FEWEST:
+            for at, slots in enumerate(map(grid.resample, values)):
+                if is_long_enough(slots):
                     forecasts[at], errors[at] = Forecast.fit(slots, grid.calendar)
-            method = _Tails() if self.inner.uses_categories else self.inner
+            method = _TailFences() if self.inner.uses_categories else self.inner
             judge = method.fit(Table(errors.shape[1], table.names, errors), seed)
             cut = judge.cut
         model = Continuation(cut, self.inner, times, values, grid.step, tuple(forecasts), judge)

@@ -9,11 +9,21 @@ import numpy as np
 from askew.arrays import Flags, Floats
 from askew.kernels import rolling
 from askew.methods.series import signals
-from askew.methods.series.expectation import BAND, Expectation, slow_level
-from askew.methods.series.seasons import bridge
-from askew.methods.series.signals import CUT, Signal
+from askew.methods.series.expectation import BAND, MEAN_TO_SD, MEDIAN_TO_SD, Expectation, slow_level
+from askew.methods.series.seasons import TINY, WINSOR, interpolate
+from askew.methods.series.signals import CUT, RESOLUTION, Signal
 
-LONGEST_SPIKE = 3
+LONGEST_SPIKE = 3  # Slots. A longer run reads better as a change of level.
+SEASON_FLOOR = 0.005  # Changes of level below this share of the season are errors of its fit.
+WILD, WILD_SHARE = 2.5, 0.004  # Normal noise seldom puts over this share of values so many spreads past its neighbours.
+GAP_EXCESS, MANY_GAPS, GAP_SLACK = 1.5, 0.02, 0.05  # Mask windows with more gaps than usual; with slack where many are.
+PEAK_SHARE, STRETCH_SHARE = 0.25, 0.4  # A slot belongs to an event if it deviates by this share of the event's worst.
+LASTING, CONTEXT = 0.6, 4  # A shift keeps this share of its step over this many windows; else it is a passing stretch.
+WIDEN_DIVISOR, LAST_DIVISOR = 10, 8  # A stretch widens by at most a tenth of the series; a shift must last an eighth.
+FEWEST_RUNS, SHORTEST_FLAT, FLAT_RATIO = 10, 6, 3  # A stuck run is this long, and this many times the usual long run.
+RUNS_BESIDE, LEAST_REPEATS = 8, 0.1  # Runs on each side that set the chance of a repeat, which rounding keeps above 0.
+FLAT_MARGIN, FLAT_WEIGHT = 2, 3  # Repeats are not independent, so a stuck run needs a margin and its score is damped.
+LOWEST_SCORE, HAIR = -50.0, 1e-6  # Keep scores finite, and strictly on their side of the cut.
 
 
 class Span(NamedTuple):
@@ -23,6 +33,10 @@ class Span(NamedTuple):
     score: float
     signal: str
     window: int = 1
+
+    @property
+    def slots(self) -> slice:
+        return slice(self.first, self.last + 1)
 
 
 @dataclass(frozen=True)
@@ -42,55 +56,48 @@ def detect(values: Floats, calendar: list[float]) -> Trace:
     excess, band, gaps = expectation.excess, expectation.local(), expectation.gaps
     rating = signals.rate(Signal("spike", 1, np.abs(excess)))
     score, rest = rating.score, expectation.parts.rest.copy()
-    spans = [
-        Span(*_around(excess, peak, BAND, LONGEST_SPIKE), peak, score[peak], "spike") for peak in rating.peaks.tolist()
-    ]
-    spans += _flats(values)
+    spikes = [Span(*_around(excess, at, BAND, LONGEST_SPIKE), at, score[at], "spike") for at in rating.peaks.tolist()]
+    spans = spikes + _flats(values)
     for span in spans:
-        inside = slice(span.first, span.last + 1)
-        rest[inside] = rest[inside].clip(expectation.lower[inside], expectation.upper[inside])
+        rest[span.slots] = rest[span.slots].clip(expectation.lower[span.slots], expectation.upper[span.slots])
     slow, whole = slow_level(rest), rest + expectation.parts.season
-    deviation, plain = rest - slow, expectation.scale.back(whole).clip(-1e150, 1e150)
-    spread = 1.25 * float(np.minimum(np.abs(deviation), 4 * np.abs(deviation).mean()).mean()) + 1e-12
-    whole = bridge(whole, gaps) if not expectation.parts.periods else whole
-    floor = 0.005 * float(np.abs(expectation.parts.season).mean()) + 1e-7
-    restless = bool(np.count_nonzero(np.abs(excess) > 2.5) > 2 + 0.004 * np.count_nonzero(~gaps))
+    deviation, raw = rest - slow, expectation.scale.back(whole).clip(-1e150, 1e150)
+    spread = MEAN_TO_SD * float(np.minimum(np.abs(deviation), WINSOR * np.abs(deviation).mean()).mean()) + TINY
+    whole = interpolate(whole, gaps) if not expectation.parts.periods else whole
+    floor = SEASON_FLOOR * float(np.abs(expectation.parts.season).mean()) + RESOLUTION
+    heavy_tailed = bool(np.count_nonzero(np.abs(excess) > WILD) > 2 + WILD_SHARE * np.count_nonzero(~gaps))
     sources = chain(
         signals.of_level("level", deviation, floor),
-        signals.of_level("size", (plain - slow_level(plain)) / expectation.scale.unit, floor) if restless else (),
+        signals.of_level("size", (raw - slow_level(raw)) / expectation.scale.unit, floor) if heavy_tailed else (),
         signals.of_shift(rest, floor),
         signals.of_texture(whole),
         signals.of_shape(whole),
     )
     for signal in sources:
-        rating = signals.rate(signal, _near_gaps(gaps, signal), restless)
+        rating = signals.rate(signal, _near_gaps(gaps, signal), heavy_tailed)
         np.maximum(score, rating.score, out=score)
-        spans += [
-            _stretch(signal, peak, rating.score[peak], deviation / spread, rest) for peak in rating.peaks.tolist()
-        ]
+        spans += [_stretch(signal, at, rating.score[at], deviation / spread, rest) for at in rating.peaks.tolist()]
     spans = merge(spans)
     if wide := [span for span in spans if span.signal != "spike"]:
         slow_band = expectation.in_units(slow, BAND * spread)
         for span in wide:
-            inside = slice(span.first, span.last + 1)
-            band[:, inside] = (
-                _before(expectation, rest, span)[:, inside] if span.signal == "shift" else slow_band[:, inside]
-            )
-    return Trace(peaked(score, spans, CUT), band, spans, expectation.parts.periods)
+            usual = _before(expectation, rest, span) if span.signal == "shift" else slow_band
+            band[:, span.slots] = usual[:, span.slots]
+    return Trace(match_spans(score, spans, CUT), band, spans, expectation.parts.periods)
 
 
 def _near_gaps(gaps: Flags, signal: Signal) -> Flags | None:
-    """A bridge is too smooth, and its ends too sharp, to be judged by texture or shape."""
+    """An interpolated gap is too smooth, and its ends too sharp, to be judged by texture or shape."""
     if signal.name not in ("rough", "calm", "shape") or not gaps.any():
         return gaps if gaps.any() else None
     share = rolling.centred(rolling.means(gaps.astype(np.float64), signal.window + 2), len(gaps))
-    return np.asarray(share > 1.5 * gaps.mean() + (0.05 if gaps.mean() > 0.02 else 1e-9))
+    return np.asarray(share > GAP_EXCESS * gaps.mean() + (GAP_SLACK if gaps.mean() > MANY_GAPS else 1e-9))
 
 
 def _around(deviation: Floats, peak: int, least: float, most: int) -> tuple[int, int]:
     """The run about `peak` that deviates on its side by over `least`, and by a fair share of the peak."""
     sign, first, last = np.sign(deviation[peak]), peak, peak
-    least = max(least, 0.25 * abs(deviation[peak]))
+    least = max(least, PEAK_SHARE * abs(deviation[peak]))
     while first > max(peak - most, 0) and sign * deviation[first - 1] > least:
         first -= 1
     while last < min(peak + most, len(deviation) - 1) and sign * deviation[last + 1] > least:
@@ -107,11 +114,9 @@ def _stretch(signal: Signal, peak: int, score: float, deviation: Floats, rest: F
     first, last = max(peak - reach, 0), min(peak + reach, count - 1)
     sizes = np.abs(deviation[first : last + 1])
     if sizes.max() > BAND + 1:
-        odd = first + np.flatnonzero(sizes > max(BAND, 0.4 * sizes.max()))
-        first, last = (
-            _around(deviation, odd[0], BAND - 1, count // 10)[0],
-            _around(deviation, odd[-1], BAND - 1, count // 10)[1],
-        )
+        odd = first + np.flatnonzero(sizes > max(BAND, STRETCH_SHARE * sizes.max()))
+        first = _around(deviation, odd[0], BAND - 1, count // WIDEN_DIVISOR)[0]
+        last = _around(deviation, odd[-1], BAND - 1, count // WIDEN_DIVISOR)[1]
     name = "level" if signal.name in ("shift", "size") else signal.name
     return Span(first, last, min(max(peak, first), last), score, name, window)
 
@@ -120,15 +125,16 @@ def _lasts(rest: Floats, at: int, window: int) -> bool:
     """Whether the step at a slot is still there well before and well after it."""
     near, far = (
         np.median(rest[at + 1 : at + 1 + w]) - np.median(rest[max(at - w, 0) : at + 1])
-        for w in (window, max(4 * window, len(rest) // 8))
+        for w in (window, max(CONTEXT * window, len(rest) // LAST_DIVISOR))
     )
-    return bool(near * far > 0 and abs(far) > 0.6 * abs(near))
+    return bool(near * far > 0 and abs(far) > LASTING * abs(near))
 
 
 def _before(expectation: Expectation, rest: Floats, span: Span) -> Floats:
-    earlier = rest[max(span.first - 4 * span.window, 0) : span.first + 1]
+    earlier = rest[max(span.first - CONTEXT * span.window, 0) : span.first + 1]
     level = np.median(earlier)
-    return expectation.in_units(np.full(len(rest), level), BAND * 1.48 * float(np.median(np.abs(earlier - level))))
+    reach = BAND * MEDIAN_TO_SD * float(np.median(np.abs(earlier - level)))
+    return expectation.in_units(np.full(len(rest), level), reach)
 
 
 def _flats(values: Floats) -> list[Span]:
@@ -137,16 +143,17 @@ def _flats(values: Floats) -> list[Span]:
     seen = values[present]
     starts = np.flatnonzero(np.append(True, seen[1:] != seen[:-1]))
     lengths = np.diff(np.append(starts, len(seen)))
-    if len(starts) < 10 or lengths.max() < 6:
+    if len(starts) < FEWEST_RUNS or lengths.max() < SHORTEST_FLAT:
         return []
     spans, usual = [], np.sort(lengths)[-min(6, len(lengths) // 3)]
-    for at in np.flatnonzero(lengths >= max(6, 3 * usual + 2)):
+    for at in np.flatnonzero(lengths >= max(SHORTEST_FLAT, FLAT_RATIO * usual + 2)):
         # Counts that are small just before or after, as at the start of an outbreak, repeat by nature.
-        beside = np.concatenate([lengths[max(at - 8, 0) : at], lengths[at + 1 : at + 9]])
-        repeats = max(1 - len(beside) / beside.sum(), 0.1) if len(beside) else 0.1
-        if (score := -lengths[at] * np.log(repeats) - np.log(len(seen))) > CUT + 2 and not (at == 0 and seen[0] == 0):
+        beside = np.concatenate([lengths[max(at - RUNS_BESIDE, 0) : at], lengths[at + 1 : at + 1 + RUNS_BESIDE]])
+        repeats = max(1 - len(beside) / beside.sum(), LEAST_REPEATS) if len(beside) else LEAST_REPEATS
+        score = -lengths[at] * np.log(repeats) - np.log(len(seen))
+        if score > CUT + FLAT_MARGIN and not (at == 0 and seen[0] == 0):
             first, last = int(present[starts[at]]), int(present[starts[at] + lengths[at] - 1])
-            spans.append(Span(first, last, (first + last) // 2, CUT + 3 * float(np.log(score - CUT)), "flat"))
+            spans.append(Span(first, last, (first + last) // 2, CUT + FLAT_WEIGHT * float(np.log(score - CUT)), "flat"))
     return spans
 
 
@@ -161,11 +168,8 @@ def merge(spans: list[Span]) -> list[Span]:
             continue
         strong = max(before, span, key=lambda one: one.score)
         named = max(before, span, key=lambda one: ({"flat": 2, "shift": 1}.get(one.signal, 0), one.score))
-        if (
-            named.signal in ("flat", "shift")
-            and "spike" not in (before.signal, span.signal)
-            and before.signal != span.signal
-        ):
+        kinds = {before.signal, span.signal}
+        if named.signal in ("flat", "shift") and "spike" not in kinds and len(kinds) == 2:
             ends = named.first, named.last
         else:
             ends = before.first, max(before.last, span.last)
@@ -175,11 +179,10 @@ def merge(spans: list[Span]) -> list[Span]:
     return merged
 
 
-def peaked(score: Floats, spans: list[Span], cut: float) -> Floats:
+def match_spans(score: Floats, spans: list[Span], cut: float) -> Floats:
     """Scores that pass the cut inside the spans and nowhere else, and are highest at each span's peak."""
-    result = np.minimum(np.maximum(score, -50.0), cut - 1e-6 * abs(cut))
+    result = np.minimum(np.maximum(score, LOWEST_SCORE), cut - HAIR * abs(cut))
     for span in spans:
-        inside = slice(span.first, span.last + 1)
-        result[inside] = score[inside].clip(cut + 1e-6 * abs(cut), span.score - 1e-6 * abs(span.score - cut))
+        result[span.slots] = score[span.slots].clip(cut + HAIR * abs(cut), span.score - HAIR * abs(span.score - cut))
         result[span.peak] = span.score
     return result

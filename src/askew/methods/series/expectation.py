@@ -6,10 +6,16 @@ import numpy as np
 
 from askew.arrays import Flags, Floats
 from askew.kernels import rolling
-from askew.methods.series.seasons import Parts, Scale, bridge, decompose
+from askew.methods.series.seasons import SAMPLE, TINY, WINSOR, Decomposition, Scale, decompose, interpolate
 
 SIDE = 3  # Neighbours on each side that set the local level.
 BAND = 3.0  # Half an expected range, in standard deviations.
+MEAN_TO_SD, MEDIAN_TO_SD = 1.25, 1.48  # From the mean and the median absolute error of normal noise.
+TYPICAL = 0.8  # The quantile of errors that counts as typical: above most ties, below the events.
+SEASON_ERROR = 0.01  # A pattern learnt from other cycles is off by this share, even where there is no noise.
+NOISE_WINDOW, LOCAL_TO_SD = 41, 1.3  # Slots that set the local noise; less than MEDIAN_TO_SD, so only bursts raise it.
+TIES, FEWEST_STEPS = 4, 6  # Values that recur this often were rounded, to at most this fraction of their range.
+STEEP, SHORTEST_HALF = 3, 9  # A trend that rises by this many errors in a half window this long may bend.
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,7 @@ class Expectation:
     """Arrays have one entry for each slot, and are in the scale in which noise is even."""
 
     scale: Scale
-    parts: Parts
+    parts: Decomposition
     gaps: Flags
     lower: Floats
     upper: Floats
@@ -28,22 +34,18 @@ class Expectation:
     def of(cls, values: Floats, calendar: list[float], dither: bool = False) -> "Expectation":
         gaps = np.isnan(values)
         scale = Scale.fit(values[~gaps])
-        parts = decompose(scale.forward(_unrounded(values) if dither else values), calendar)
+        parts = decompose(scale.forward(_dithered(values) if dither else values), calendar)
         side = min(SIDE, len(values) // 3)
         near = rolling.medians(parts.rest, side)
         # At the ends, the missing side is the other one carried on along its slope, or not at all.
-        before = np.concatenate(
-            [2 * near[1 : side + 1] - near[np.arange(side + 1, 2 * side + 1).clip(max=len(near) - 1)], near[:-1]]
-        )
-        after = np.concatenate(
-            [near[1:], 2 * near[-side - 1 : -1] - near[(len(near) + np.arange(-2 * side - 1, -side - 1)).clip(0)]]
-        )
+        start = 2 * near[1 : side + 1] - near[np.arange(side + 1, 2 * side + 1).clip(max=len(near) - 1)]
+        end = 2 * near[-side - 1 : -1] - near[(len(near) + np.arange(-2 * side - 1, -side - 1)).clip(0)]
+        before, after = np.append(start, near[:-1]), np.append(near[1:], end)
         errors = np.abs(parts.rest - (before + after) / 2)
         seen = errors[~gaps]
-        usual = 1.25 * np.minimum(seen, 4 * np.sort(seen)[int(0.8 * len(seen))] or np.inf).mean() + 1e-12
-        # A pattern learnt from other cycles is never exact, even where there is no noise.
-        usual = max(usual, 0.01 * float(np.abs(parts.season).mean()))
-        noise = np.maximum(1.3 * rolling.level(bridge(errors, gaps), 41), usual)
+        usual = MEAN_TO_SD * np.minimum(seen, WINSOR * np.sort(seen)[int(TYPICAL * len(seen))] or np.inf).mean() + TINY
+        usual = max(usual, SEASON_ERROR * float(np.abs(parts.season).mean()))
+        noise = np.maximum(LOCAL_TO_SD * rolling.level(interpolate(errors, gaps), NOISE_WINDOW), usual)
         return cls(scale, parts, gaps, np.minimum(before, after), np.maximum(before, after), noise)
 
     @property
@@ -55,21 +57,19 @@ class Expectation:
     def local(self) -> Floats:
         """(3, slots): the expected value and the ends of its range, in the user's units."""
         middle = (self.lower + self.upper) / 2
-        reach = np.maximum(BAND * self.noise, self.upper - middle)
-        return self.in_units(middle, reach)
+        return self.in_units(middle, np.maximum(BAND * self.noise, self.upper - middle))
 
     def in_units(self, level: Floats, reach: Floats | float) -> Floats:
         return self.scale.back(self.parts.season + np.array([level, level - reach, level + reach]))
 
 
-def _unrounded(values: Floats) -> Floats:
-    """Counts and coarse readings spread over the interval that was rounded to them, so that ties make no steps in a
-    tail."""
-    distinct = np.unique(values[:20_000])
+def _dithered(values: Floats) -> Floats:
+    """Spread counts and coarse readings over their rounding interval, so that ties make no steps in a tail."""
+    distinct = np.unique(values[:SAMPLE])
     distinct = distinct[~np.isnan(distinct)] / 2
-    if not 1 < len(distinct) < min(len(values), 20_000) / 4:
+    if not 1 < len(distinct) < min(len(values), SAMPLE) / TIES:
         return values
-    step = 2 * min(np.diff(distinct).min(), (distinct[-1] - distinct[0]) / 6)
+    step = 2 * min(np.diff(distinct).min(), (distinct[-1] - distinct[0]) / FEWEST_STEPS)
     return np.asarray(values + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(values)))
 
 
@@ -86,7 +86,7 @@ def slow_level(values: Floats) -> Floats:
 def _extend(values: Floats, level: Floats, half: int) -> None:
     """Fill in the start of `level`. A steep trend may bend, so there a narrower median follows it further."""
     noise = np.abs(values[half : 2 * half] - level[half : 2 * half]).mean()
-    if half >= 9 and abs(level[2 * half] - level[half]) > 3 * noise:
+    if half >= SHORTEST_HALF and abs(level[2 * half] - level[half]) > STEEP * noise:
         level[:half] = rolling.level(values[: 2 * half], half // 3 * 2 + 1)[:half]
         _extend(values, level, half // 3)
     else:

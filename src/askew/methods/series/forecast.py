@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew.arrays import Floats, Ints, ensure, expect
-from askew.methods.series.expectation import BAND, Expectation
-from askew.methods.series.seasons import Scale
+from askew.methods.series.expectation import BAND, MEAN_TO_SD, SEASON_ERROR, TYPICAL, Expectation
+from askew.methods.series.seasons import WINSOR, Scale
 
 ORIGINS = 1_000  # Moments of the past from which each way of forecasting is tried.
 SLOPE_GAIN = 0.85  # Following a trend must cut the errors to this share.
 DOUBT = 8.0  # How much a horizon's extra error is widened, for each length of the history that the horizon spans.
 BEND = 0.12  # The share of a trend's rise that is in doubt, since trends bend.
 FAR = 1e9  # In horizons. The last knot, out to which trend and error carry on.
+HISTORY_PER_HORIZON = 8  # Horizons are tried up to this fraction of the history, which leaves origins to test them.
+WANDERS = 0.2  # Errors that grow faster than this power of the horizon are taken to grow at least as a random walk's.
+LEVEL_WINDOWS = (256, 64, 16, 4, 2, 1)  # Long means suit a steady level, and short ones a wandering one.
 
 
 @dataclass(frozen=True)
@@ -33,28 +36,23 @@ class Forecast:
         """Also returns the history's own errors, in spreads."""
         seen = Expectation.of(values, calendar, dither=True)
         rest, count = seen.parts.rest, len(values)
-        past = _Past(rest.clip(seen.lower - BAND * seen.noise, seen.upper + BAND * seen.noise))
+        past = _Forecaster(rest.clip(seen.lower - BAND * seen.noise, seen.upper + BAND * seen.noise))
         actual, knots, ways = np.where(seen.gaps, np.nan, rest), [], []
-        for horizon in (2**power for power in range(max(count // 8, 2).bit_length())):
+        for horizon in (2**power for power in range(max(count // HISTORY_PER_HORIZON, 2).bit_length())):
             way, spread = past.best(actual, horizon)
             ways.append(way)
             knots.append([horizon, past.ahead(np.array([count - 1]), horizon, *way)[0], spread])
         horizons, levels, spreads = np.array(knots).T
-        spreads = np.maximum.accumulate(np.maximum(spreads, 0.01 * np.abs(seen.parts.season).mean() + 1e-9))
+        spreads = np.maximum.accumulate(np.maximum(spreads, SEASON_ERROR * np.abs(seen.parts.season).mean() + 1e-9))
         before = max(len(spreads) - 3, 0)
         growth = np.log(spreads[-1] / spreads[before]) / np.log(horizons[-1] / horizons[before])
-        growth = min(max(growth, 0.5), 1.0) if growth > 0.2 else growth
+        growth = min(max(growth, 0.5), 1.0) if growth > WANDERS else growth
         spreads = np.sqrt(spreads**2 + (spreads**2 - spreads[0] ** 2) * DOUBT * horizons / count)
         far = horizons[-1] * FAR
         last = [[far], past.ahead(np.array([count - 1]), far, *ways[-1]), [spreads[-1] * FAR**growth]]
         expected = np.append(np.nan, past.ahead(np.arange(count - 1), 1, *ways[0]))
-        forecast = cls(
-            seen.scale,
-            seen.parts.periods,
-            seen.parts.next_cycles(),
-            np.hstack([[horizons, levels, spreads], last]),
-            expected + seen.parts.season,
-        )
+        parts, curve = seen.parts, np.hstack([[horizons, levels, spreads], last])
+        forecast = cls(seen.scale, parts.periods, parts.next_cycles(), curve, expected + parts.season)
         return forecast, (actual - expected) / spreads[0]
 
     def at(self, horizons: Floats) -> tuple[Floats, Floats]:
@@ -79,7 +77,7 @@ class Forecast:
             expect(cycle, math.ceil(period) + 1)
 
 
-class _Past:
+class _Forecaster:
     """Forecasts from any slot: the mean of the last few values, carried along the slope of the last many."""
 
     def __init__(self, values: Floats) -> None:
@@ -103,10 +101,10 @@ class _Past:
         origins = known[len(known) // 4 :: len(known) // ORIGINS + 1]
         if not len(origins):
             return (count, 0), float(np.nanstd(actual))
-        ways = [(level, slope) for slope in (0, count, count // 8 + 1) for level in (count, 256, 64, 16, 4, 2, 1)]
+        ways = [(level, slope) for slope in (0, count, count // 8 + 1) for level in (count, *LEVEL_WINDOWS)]
         ways = [way for way in ways if way[0] <= count]
         errors = np.abs(actual[origins + horizon] - [self.ahead(origins, horizon, *way) for way in ways])
-        limit = 4 * np.sort(errors, axis=1)[:, int(0.8 * len(origins)), None]
+        limit = WINSOR * np.sort(errors, axis=1)[:, int(TYPICAL * len(origins)), None]
         sizes = np.minimum(errors, np.where(limit > 0, limit, np.inf)).mean(axis=1)
         at = int(np.argmin(sizes / [SLOPE_GAIN if slope else 1.0 for _, slope in ways]))
-        return ways[at], 1.25 * float(sizes[at]) * (1 + 2 / len(origins))
+        return ways[at], MEAN_TO_SD * float(sizes[at]) * (1 + 2 / len(origins))

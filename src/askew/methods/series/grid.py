@@ -10,12 +10,16 @@ from askew.table.times import Times
 HOUR, DAY = 3_600.0, 86_400.0
 MONTH = 30.4375 * DAY
 SPARSEST = 6  # Slots for each distinct time. Sparser records are taken in order, with no calendar.
+MONTH_SLACK, SLACK_PER_MONTH = 0.1, 0.002  # In months. Steps this near to whole months are months, whose lengths vary.
+JITTER = 0.15  # In steps. Times further than this from their slots, on average, drift and are counted step by step.
+GAP_RATIO, USUAL_STEPS = 1.6, 0.97  # A gap is this many times that quantile of the steps, which spares regular breaks.
+NO_SLOT, SUNDAY = -1, 3  # Weekdays count from 1970-01-01, a Thursday.
 
 
 @dataclass(frozen=True)
-class Grid:
+class TimeGrid:
     slot: Ints
-    """Each row's slot; -1 for a row with no time."""
+    """Each row's slot; NO_SLOT for a row with no time."""
     size: int
     step: float
     calendar: list[float]
@@ -24,24 +28,20 @@ class Grid:
     """A row in each slot, or failing that the last before it."""
 
     @classmethod
-    def of(cls, times: Times) -> "Grid":
+    def of(cls, times: Times) -> "TimeGrid":
         known = np.flatnonzero(~np.isnan(times.wall))
         distinct, which = np.unique(times.wall[known], return_inverse=True)
         steps = np.diff(distinct)
         step = float(np.sort(steps)[(len(steps) - 1) // 2]) if len(steps) else 1.0
         months = round(step / MONTH)
-        if (
-            times.is_calendar
-            and months
-            and abs(step / MONTH - months) < 0.1 + 0.002 * months
-            and step != 28 * DAY * months
-        ):
+        is_monthly = abs(step / MONTH - months) < MONTH_SLACK + SLACK_PER_MONTH * months and step != 28 * DAY * months
+        if times.is_calendar and months and is_monthly:
             numbers = month_numbers(distinct)
             places, calendar, step = (numbers - numbers[0]) / months, [12 / months], months * MONTH
         else:
             # Counting from each time to the next keeps jitter and drift from piling up.
             exact = (distinct - distinct[:1]) / step
-            steady = np.abs(exact - np.rint(exact)).mean() < 0.15 if len(exact) else True
+            steady = np.abs(exact - np.rint(exact)).mean() < JITTER if len(exact) else True
             places = exact if steady else np.append(0, np.cumsum(np.maximum(np.rint(steps / step), 1)))
             calendar = [DAY / step, 7 * DAY / step, 365.25 * DAY / step] if times.is_calendar else []
         if len(places) and places[-1] > SPARSEST * len(places):
@@ -50,29 +50,29 @@ class Grid:
             places = np.append(0, np.cumsum(np.where(jumps > cycle, (jumps - 1) % max(cycle, 1) + 1, jumps)))
             if places[-1] > SPARSEST * len(places):
                 places, calendar = np.arange(len(places)), []
-        slot = np.full(len(times.wall), -1)
+        slot = np.full(len(times.wall), NO_SLOT)
         slot[known] = np.rint(places)[which]
-        row_at = np.full(slot.max() + 1, -1)
+        row_at = np.full(slot.max() + 1, NO_SLOT)
         row_at[slot[known]] = known
-        row_at = row_at[np.maximum.accumulate(np.where(row_at >= 0, np.arange(len(row_at)), 0))]
+        row_at = row_at[np.maximum.accumulate(np.where(row_at != NO_SLOT, np.arange(len(row_at)), 0))]
         return cls(slot, len(row_at), step, calendar, row_at)
 
-    def lay(self, values: Floats) -> Floats:
+    def resample(self, values: Floats) -> Floats:
         """The mean of the rows in each slot; NaN where there are none."""
-        usable = (self.slot >= 0) & ~np.isnan(values)
+        usable = (self.slot != NO_SLOT) & ~np.isnan(values)
         slots = self.slot[usable]
         counts = np.bincount(slots, minlength=self.size)
         return np.where(counts > 0, np.bincount(slots, values[usable] / counts[slots], self.size), np.nan)
 
     def gaps(self, times: Times, values: Floats) -> list[tuple[int, int, int]]:
-        """Breaks that are not the record's habit, such as weekends: the rows on each side, and the steps missed."""
-        rows = np.flatnonzero((self.slot >= 0) & ~np.isnan(values))
+        """Breaks other than regular ones, such as weekends: the rows on each side, and the steps missed."""
+        rows = np.flatnonzero((self.slot != NO_SLOT) & ~np.isnan(values))
         rows = rows[np.argsort(times.instant[rows], kind="stable")]
         steps = np.diff(times.instant[rows]) / self.step
-        usual = np.sort(steps)[int(0.97 * (len(steps) - 1))] if len(steps) else 1.0
+        usual = np.sort(steps)[int(USUAL_STEPS * (len(steps) - 1))] if len(steps) else 1.0
         return [
             (int(rows[at]), int(rows[at + 1]), round(steps[at]) - 1)
-            for at in np.flatnonzero(steps > 1.6 * max(usual, 1))
+            for at in np.flatnonzero(steps > GAP_RATIO * max(usual, 1))
             if not _is_clock_change(times, times.wall[rows[at]], (steps[at] - 1) * self.step)
         ]
 
@@ -86,4 +86,4 @@ def _is_clock_change(times: Times, start: float, length: float) -> bool:
     if times.kind != "datetime" or times.zone or abs(length - HOUR) > 1:
         return False
     month = np.datetime64(int(start), "s").astype("datetime64[M]").astype(int) % 12 + 1
-    return bool((start + HOUR) // DAY % 7 == 3 and (start + HOUR) % DAY < 4 * HOUR and month in (3, 4, 9, 10))
+    return bool((start + HOUR) // DAY % 7 == SUNDAY and (start + HOUR) % DAY < 4 * HOUR and month in (3, 4, 9, 10))

@@ -12,15 +12,19 @@ from askew.errors import AskewError
 from askew.findings import Event, Findings
 from askew.methods.auto import placeholders
 from askew.methods.protocol import Model, Scores
+from askew.methods.series.describing import describe, describe_gaps
 from askew.methods.series.detect import Span, Trace
-from askew.methods.series.grid import Grid
-from askew.methods.series.telling import tell, tell_gaps
+from askew.methods.series.grid import NO_SLOT, TimeGrid
 from askew.table.layout import Layout
 from askew.table.table import Table
 
-FEWEST = 8  # Distinct times with a value.
+FEWEST = 8  # Distinct times with a value. Fewer leave no neighbours to compare with.
+SURELY_LONG = 100_000  # Rows beyond which the times are not worth counting.
+CROWDED = 1.5  # Rows for each slot beyond which the table may hold several series.
+FEWEST_CODES, PLACEHOLDER_MARGIN = 5, 0.01  # A code must recur. It scores just over the cut, below real events.
+NO_EVENT, PLACEHOLDER = -1, -2  # As positions, they pick the last two entries of a list that extends the events.
 
-Detector = Callable[[list[Floats], Grid], tuple[list[Trace], float]]
+Detector = Callable[[list[Floats], TimeGrid], tuple[list[Trace], float]]
 """Takes the columns on their grid, and gives a trace for each and the cut."""
 
 
@@ -32,7 +36,7 @@ class Column:
     score: Floats
     band: Floats
     event: Ints
-    """Each row's position in `events`; -1 for none, and -2 for a placeholder."""
+    """Each row's position in `events`; or NO_EVENT, or PLACEHOLDER."""
     events: list[Event]
     periods: tuple[float, ...]
 
@@ -57,7 +61,7 @@ class SeriesModel(Model):
         best = np.fmax.reduce([column.score[rows] for column in self.columns], axis=0) if self.columns else 0
         parts = []
         for column in self.columns:
-            at = rows[(column.event[rows] != -1) | (column.score[rows] == best)]
+            at = rows[(column.event[rows] != NO_EVENT) | (column.score[rows] == best)]
             told = [*column.events, _PLACEHOLDER, _ORDINARY]
             kind, pattern, remark = (
                 np.array([getattr(e, name) for e in told], object)[column.event[at]]
@@ -112,50 +116,49 @@ _PLACEHOLDER = Event(0, 0, "", "placeholder", "point", 0, "", "Probably missing.
 def judge(table: Table, detector: Detector) -> tuple[SeriesModel, Scores]:
     times = table.times
     assert times is not None
-    grid, remarks = Grid.of(times), []
+    grid, remarks = TimeGrid.of(times), []
     coded = [_placeholders(values) for values in table.numbers]
     present = [np.where(codes, np.nan, values) for values, codes in zip(table.numbers, coded, strict=True)]
-    laid = {
-        at: slots
-        for at, values in enumerate(present)
-        if np.count_nonzero(~np.isnan(slots := grid.lay(values))) >= FEWEST
-    }
-    if short := [name for at, name in enumerate(table.names) if at not in laid]:
+    resampled = {at: slots for at, slots in enumerate(map(grid.resample, present)) if is_long_enough(slots)}
+    if short := [name for at, name in enumerate(table.names) if at not in resampled]:
         remarks.append(f"Too short to judge as a series, with fewer than {FEWEST} times: {wording.listed(short)}.")
-    timed = int(np.count_nonzero(grid.slot >= 0))
+    timed = int(np.count_nonzero(grid.slot != NO_SLOT))
     if timed < table.rows:
         remarks.append(f"Not judged: {wording.counted(table.rows - timed, 'row')} with no time.")
-    if timed > 1.5 * grid.size:
+    if timed > CROWDED * grid.size:
         remarks.append("Many rows share a time, and their mean is judged. If they are several series, give by.")
-    traces, cut = detector(list(laid.values()), grid) if laid else ([], np.inf)
+    traces, cut = detector(list(resampled.values()), grid) if resampled else ([], np.inf)
     columns = []
-    for (at, slots), trace in zip(laid.items(), traces, strict=True):
-        name, values, blank = table.names[at], present[at], np.isnan(present[at]) | (grid.slot < 0)
+    for (at, slots), trace in zip(resampled.items(), traces, strict=True):
+        name, values, blank = table.names[at], present[at], np.isnan(present[at]) | (grid.slot == NO_SLOT)
         score, band = np.where(blank, np.nan, thresholds.capped(trace.score[grid.slot])), trace.band[:, grid.slot]
-        in_span = np.full(grid.size, -1)
+        in_span = np.full(grid.size, NO_EVENT)
         for number, span in enumerate(trace.spans):
-            in_span[span.first : span.last + 1] = number
-        event = np.where(blank, -1, in_span[grid.slot])
-        innocent = _innocent(trace.spans, event, values, band) & (values != slots[grid.slot])
-        event[innocent], score[innocent] = -1, cut
-        event[coded[at]], score[coded[at]] = -2, cut + abs(cut) * 0.01
-        events = [tell(name, span, slots, trace, grid, times) for span in trace.spans]
-        columns.append(Column(name, score, band, event, events + tell_gaps(name, values, grid, times), trace.periods))
+            in_span[span.slots] = number
+        event = np.where(blank, NO_EVENT, in_span[grid.slot])
+        in_range = _in_range_at_spike(trace.spans, event, values, band) & (values != slots[grid.slot])
+        event[in_range], score[in_range] = NO_EVENT, cut
+        event[coded[at]], score[coded[at]] = PLACEHOLDER, cut + abs(cut) * PLACEHOLDER_MARGIN
+        events = [describe(name, span, slots, trace, grid, times) for span in trace.spans]
+        columns.append(
+            Column(name, score, band, event, events + describe_gaps(name, values, grid, times), trace.periods)
+        )
     verdict = SeriesModel(cut, columns, grid.step, remarks)
     return verdict, verdict.score(table)
 
 
+def is_long_enough(slots: Floats) -> bool:
+    return bool(np.count_nonzero(~np.isnan(slots)) >= FEWEST)
+
+
 def _placeholders(values: Floats) -> Flags:
     """Codes such as -999 that recur. A lone one is a dip like any other, and zeros may be an outage."""
-    codes = [
-        code
-        for code in placeholders.find(np.sort(values[~np.isnan(values)]))
-        if code and np.count_nonzero(values == code) >= 5
-    ]
+    found = placeholders.find(np.sort(values[~np.isnan(values)]))
+    codes = [code for code in found if code and np.count_nonzero(values == code) >= FEWEST_CODES]
     return np.isin(values, codes) if codes else np.zeros(len(values), np.bool_)
 
 
-def _innocent(spans: list[Span], event: Ints, values: Floats, band: Floats) -> Flags:
+def _in_range_at_spike(spans: list[Span], event: Ints, values: Floats, band: Floats) -> Flags:
     """Rows in range that only share their time with a spike."""
     is_spike = np.array([span.signal == "spike" for span in spans] + [False])[event]
     return np.asarray(is_spike & (values >= band[1]) & (values <= band[2]))
@@ -163,9 +166,8 @@ def _innocent(spans: list[Span], event: Ints, values: Floats, band: Floats) -> F
 
 def require_length(table: Table) -> None:
     assert table.times is not None
-    if (
-        count := len(np.unique(table.times.wall[~np.isnan(table.times.wall)][:100_000]))
-    ) < FEWEST and table.rows <= 100_000:
+    count = len(np.unique(table.times.wall[~np.isnan(table.times.wall)][:SURELY_LONG]))
+    if count < FEWEST and table.rows <= SURELY_LONG:
         raise AskewError(
             f"The series is too short: it has {wording.counted(count, 'time')}, and needs {FEWEST}. "
             f"Scan it without time."

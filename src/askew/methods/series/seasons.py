@@ -10,12 +10,27 @@ from askew.kernels import rolling
 
 CYCLES = 10  # Other cycles that set the seasonal pattern. More are steadier; fewer follow a changing pattern.
 GAIN = 0.92  # A period must cut the errors to this share to be kept.
-MOST_PERIODS = 3
+RIVAL_GAIN = 0.97  # A longer period must beat a shorter one by this much, or a mere multiple would win.
+MOST_PERIODS, FEWEST_CYCLES = 3, 3  # Hourly data has a day, a week and a year. A median of cycles needs three.
+SAME_PERIOD, WHOLE_PERIOD = 0.02, 0.07  # Periods within this share are one; within these slots of whole, whole.
+ACF_SLOTS, FEWEST_FOR_ACF = 131_072, 12  # Autocorrelation takes too long on more slots, and is noise on fewer.
+LEAST_ACF, ACF_ERRORS, PROMINENCE = 0.1, 3, 0.2  # A peak beats chance by its height, in standard errors, and its rise.
+NEARLY_HIGHEST = 0.85  # The first peak with this share of the top height is tried too, as the top may be its multiple.
+WINSOR = 4  # Sizes are capped at this many times the typical one, so that events do not sway a mean.
+TINY = 1e-12  # Keeps a spread above 0 in a series with no noise.
+SAMPLE, SCALE_SLOTS = 20_000, 50_000  # Values that settle a quantile, and the choice of scale. More only cost time.
+HUGE, LARGEST_LOG = 1e100, 300  # Caps that keep squares and exponentials finite.
+ANSCOMBE, NEGATIVE_SLOPE = 0.375, 0.8  # Anscombe's offset for the root of counts, and about that root's slope at 0.
+UNIT_QUANTILE, NOISE_QUANTILE = 0.9, 0.6  # Of distances from the median, and from neighbours: past ties, below events.
+NEGLIGIBLE = 0.01  # Negative values and levels below this share of the series' size do not bear on its scale.
+FEWEST_TO_TRANSFORM, FEWEST_PER_THIRD = 30, 8  # Fewer values cannot show that noise grows with the level.
+LEVEL_RATIO, NOISE_RATIO = 1.5, 1.2  # Both must grow this much from the lowest third to the highest to measure a power.
+ROOT_FROM, LOG_FROM = 0.3, 0.7  # Noise grows as the level to a power: near 0.5 calls for a root, near 1 a logarithm.
 
 
 @dataclass(frozen=True)
 class Scale:
-    """The scale in which noise does not grow with the level: plain, square root or logarithm."""
+    """The scale in which noise does not grow with the level: linear, square root or logarithm."""
 
     power: float
     centre: float
@@ -23,99 +38,99 @@ class Scale:
 
     def forward(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            plain = ((values - self.centre) / self.unit).clip(-1e100, 1e100)
+            linear = ((values - self.centre) / self.unit).clip(-HUGE, HUGE)
         if self.power == 1:
-            return plain
+            return linear
         # The odd negative value, such as a correction, is carried on smoothly.
-        above, below = plain.clip(0), np.log1p(-plain.clip(max=0))
-        return np.asarray((np.sqrt(above + 0.375) if self.power else np.log1p(above)) - below * 0.8)
+        above, below = linear.clip(0), np.log1p(-linear.clip(max=0))
+        return np.asarray((np.sqrt(above + ANSCOMBE) if self.power else np.log1p(above)) - below * NEGATIVE_SLOPE)
 
     def back(self, values: Floats) -> Floats:
         if self.power != 1:
-            values = np.maximum(values.clip(0) ** 2 - 0.375 if self.power else np.expm1(values.clip(max=300)), 0)
+            values = values.clip(0) ** 2 - ANSCOMBE if self.power else np.expm1(values.clip(max=LARGEST_LOG))
+            values = np.maximum(values, 0)
         with np.errstate(over="ignore"):
             return values * self.unit + self.centre
 
     @classmethod
     def fit(cls, values: Floats) -> "Scale":
         """Compare how much neighbours differ where the level is low and where it is high."""
-        ordered = np.sort(values[:: len(values) // 20_000 + 1])
+        ordered = np.sort(values[:: len(values) // SAMPLE + 1])
         middle, away = ordered[len(ordered) // 2], np.sort(np.abs(ordered / 2 - ordered[len(ordered) // 2] / 2))
-        plain = cls(1.0, middle, 2 * min(away[int(0.9 * len(away))] or away[-1] or 0.5, 1e307))
-        if (
-            ordered[len(ordered) // 100] < -0.01 * ordered[-1 - len(ordered) // 100]
-            or len(values) < 30
-            or not 0 < ordered[-1] < 1e100
-        ):
-            return plain
-        part = values[:50_000]
+        linear = cls(1.0, middle, 2 * min(away[int(UNIT_QUANTILE * len(away))] or away[-1] or 0.5, 1e307))
+        is_signed = ordered[len(ordered) // 100] < -NEGLIGIBLE * ordered[-1 - len(ordered) // 100]
+        if is_signed or len(values) < FEWEST_TO_TRANSFORM or not 0 < ordered[-1] < HUGE:
+            return linear
+        part = values[:SCALE_SLOTS]
         levels = rolling.medians(part, 7)
         sizes = np.abs(part[3:-3] - (part[2:-4] + part[4:-2]) / 2)
         order = np.argsort(levels, kind="stable")
-        order = order[levels[order] > 0.01 * levels.mean()]
-        third = len(order) // 3
-        if third < 8:
-            return plain
-        (low, calm), (high, wild) = (
-            (levels[at[third // 2]], np.sort(sizes[at])[int(0.6 * third)]) for at in (order[:third], order[-third:])
-        )
-        if high < 1.5 * low or not calm > 0 or wild < 1.2 * calm:
-            return plain
-        growth, least = np.log(wild / calm) / np.log(high / low), max(ordered[ordered > 0][0], low / 100)
-        return plain if growth < 0.3 else cls(0.5, 0.0, least) if growth < 0.7 else cls(0.0, 0.0, max(least, low / 10))
+        order = order[levels[order] > NEGLIGIBLE * levels.mean()]
+        if (third := len(order) // 3) < FEWEST_PER_THIRD:
+            return linear
+        thirds = order[:third], order[-third:]
+        low, high = (levels[at[third // 2]] for at in thirds)
+        low_noise, high_noise = (np.sort(sizes[at])[int(NOISE_QUANTILE * third)] for at in thirds)
+        if high < LEVEL_RATIO * low or not low_noise > 0 or high_noise < NOISE_RATIO * low_noise:
+            return linear
+        if (growth := np.log(high_noise / low_noise) / np.log(high / low)) < ROOT_FROM:
+            return linear
+        least = max(ordered[ordered > 0][0], low / 100)  # A unit far below the level would magnify values near 0.
+        return cls(0.5, 0.0, least) if growth < LOG_FROM else cls(0.0, 0.0, max(least, low / 10))
 
 
 @dataclass(frozen=True)
-class Parts:
+class Decomposition:
     periods: tuple[float, ...]
     season: Floats
     rest: Floats
-    """The series less its season, with gaps bridged."""
-    swings: tuple[Floats, ...]
+    """The series less its season, with gaps interpolated."""
+    detrended: tuple[Floats, ...]
     """For each period, the values from which its pattern was learnt."""
 
     def next_cycles(self) -> tuple[Floats, ...]:
         """Each period's pattern over one cycle from the slot after the last, with both ends."""
         return tuple(
-            rolling.other_cycles(np.append(swing, np.full(math.ceil(period) + 1, np.nan)), period, CYCLES)[len(swing) :]
-            for period, swing in zip(self.periods, self.swings, strict=True)
+            rolling.other_cycles(np.append(residual, np.full(math.ceil(period) + 1, np.nan)), period, CYCLES)[
+                len(residual) :
+            ]
+            for period, residual in zip(self.periods, self.detrended, strict=True)
         )
 
 
-def bridge(values: Floats, gaps: Flags) -> Floats:
+def interpolate(values: Floats, gaps: Flags) -> Floats:
     if not gaps.any():
         return values
     present = np.flatnonzero(~gaps)
     return np.interp(np.arange(len(values)), present, values[present])
 
 
-def decompose(values: Floats, calendar: list[float]) -> Parts:
+def decompose(values: Floats, calendar: list[float]) -> Decomposition:
     """Take out, one at a time, the period that most helps to predict each value from the other cycles."""
     gaps = np.isnan(values)
-    season, periods, rest = np.zeros(len(values)), list[float](), bridge(values, gaps)
-    swings = []
-    known = [period for period in calendar if 2 <= period <= len(values) / 3]
+    season, periods, rest = np.zeros(len(values)), list[float](), interpolate(values, gaps)
+    detrended = []
+    known = [period for period in calendar if 2 <= period <= len(values) / FEWEST_CYCLES]
     for _ in range(MOST_PERIODS):
         best, chosen = GAIN, None
         candidates = [period for period in known if period not in periods]
-        candidates += [
-            p for p in _repeats(rest) if all(abs(p - other) > 0.02 * other + 0.5 for other in known + periods)
-        ]
+        taken = known + periods
+        candidates += [p for p in _acf_periods(rest) if all(abs(p - q) > SAME_PERIOD * q + 0.5 for q in taken)]
         for period in sorted(candidates):
-            swing = np.where(gaps, np.nan, rest - _trend(rest, period))
-            pattern = rolling.other_cycles(swing, period, CYCLES)
-            sizes, errors = np.abs(swing[~gaps]), np.abs(swing - pattern)[~gaps]
-            limit = 4 * sizes.mean() + 1e-12
+            residual = np.where(gaps, np.nan, rest - _trend(rest, period))
+            pattern = rolling.other_cycles(residual, period, CYCLES)
+            sizes, errors = np.abs(residual[~gaps]), np.abs(residual - pattern)[~gaps]
+            limit = WINSOR * sizes.mean() + TINY
             ratio = np.minimum(errors, limit).sum() / (np.minimum(sizes, limit).sum() + 1e-300) if sizes.any() else 1.0
-            if ratio < best * (0.97 if chosen else 1 - 1 / len(sizes) ** 0.5):
-                best, chosen = ratio, (period, pattern, swing)
+            if ratio < best * (RIVAL_GAIN if chosen else 1 - 1 / len(sizes) ** 0.5):
+                best, chosen = ratio, (period, pattern, residual)
         if chosen is None:
             break
         periods.append(chosen[0])
         season += chosen[1]
-        swings.append(chosen[2])
-        rest = bridge(values - season, gaps)
-    return Parts(tuple(periods), season, rest, tuple(swings))
+        detrended.append(chosen[2])
+        rest = interpolate(values - season, gaps)
+    return Decomposition(tuple(periods), season, rest, tuple(detrended))
 
 
 def _trend(values: Floats, period: float) -> Floats:
@@ -125,42 +140,41 @@ def _trend(values: Floats, period: float) -> Floats:
     return rolling.centred(smooth, len(values))
 
 
-def _repeats(values: Floats) -> list[float]:
-    """Lags at which the series resembles itself: in its changes, which a trend cannot fake, and in its swings."""
-    values, found = values[:131_072], list[float]()
-    count = len(values)
-    if count < 12:
+def _acf_periods(values: Floats) -> list[float]:
+    """Lags at which the series resembles itself: in its changes, which a trend cannot fake, and detrended."""
+    values, found = values[:ACF_SLOTS], list[float]()
+    if (count := len(values)) < FEWEST_FOR_ACF:
         return []
-    swings = values - rolling.centred(rolling.means(values, count // 3), count)
-    series = np.array([np.append(np.diff(values), 0), swings])
-    limit = 4 * np.abs(series).mean(axis=1, keepdims=True)
+    detrended = values - rolling.centred(rolling.means(values, count // FEWEST_CYCLES), count)
+    series = np.array([np.append(np.diff(values), 0), detrended])
+    limit = WINSOR * np.abs(series).mean(axis=1, keepdims=True)
     series = series.clip(-limit, limit)
-    size = 1 << (count + count // 3).bit_length()
+    size = 1 << (count + count // FEWEST_CYCLES).bit_length()
     spectra = np.abs(np.fft.rfft(series - series.mean(axis=1, keepdims=True), size)) ** 2
-    for echo in np.fft.irfft(spectra, size)[:, : count // 3 + 2]:
-        echo = echo / (echo[0] or 1.0)
-        height = np.minimum(echo - np.minimum.accumulate(echo), 2 * echo)
-        tops = 1 + np.flatnonzero(
-            (echo[1:-1] > echo[:-2]) & (echo[1:-1] >= echo[2:]) & (echo[1:-1] > max(0.1, 3 / count**0.5))
-        )
-        if len(tops) and height[tops].max() > 0.2:
-            for share in (0.85, 1.0):
+    for acf in np.fft.irfft(spectra, size)[:, : count // FEWEST_CYCLES + 2]:
+        acf = acf / (acf[0] or 1.0)
+        height = np.minimum(acf - np.minimum.accumulate(acf), 2 * acf)
+        chance = max(LEAST_ACF, ACF_ERRORS / count**0.5)
+        tops = 1 + np.flatnonzero((acf[1:-1] > acf[:-2]) & (acf[1:-1] >= acf[2:]) & (acf[1:-1] > chance))
+        if len(tops) and height[tops].max() > PROMINENCE:
+            for share in (NEARLY_HIGHEST, 1.0):
                 lag = int(tops[height[tops] >= share * height[tops].max()][0])
-                period = _refined(echo / (1 - np.arange(len(echo)) / count), lag)
-                found += [period] if all(abs(period - other) > 0.02 * other for other in found) else []
+                period = _refined(acf / (1 - np.arange(len(acf)) / count), lag)
+                if all(abs(period - other) > SAME_PERIOD * other for other in found):
+                    found.append(period)
     return found
 
 
-def _refined(echo: Floats, lag: int) -> float:
+def _refined(acf: Floats, lag: int) -> float:
     """A period need not be whole. Its later multiples fix it more finely."""
     period = float(lag)
     for multiple in (1, 2, 4, 8, 16):
-        centre, slack = round(period * multiple), max(1, min(lag // 4, 2 + lag // 20)) * (multiple > 1)
-        if centre + slack + 1 >= len(echo):
+        centre, slack = round(period * multiple), max(1, min(lag // 4, 2 + lag // 20)) if multiple > 1 else 0
+        if centre + slack + 1 >= len(acf):
             break
-        top = centre - slack + int(echo[centre - slack : centre + slack + 1].argmax())
-        before, at, after = echo[top - 1 : top + 2]
+        top = centre - slack + int(acf[centre - slack : centre + slack + 1].argmax())
+        before, at, after = acf[top - 1 : top + 2]
         # The vertex of the parabola through the peak and its neighbours.
         between = (after - before) / (2 * (2 * at - before - after)) if at > max(before, after) else 0.0
         period = (top + float(between)) / multiple
-    return max(float(round(period)) if abs(period - round(period)) < 0.07 else period, 2.0)
+    return max(float(round(period)) if abs(period - round(period)) < WHOLE_PERIOD else period, 2.0)

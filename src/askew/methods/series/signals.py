@@ -9,6 +9,7 @@ from askew import thresholds
 from askew.arrays import Flags, Floats, Ints
 from askew.kernels import rolling
 from askew.kernels.profile import matrix_profile
+from askew.methods.series.seasons import TINY
 
 CUT = 5.0
 """Scores are minus the log of how many peaks so high one signal of a clean series would show."""
@@ -16,6 +17,19 @@ LEEWAY = {"spike": 2.0, "shape": 2.0, "shift": -0.5}
 """Added to scores. On clean series the peaks of spikes and shapes fall off faster than the fitted tail says."""
 FEWEST_WINDOWS = 16  # A window length is tried if the series holds this many.
 PAIRS = 2e9  # A long series compares each window with the nearest only, so that time grows linearly.
+NEAREST = (2_000, 8_000)  # The fewest and most windows compared with each: enough for a match, in bounded time.
+SHAPE_POINTS, SHAPE_FLOORS = 32, (0.1, 1.0)  # Points kept of a window; floors on its spread that ignore and heed size.
+RESOLUTION, TEXTURE_FLOOR, SPIKE_FLOOR = 1e-7, 0.02, 0.45  # Least tail scales, so that even heights give no surprise.
+TAIL_FLOOR, CALM_FLOOR = 0.08, 0.05  # Likewise as shares: of the tail's height over the median, and of mean roughness.
+PEAKS, SLOTS_PER_PEAK, PEAK_SPACING = 300, 200, 8  # Enough peaks for a tail, far enough apart to be independent.
+FEWEST_PEAKS, FEWEST_SPIKES = 4, 60  # With fewer, a signal is not scored, and the tail of spikes uses every slot.
+EVENTS, SLOTS_PER_EVENT, TAIL_DEPTH = 4, 20_000, 7  # The tail skips peaks that may be events, and goes this much lower.
+FEW_SPIKES, MANY_SPIKES, SLOTS_PER_SPIKE = 3, 10, 36  # Likewise for spikes, of which a longer series holds more.
+SPIKE_RATE, SPIKE_GAP = 1e-5, 2.0  # Spikes this unlikely, above a gap this wide, are left out so as not to hide.
+FEWEST_TO_RANK, BURSTY = 12, 2.3  # Peaks needed for quartiles; bursts lie this many quartile ranges above the median.
+BURST_LEAD, QUIET_LEAD = 3, 8  # In quartile ranges, the lead over the median peak that noise does not reach.
+LONG_WINDOW, SHORT_LEAD, LONG_LEAD = 64, (0.7, 5), (0.5, 8)  # Share of the top's lead, and most peaks. Long is surer.
+JUST_OVER, ORDER_WEIGHT = CUT + 0.1, 0.01  # Dominant peaks keep their order, but rank below events with real scores.
 
 
 class Signal(NamedTuple):
@@ -23,7 +37,7 @@ class Signal(NamedTuple):
     window: int
     height: Floats
     """For each slot, the strangeness of the window centred there."""
-    floor: float = 1e-7
+    floor: float = RESOLUTION
     """Differences in height below this mean nothing, even in a series with no noise."""
 
 
@@ -53,68 +67,62 @@ def of_texture(values: Floats) -> Iterator[Signal]:
     bends = np.abs(np.diff(values, 2))
     for window in _lengths(len(values), (4, 16, 64, 256)):
         size = np.maximum(rolling.centred(rolling.means(bends, window), len(values)), 0)
-        yield Signal("rough", window, size, 0.02 * float(size.mean()) + 1e-9)
-        yield Signal("calm", window, -np.log(size + 0.05 * size.mean() + 1e-12), 0.02)
+        yield Signal("rough", window, size, TEXTURE_FLOOR * float(size.mean()) + 1e-9)
+        yield Signal("calm", window, -np.log(size + CALM_FLOOR * size.mean() + TINY), TEXTURE_FLOOR)
 
 
 def of_shape(values: Floats) -> Iterator[Signal]:
-    """Windows unlike any other: in shape alone, and in shape and size. Long ones are averaged down to 32 points."""
+    """Windows unlike any other: in shape alone, and in shape and size. Long ones are averaged down."""
     for window in _lengths(len(values), (8, 16, 32, 64, 128, 256, 512)):
-        step = max(window // 32, 1)
+        step = max(window // SHAPE_POINTS, 1)
         coarse = rolling.means(values, step)[::step]
-        for floor in (0.1, 1.0):
-            profile = matrix_profile(coarse, window // step, floor, int(np.clip(PAIRS / len(coarse), 2_000, 8_000)))
+        for floor in SHAPE_FLOORS:
+            profile = matrix_profile(coarse, window // step, floor, int(np.clip(PAIRS / len(coarse), *NEAREST)))
             height = rolling.centred(np.repeat(np.nan_to_num(profile), step)[: len(values)], len(values))
-            yield Signal("shape", window, height, 0.02)
+            yield Signal("shape", window, height, TEXTURE_FLOOR)
 
 
-def rate(signal: Signal, blind: Flags | None = None, restless: bool = False) -> Rating:
-    """Score a signal against the tail of its own lesser peaks. `blind` slots are too near a gap to be judged.
+def rate(signal: Signal, masked: Flags | None = None, heavy_tailed: bool = False) -> Rating:
+    """Score a signal against the tail of its own lesser peaks. `masked` slots are too near a gap to be judged.
 
-    A `restless` series has more wild values than normal noise gives.
+    A `heavy_tailed` series has more wild values than normal noise gives.
     """
     height, count = signal.height, len(signal.height)
-    middle = float(np.sort(height[:: count // 999 + 1])[len(range(0, count, count // 999 + 1)) // 2])
-    height = height if blind is None else np.where(blind, np.minimum(height, middle), height)
+    sample = np.sort(height[:: count // 999 + 1])
+    middle = float(sample[len(sample) // 2])
+    height = height if masked is None else np.where(masked, np.minimum(height, middle), height)
     is_point = signal.name == "spike"
-    peaks = rolling.peaks(
-        height,
-        1 if is_point else max(signal.window, 8, count // 100 if signal.name == "size" else 0),
-        300 + count // 200,
-    )
+    spacing = 1 if is_point else max(signal.window, PEAK_SPACING, count // 100 if signal.name == "size" else 0)
+    peaks = rolling.peaks(height, spacing, PEAKS + count // SLOTS_PER_PEAK)
     falling = height[peaks]
-    if is_point and len(falling) < 60:
-        falling = np.sort(height)[::-1][:300]
-    if len(falling) < 4:
+    if is_point and len(falling) < FEWEST_SPIKES:
+        falling = np.sort(height)[::-1][:PEAKS]
+    if len(falling) < FEWEST_PEAKS:
         return Rating(np.full(count, -np.inf), peaks[:0])
-    # The tail starts below the few peaks that may be events.
-    first = (min(max(count // 36, 3), 10) if is_point else 4) + count // 20_000
-    shares = (first - 0.5) / len(falling), 7 * first / len(falling)
-    tail = (
-        thresholds.robust_tail(falling, 1e-5, 0.0, *shares, 2.0)
-        if is_point
-        else thresholds.fit_tail(falling, 0.0, *shares)
-    )
-    tail = tail._replace(shape=0.0)
-    floor = 0.45 if is_point else max(0.08 * abs(tail.start - middle), signal.floor)
-    tail = tail._replace(share=tail.share * len(falling), scale=max(tail.scale, floor))
+    events = min(max(count // SLOTS_PER_SPIKE, FEW_SPIKES), MANY_SPIKES) if is_point else EVENTS
+    first = events + count // SLOTS_PER_EVENT
+    shares = (first - 0.5) / len(falling), TAIL_DEPTH * first / len(falling)
+    if is_point:
+        tail, floor = thresholds.robust_tail(falling, SPIKE_RATE, 0.0, *shares, SPIKE_GAP), SPIKE_FLOOR
+    else:
+        tail = thresholds.fit_tail(falling, 0.0, *shares)
+        floor = max(TAIL_FLOOR * abs(tail.start - middle), signal.floor)
+    tail = tail._replace(shape=0.0, share=tail.share * len(falling), scale=max(tail.scale, floor))
     score = tail.surprise(height) + LEEWAY.get(signal.name, 0)
-    leaders = _leaders(falling, signal.window) if restless and signal.name in ("level", "size") else 0
-    if leaders and (lift := CUT + 0.1 - score[peaks[leaders - 1]]) > 0:
-        score = np.where(
-            height >= falling[leaders - 1], np.maximum(score, CUT + 0.1 + 0.01 * (score + lift - CUT)), score
-        )
+    dominant = _dominant_peaks(falling, signal.window) if heavy_tailed and signal.name in ("level", "size") else 0
+    if dominant and (lift := JUST_OVER - score[peaks[dominant - 1]]) > 0:
+        lifted = np.maximum(score, JUST_OVER + ORDER_WEIGHT * (score + lift - CUT))
+        score = np.where(height >= falling[dominant - 1], lifted, score)
     return Rating(score, peaks[score[peaks] > CUT])
 
 
-def _leaders(falling: Floats, window: int) -> int:
+def _dominant_peaks(falling: Floats, window: int) -> int:
     """In a bursty series the tail is so heavy that nothing is a surprise. Then the few peaks that lead are events,
     if they lie further from the typical peak than noise ever does."""
-    if len(falling) < 12:
+    if len(falling) < FEWEST_TO_RANK:
         return 0
     typical, spread = falling[len(falling) // 2], falling[len(falling) // 4] - falling[3 * len(falling) // 4]
-    is_bursty = falling[max(4, len(falling) // 30)] - typical > 2.3 * spread
-    leading = (falling - typical >= (0.7 if window < 64 else 0.5) * (falling[0] - typical)) & (
-        falling - typical > (3 if is_bursty else 8) * spread + 1e-7
-    )
-    return int(leading.sum()) if leading.sum() <= (5 if window < 64 else 8) else 0
+    lead, (share, most) = falling - typical, SHORT_LEAD if window < LONG_WINDOW else LONG_LEAD
+    is_bursty = lead[max(EVENTS, len(falling) // 30)] > BURSTY * spread
+    leading = (lead >= share * lead[0]) & (lead > (BURST_LEAD if is_bursty else QUIET_LEAD) * spread + RESOLUTION)
+    return int(leading.sum()) if leading.sum() <= most else 0

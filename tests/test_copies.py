@@ -19,9 +19,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import askew
+from askew.cleaning import copies
 from askew.files import reader, respelling, text_copies
 from askew.files.source import Recipe
-from askew.handling import copies
 
 pytestmark = pytest.mark.filterwarnings("ignore::askew.AskewWarning")
 FLAGS = ["is_outlier", "outlier_score", "outlier_reason"]

@@ -15,7 +15,7 @@ import pytest
 import askew
 from askew.files import pieces, respelling, sizes
 from askew.files.reader import read_source
-from askew.files.source import Options
+from askew.reading import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::askew.AskewWarning")
 

@@ -20,7 +20,7 @@ import askew
 from askew.files import containers, pieces, sizes, typed_copies
 from askew.files.edits import Cell, Edits
 from askew.files.reader import read_source
-from askew.files.source import Options
+from askew.reading import Options
 
 ROWS, ODD = 60, 17
 LABELS = pa.array(["small", "medium", "large", "unused"])

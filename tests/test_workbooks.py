@@ -20,8 +20,8 @@ import askew
 from askew.files import workbooks
 from askew.files.edits import Cell, Edits
 from askew.files.reader import read_source
-from askew.files.source import Options
 from askew.files.workbooks.references import Drop
+from askew.reading import Options
 
 SHEET, OTHER = "xl/worksheets/sheet1.xml", "xl/worksheets/sheet2.xml"
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
+from askew.cleaning import in_memory
+from askew.cleaning.plan import Action, Plan
+from askew.cleaning.provenance import Provenance
+from askew.cleaning.treatment import Facts, make_plan
 from askew.errors import AskewWarning, require_count
-from askew.handling import cleaning
-from askew.handling.plan import Action, Plan
-from askew.handling.provenance import Provenance
-from askew.handling.treatment import Facts, make_plan
 from askew.methods.found import Found
 from askew.methods.outcome import Outcome
 from askew.report import records, text
@@ -95,7 +95,7 @@ class Result:
             action: "drop", "clip", "blank", "replace", "repair" or "flag"; or one for each cause, as in
                 `{"entry": "repair", "processing": "blank"}`. Causes left out are kept, or follow "default".
         """
-        return self._treated(cleaning.apply, action, aligned=True)
+        return self._treated(in_memory.apply, action, aligned=True)
 
     def changes(self, action: Action) -> Any:
         """What `clean` does, one line for each changed cell or dropped row."""
@@ -161,4 +161,4 @@ def _planned(make: Callable[[Outcome, Plan], Any], action: Action, facts: Facts,
 
 
 def _log(outcome: Outcome, plan: Plan) -> Any:
-    return records.frame(cleaning.log_columns(outcome, plan), outcome.dataset.is_pandas)
+    return records.frame(in_memory.log_columns(outcome, plan), outcome.dataset.is_pandas)

@@ -19,7 +19,6 @@ from askew.cli.options import (
     Choice,
     Names,
     Pictures,
-    Reading,
     Settings,
     Threads,
     read_limits,
@@ -28,6 +27,7 @@ from askew.cli.options import (
     with_groups,
 )
 from askew.errors import AskewError, AskewWarning
+from askew.reading import Options
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -79,7 +79,7 @@ def scan(
     method: MethodName = "auto",
     choice: Choice,
     settings: Settings,
-    reading: Reading,
+    reading: Options,
     pictures: Pictures,
     as_json: Json = False,
     output: Output = None,
@@ -130,7 +130,7 @@ def fit(
     method: MethodName = "auto",
     choice: Choice,
     settings: Settings,
-    reading: Reading,
+    reading: Options,
     as_json: Json = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -154,7 +154,7 @@ def check(
     model: Annotated[str, Argument(metavar="MODEL", help="A baseline that askew fit has saved.")],
     file: File,
     *,
-    reading: Reading,
+    reading: Options,
     pictures: Pictures,
     as_json: Json = False,
     output: Output = None,
@@ -179,7 +179,7 @@ def compare(
     labels: Annotated[str | None, Option(help="A column that marks the true outliers. It is not scanned.")] = None,
     choice: Choice,
     settings: Settings,
-    reading: Reading,
+    reading: Options,
     pictures: Pictures,
     as_json: Json = False,
 ) -> None:
@@ -214,7 +214,7 @@ def clean(
     method: Annotated[str | None, Option("--method", "-m", help=f"{METHODS} Default: the review's, or auto.")] = None,
     choice: Choice,
     settings: Settings,
-    reading: Reading,
+    reading: Options,
     as_json: Json = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -244,7 +244,7 @@ def impact(
     method: MethodName = "auto",
     limits: Annotated[Names, Option(metavar="NAME=LOW:HIGH", help="A column's possible values.")] = None,
     settings: Settings,
-    reading: Reading,
+    reading: Options,
     pictures: Pictures,
     as_json: Json = False,
 ) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
@@ -29,13 +29,22 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         command(**values, **made)
 
     flat = [
-        inner.replace(kind=inner.KEYWORD_ONLY)
+        _as_option(inner).replace(kind=inner.KEYWORD_ONLY)
         for outer in parameters
         for inner in (inspect.signature(outer.annotation).parameters.values() if outer.name in groups else [outer])
     ]
     vars(run)["__signature__"] = inspect.Signature(flat)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+def _as_option(parameter: inspect.Parameter) -> inspect.Parameter:
+    """A field that is annotated with its help alone, as the reading options are, in the form that Typer takes."""
+    kind, *extras = get_args(parameter.annotation) or [None]
+    if not extras or not isinstance(extras[0], str):
+        return parameter
+    flags = ["--day-first/--month-first"] if parameter.name == "day_first" else []
+    return parameter.replace(annotation=Annotated[get_args(kind)[0] | None, Option(*flags, help=extras[0])])
 
 
 def typed(values: Names) -> list[Typed] | None:
@@ -88,20 +97,6 @@ def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] |
                 raise AskewError(f'Cannot read --limits "{part}". Write it as weight=30:250, or age=0: for one end.')
             limits[name.strip()] = (low, high)
     return limits or None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read the file, where it leaves a doubt."""
-
-    sheet: Annotated[str | None, Option(help="A sheet's name, or its number from 1.")] = None
-    separator: Annotated[str | None, Option(help="One character, or comma, semicolon, tab, pipe, space or none.")] = (
-        None
-    )
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None
-    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None
-    header_row: Annotated[int | None, Option(help="The line that holds the names; 0 for none.")] = None
 
 
 @dataclass(frozen=True)

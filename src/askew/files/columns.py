@@ -8,8 +8,9 @@ import polars as pl
 from askew import wording
 from askew.arrays import Flags, Floats, Ints
 from askew.files import dates, durations, meanings, numbers, spellings, units
-from askew.files.source import LineNote, Log, Options, Recipe, Stray, on_lines
+from askew.files.source import LineNote, Log, Recipe, Stray, on_lines
 from askew.files.spellings import FILLER, MISSING, MISSING_IN_TEXT, SERIAL, is_missing
+from askew.reading import Options
 
 PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
 NUMBERS_TO_A_WORD = 3  # With fewer numbers than this for each stray word, a column is text.

@@ -13,8 +13,9 @@ from askew.files.grid import Grid
 from askew.files.header import HEAD_ROWS, Row, Start
 from askew.files.opening import LONGEST_LINE, Content
 from askew.files.separators import HEAD_BYTES, records, rows_of, separator_of
-from askew.files.source import Log, Options
+from askew.files.source import Log
 from askew.files.spellings import is_value
+from askew.reading import Options
 
 NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 _COUNT = re.compile("0|-?[1-9][0-9]{0,8}")

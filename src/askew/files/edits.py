@@ -9,7 +9,8 @@ import polars as pl
 
 from askew.arrays import Ints
 from askew.errors import AskewError
-from askew.files.source import Log, Options, Source
+from askew.files.source import Log, Source
+from askew.reading import Options
 
 UNDO = pl.Schema(
     {

@@ -11,8 +11,9 @@ from askew.arrays import Flags, Ints
 from askew.files import header, totals
 from askew.files.columns import follow, type_columns
 from askew.files.header import Start
-from askew.files.source import LineNote, Log, Options, Source, on_lines
+from askew.files.source import LineNote, Log, Source, on_lines
 from askew.files.spellings import SPACES, is_missing, is_qualified, is_value
+from askew.reading import Options
 
 MOST_FOOTNOTES = 60
 PROBED_ROWS = 1_000  # Enough to show how full a row usually is, and the most that are looked at one by one.

@@ -15,8 +15,9 @@ from askew.files import delimited, grid, opening, reader, separators, sizes
 from askew.files.delimited import Dialect
 from askew.files.header import HEAD_ROWS
 from askew.files.opening import LONGEST_LINE, Content
-from askew.files.source import LineNote, Log, Options, Source
+from askew.files.source import LineNote, Log, Source
 from askew.kernels import records, threads
+from askew.reading import Options
 
 PIECE_BYTES = 28 * 1024**2  # Of text, or of numbers once read. Larger pieces use more memory, smaller ones more Python.
 TAIL = grid.MOST_FOOTNOTES + 10  # Records at the end that are looked at for notes and totals.

@@ -13,7 +13,8 @@ from askew import progress
 from askew.files import delimited, folders, grid, joining, opening
 from askew.files.columns import stripped, type_columns
 from askew.files.opening import Content
-from askew.files.source import Log, Options, Source
+from askew.files.source import Log, Source
+from askew.reading import Options
 
 PARQUET = b"PAR1\x15"
 WORKBOOKS, TYPED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (PARQUET, b"ARROW1\0", b"\xff\xff\xff\xff")

@@ -9,8 +9,9 @@ from itertools import islice
 
 from askew.files.header import HEAD_ROWS, Row
 from askew.files.opening import LONGEST_LINE, Content
-from askew.files.source import NO_SEPARATOR, Log, Options
+from askew.files.source import NO_SEPARATOR, Log
 from askew.files.spellings import SPACES, is_missing, is_qualified, is_value
+from askew.reading import Options
 
 HEAD_BYTES = 256 * 1024
 JUDGED_CELLS = 30  # Of a row. More say nothing new about the separator.

@@ -19,8 +19,9 @@ from askew.files import header
 from askew.files.grid import Grid
 from askew.files.header import HEAD_ROWS, Row
 from askew.files.opening import PIECE, check_unpacked
-from askew.files.source import Log, Options
+from askew.files.source import Log
 from askew.files.spellings import SPACES, is_value
+from askew.reading import Options
 
 MOST_CELLS = 100_000_000  # In the rectangle that a sheet's filled cells span.
 LOCKED = "it is password-protected. Save a copy without the password."

@@ -1,6 +1,5 @@
-"""What a reader is asked for, and what it gives back."""
+"""What a reader gives back."""
 
-import codecs
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,42 +7,11 @@ import polars as pl
 
 from askew import wording
 from askew.arrays import Ints
-from askew.errors import AskewError, require_choice, require_count
+from askew.errors import AskewError
+from askew.reading import SEPARATORS
 
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "none": "\x1f"}
 NO_SEPARATOR = SEPARATORS["none"]
 MOST_COLUMNS = 50_000
-
-
-@dataclass(frozen=True)
-class Options:
-    """The options of `askew.read`. None leaves the decision to the file."""
-
-    sheet: str | int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    encoding: str | None = None
-    header_row: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal is not None:
-            require_choice("decimal mark", self.decimal, (".", ","))
-        if self.header_row is not None:
-            require_count("header_row", self.header_row, least=0)
-        if self.separator is not None and (len(mark := self.mark or "") != 1 or not mark.isascii() or mark in '"\r\n'):
-            raise AskewError(
-                f"separator must be one character, or comma, semicolon, tab, pipe, space or none, not "
-                f"{self.separator!r}."
-            )
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise AskewError(f'Unknown encoding "{self.encoding}". Give a name such as utf-8 or cp1250.') from None
-
-    @property
-    def mark(self) -> str | None:
-        return None if self.separator is None else SEPARATORS.get(str(self.separator), str(self.separator))
 
 
 class Stray(NamedTuple):

@@ -13,7 +13,8 @@ from askew.files.delimited_records import DelimitedRecords
 from askew.files.edits import Cell, Edits, Written, misplaced
 from askew.files.json_records import JsonRecords
 from askew.files.patching import Text
-from askew.files.source import Options, Recipe, Source
+from askew.files.source import Recipe, Source
+from askew.reading import Options
 
 Records: TypeAlias = DelimitedRecords | JsonRecords
 Span: TypeAlias = tuple[int, int] | None

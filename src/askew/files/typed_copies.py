@@ -24,7 +24,8 @@ from askew.files import arrow_types, arrow_values, containers, opening, pandas_m
 from askew.files.containers import Container
 from askew.files.edits import UNDO, Cell, Edits, Written, misplaced
 from askew.files.polars_types import distinct_names
-from askew.files.source import Log, Options, Source
+from askew.files.source import Log, Source
+from askew.reading import Options
 
 # The log's lines that are about the schema, and not about a row.
 ADD_FLAGS, ADD_INDEX, ADD_LABEL = "add flags", "add index", "add label"

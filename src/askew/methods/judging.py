@@ -42,7 +42,7 @@ def _over_time(method: Method, table: Table, as_baseline: bool) -> Method:
     from askew.methods.series import continuation, detectors, model  # Tables are spared the series' kernels.
 
     model.require_length(table)
-    return continuation.Onward(method) if as_baseline else detectors.OverTime(method)
+    return continuation.Forecasting(method) if as_baseline else detectors.OverTime(method)
 
 
 def judge_with(fitted: Fitted, dataset: Dataset, scores: Scores | None = None) -> Outcome:
@@ -61,7 +61,7 @@ def judge_in_order(fitted: Fitted, dataset: Dataset) -> Outcome:
 
 def narrowed(whole: Outcome, dataset: Dataset) -> Outcome:
     """The outcome of a dataset that holds a run of the whole's rows, and knows their positions."""
-    rows = dataset.positions
+    rows = dataset.origin.positions
     assert rows is not None
     found = whole.findings.take((whole.findings.row >= rows[0]) & (whole.findings.row <= rows[-1]))
     part = judge_with(whole.fitted, dataset, Scores(whole.flags[rows], whole.score[rows]))

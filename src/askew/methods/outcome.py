@@ -180,7 +180,7 @@ class Outcome:
 
     def _series_hint(self) -> list[str]:
         dataset = self.dataset
-        if self.layout.time or self.layout.by or self.is_check or dataset.positions is not None:
+        if self.layout.time or self.layout.by or self.is_check or dataset.origin.positions is not None:
             return []
         stamps = [name for name, why in self.layout.skipped.items() if why == Holds.TIMES][:1]
         clock = stamps[0] if stamps else None

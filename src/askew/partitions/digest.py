@@ -76,7 +76,7 @@ class Digester:
             {part.number: kept} if self.keeps_flags else {},
             {name: _levels(dataset.numbers(name)) for name in self.doubtful if dataset.kinds.get(name) == "number"},
             self.profile.news(outcome) if self.profile else Counter(),
-            {dataset.name or "": list(dataset.notes)},
+            {dataset.origin.name or "": list(dataset.notes)},
         )
         return _trimmed(digest)
 

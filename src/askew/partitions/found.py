@@ -92,9 +92,8 @@ class FoundInParts(Found):
 def _placed(judge: Callable[[Part], Outcome], starts: Ints, files: Sequence[str], part: Part) -> Outcome:
     """The outcome of a part, whose rows then know their places in the whole."""
     dataset = part.dataset
-    dataset.positions = starts[part.number] + np.arange(dataset.rows)
-    if files:
-        dataset.files = Category("file", np.zeros(dataset.rows, np.int32), (files[part.number],))
+    file = Category("file", np.zeros(dataset.rows, np.int32), (files[part.number],)) if files else None
+    dataset.origin = replace(dataset.origin, positions=starts[part.number] + np.arange(dataset.rows), files=file)
     return judge(part)
 
 

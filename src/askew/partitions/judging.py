@@ -62,18 +62,18 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
             model, judged = _fit(parts, method, maker, table, seed), parts
         fitted = Fitted(method, model, chosen, dict(sample.kinds), sample.is_named)
         if quota:
-            fitted = replace(fitted, fixed_cut=_cut(judged, fitted, quota, sample.population))
+            fitted = replace(fitted, fixed_cut=_cut(judged, fitted, quota, sample.origin.population))
         judge = partial(_scan_part, fitted)
         few = {name: role for name, role in source.holds.items() if role in BY_COUNT[:-1]}
-        doubtful = tuple(few) if sample.rows < sample.population and not known else ()
+        doubtful = tuple(few) if sample.rows < sample.origin.population and not known else ()
         found = _digest(judged, judge, method, sample, doubtful)
         roles = {name: BY_COUNT[len(some)] for name, some in found.levels.items()}
         known = {name: role for name, role in roles.items() if role not in (few[name], Holds.NOTHING)}
         if not known or arrange(layout.Columns(sample, known), method, selection) == chosen:
             break
     dataset = _excerpt_rows(judged, found, sample)
-    if method.streams == "sampled" and sample.rows < dataset.population:
-        fitting = f"The model was fitted on {sample.rows:,} rows drawn evenly, and scored every row."
+    if method.streams == "sampled" and sample.rows < dataset.origin.population:
+        fitting = f"The model was fitted within a sample of {sample.rows:,} rows drawn evenly, and scored every row."
         dataset.notes = (*dataset.notes[:-1], f"{dataset.notes[-1]} {fitting}")
     return FoundInParts(replace(_excerpt(fitted, dataset, found), quota=quota), sample, judged, found, judge)
 
@@ -106,7 +106,7 @@ def _digest(
     profile: Profile | None = None,
 ) -> Digest:
     keeps_flags = not isinstance(parts, Clustered) or parts.table is None
-    keeps_scores = not isinstance(parts, Clustered) and sample.population <= SCORES_KEPT
+    keeps_scores = not isinstance(parts, Clustered) and sample.origin.population <= SCORES_KEPT
     work = Digester(judge, profile, doubtful, keeps_flags, keeps_scores)
     found = parts.fold(f"Scanning {parts.name or 'the data'} with {method.name}", work, digest.merge)
     assert found is not None
@@ -119,7 +119,7 @@ def _excerpt_rows(parts: Parts, found: Digest, sample: Dataset) -> Dataset:
     how = f"Read in {wording.counted(len(parts), 'part')}"
     how += f" from {wording.counted(len(notes), 'file')}." if parts.files else "."
     dataset = found.rows.dataset(parts, found.sizes)
-    dataset.notes, dataset.origin = (*joining.gathered(notes), how), parts.path
+    dataset.notes = (*joining.gathered(notes), how)
     return dataset
 
 

@@ -1,16 +1,17 @@
 """Decide whether data is taken whole or in parts."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from askew.errors import AskewError
 from askew.files import folders, pieces, sizes
-from askew.files.source import Options
 from askew.partitions import cluster
 from askew.partitions.cluster import Clustered
 from askew.partitions.parts import Parts, Streamed, read_part
 from askew.partitions.sampling import SAMPLE_ROWS
+from askew.reading import Options
 from askew.table import frames
 from askew.table.loading import checked_reading, is_dask
 
@@ -48,7 +49,7 @@ def of_files(path: str | os.PathLike[str], options: Options, seed: int) -> Strea
     every, sample = [piece for cut in cuts for piece in cut.pieces], None
     if not members and (source := cuts[0].sample) and len(source.frame):
         sample = frames.of_source(source)
-        sample.population = cuts[0].rows
+        sample.origin = replace(sample.origin, population=cuts[0].rows)
     return Streamed(
         given.name or str(path), str(given), [piece.name for piece in every] if members else (), sample, every
     )

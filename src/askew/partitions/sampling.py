@@ -1,7 +1,7 @@
 """Draw rows evenly from all the parts: each row gets a random key, and the lowest keys are kept."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from askew.partitions.parts import ROW_BITS, Part, Parts
 from askew.table import frames, layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Names
+from askew.table.origin import Origin
 from askew.table.table import Category
 
 SAMPLE_ROWS = 65_536
@@ -30,7 +31,7 @@ class Rows:
 
     @classmethod
     def of(cls, part: Part, rows: Ints, **facts: Array) -> "Rows":
-        lines = np.zeros(len(rows), np.int64) if part.dataset.lines is None else part.dataset.lines[rows]
+        lines = np.zeros(len(rows), np.int64) if part.dataset.origin.lines is None else part.dataset.origin.lines[rows]
         return cls(part.dataset.take(rows), {"id": part.ids(rows), "line": lines, **facts})
 
     @classmethod
@@ -45,11 +46,13 @@ class Rows:
     def dataset(self, parts: Parts, sizes: Mapping[int, int]) -> Dataset:
         is_of_files = not hasattr(self.data, "iloc")
         dataset, ids = frames.as_typed(self.data) if is_of_files else frames.wrap(self.data, {}), self.facts["id"]
-        dataset.name, dataset.population = parts.name, sum(sizes.values())
-        dataset.positions = starts(sizes, len(parts))[ids >> ROW_BITS] + (ids & (1 << ROW_BITS) - 1)
-        dataset.lines = self.facts["line"] if self.facts["line"].all() else None
-        dataset.files = (
-            Category("file", (ids >> ROW_BITS).astype(np.int32), tuple(parts.files)) if parts.files else None
+        dataset.origin = Origin(
+            parts.name,
+            parts.path,
+            self.facts["line"] if self.facts["line"].all() else None,
+            Category("file", (ids >> ROW_BITS).astype(np.int32), tuple(parts.files)) if parts.files else None,
+            starts(sizes, len(parts))[ids >> ROW_BITS] + (ids & (1 << ROW_BITS) - 1),
+            sum(sizes.values()),
         )
         return dataset
 
@@ -98,7 +101,7 @@ def draw(parts: Parts, by: Names, seed: int) -> tuple[Dataset, Ints | None]:
         raise AskewError(f"{parts.name or 'The data'} has no rows. Give a table that holds some data.")
     sample = survey.rows.dataset(parts, survey.sizes)
     sample.notes = parts.sample.notes if parts.sample else ()
-    sample.stored_index = survey.stored_index
+    sample.origin = replace(sample.origin, stored_index=survey.stored_index)
     return sample, survey.rows.facts["id"]
 
 
@@ -116,9 +119,9 @@ def _survey(by: Names, seed: int, part: Part) -> _Survey:
     rows = np.flatnonzero(_wanted(keys, groups.codes if groups else None, len(dataset.kinds)))
     facts = {"group": np.array(groups.labels, object)[groups.codes[rows]]} if groups else {}
     drawn = Rows.of(part, rows, key=keys[rows], **facts)
-    units = joining.units_of(dataset.units, dataset.name or f"partition {part.number}")
-    columns = (dataset.name or "", list(dataset.kinds))
-    return _Survey(drawn, {part.number: dataset.rows}, columns, dataset.stored_index, units)
+    units = joining.units_of(dataset.units, dataset.origin.name or f"partition {part.number}")
+    columns = (dataset.origin.name or "", list(dataset.kinds))
+    return _Survey(drawn, {part.number: dataset.rows}, columns, dataset.origin.stored_index, units)
 
 
 def _merge(surveys: list[_Survey]) -> _Survey:

@@ -43,13 +43,13 @@ def summarise(outcomes: Mapping[str, Outcome], truth: Flags | None) -> Contrast:
         rows = rows[np.argsort(-outcome.score_at(rows), kind="stable")]
         only[name] = rows.tolist()
         for reason in outcome.reasons(outcome.explain(rows[:1]))[:1]:
-            examples[name] = f"{dataset.place(rows[0])}: {reason}"
+            examples[name] = f"{dataset.origin.place(rows[0])}: {reason}"
     overlap = {a: {b: int((x.flags & y.flags).sum()) for b, y in outcomes.items()} for a, x in outcomes.items()}
     metrics = {} if truth is None else {name: _metrics(outcome, truth) for name, outcome in outcomes.items()}
     counts = {name: outcome.count for name, outcome in outcomes.items()}
     agreed, advice = int((votes == len(outcomes)).sum()), _advice(outcomes, metrics, overlap)
     return Contrast(
-        dataset.name, dataset.rows, counts, agreed, overlap, only, examples, metrics, advice, list(dataset.notes)
+        dataset.origin.name, dataset.rows, counts, agreed, overlap, only, examples, metrics, advice, list(dataset.notes)
     )
 
 

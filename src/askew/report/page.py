@@ -11,8 +11,8 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Floats
+from askew.cleaning.plan import CAUSES
 from askew.files import writing
-from askew.handling.plan import CAUSES
 from askew.methods.outcome import Outcome
 from askew.report import summary as summaries
 from askew.report.summary import Summary
@@ -50,10 +50,10 @@ def write(
     """`figures` are keyed by their descriptions."""
     from askew.report.plots.canvas import to_bytes
 
-    writing.check_output(path, dataset.origin)
+    writing.check_output(path, dataset.origin.path)
     pictures = [(text, base64.b64encode(to_bytes(figure, "png")).decode()) for text, figure in figures.items()]
-    page = _templates().get_template(template).render(name=dataset.name, pictures=pictures, **facts)
-    with writing.whole(path, dataset.origin) as file:
+    page = _templates().get_template(template).render(name=dataset.origin.name, pictures=pictures, **facts)
+    with writing.whole(path, dataset.origin.path) as file:
         file.write(page.encode())
 
 
@@ -85,13 +85,14 @@ def scan_facts(outcome: Outcome, summary: Summary, belongs_to: Mapping[str, str 
         "review": {
             "belongsTo": {name: value or "" for name, value in belongs_to.items()},
             "unlisted": [
-                [int(dataset.position(reach.row[at])), reach.column[at], int(groups[at]), fixes[at]] for at in rest
+                [int(dataset.origin.position(reach.row[at])), reach.column[at], int(groups[at]), fixes[at]]
+                for at in rest
             ],
         },
         "causes": CAUSES,
         "changes": outcome.changes,
         "cards": _cards(outcome),
-        "place": "row" if dataset.lines is None else "line",
+        "place": "row" if dataset.origin.lines is None else "line",
         "method": outcome.method.name,
         "settings": {
             name: value for name, value in {**vars(outcome.method), **vars(outcome.quota)}.items() if value is not None
@@ -113,8 +114,8 @@ def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> li
         row, text = int(found.row[at]), found.text[at]
         lines.append(
             {
-                "row": int(dataset.position(row)),
-                "place": dataset.place(row).removeprefix("line ").removeprefix("row "),
+                "row": int(dataset.origin.position(row)),
+                "place": dataset.origin.place(row).removeprefix("line ").removeprefix("row "),
                 "column": found.column[at],
                 "value": wording.shortened(text) if text is not None else value,
                 "order": float(np.nan_to_num(found.value[at])),

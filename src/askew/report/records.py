@@ -22,7 +22,7 @@ def finding_columns(outcome: Outcome) -> dict[str, Array]:
     columns: dict[str, Array] = {name: getattr(findings, name) for name in _FIELDS}
     columns["reason"] = np.array(outcome.reasons(findings), object)
     columns |= {"text": findings.text, "suggested_text": findings.suggested_text}
-    return columns | dataset.places(findings.row)
+    return columns | dataset.origin.places(findings.row)
 
 
 def findings(outcome: Outcome) -> Any:

@@ -55,7 +55,7 @@ class Summary:
 def summarise(found: Found) -> Summary:
     outcome, groups = found.outcome, _groups(found)
     return Summary(
-        outcome.dataset.name,
+        outcome.dataset.origin.name,
         found.rows,
         found.count,
         _verdict(found, groups),
@@ -86,8 +86,8 @@ def _groups(found: Found) -> list[Group]:
             cause,
             pattern,
             tallies[cause, pattern],
-            int(dataset.position(row)),
-            f"{dataset.place(row)}: {reason}",
+            int(dataset.origin.position(row)),
+            f"{dataset.origin.place(row)}: {reason}",
         )
         for (cause, pattern), problem, row, reason in zip(
             first, examples.problem, examples.row.tolist(), outcome.reasons(examples), strict=True
@@ -140,7 +140,7 @@ def _verdict(found: Found, groups: list[Group]) -> str:
         sentence = (
             f"{wording.listed(changed, most=4)} {'have' if changed[1:] else 'has'} changed. Apart from that, {verdict}."
         )
-        return f"{outcome.dataset.name}: {sentence}" if outcome.dataset.name else sentence
+        return f"{outcome.dataset.origin.name}: {sentence}" if outcome.dataset.origin.name else sentence
     if events and not outcome.quota:
         sentence = f"{wording.counted(events, 'event')} in {rows}{by and ','}{by}."
     elif not count:
@@ -150,5 +150,5 @@ def _verdict(found: Found, groups: list[Group]) -> str:
     else:
         wrong = all(group.section == SECTIONS["entry"] for group in groups)
         sentence = f"{count:,} of {rows} {'looks' if count == 1 else 'look'} {'wrong' if wrong else 'odd'}{by}."
-    name = outcome.dataset.name
+    name = outcome.dataset.origin.name
     return f"{name}: {sentence}" if name else sentence[0].upper() + sentence[1:]

@@ -47,8 +47,8 @@ def in_brief(summary: Summary) -> tuple[str, list[tuple[str, str]], list[str]]:
 
 
 def explain(outcome: Outcome, row: int) -> str:
-    rows, place = np.array([row]), outcome.dataset.place(row)
-    place = place if outcome.dataset.files else place.capitalize()
+    rows, place = np.array([row]), outcome.dataset.origin.place(row)
+    place = place if outcome.dataset.origin.files else place.capitalize()
     score, flagged = float(outcome.score_at(rows)[0]), outcome.flags[row]
     if np.isnan(score):
         return f"{place} was not flagged: it has no value to judge."

@@ -1,6 +1,6 @@
 """scikit-learn estimators, with scikit-learn's signs and defaults."""
 
-from askew.handling.estimators import OutlierClipper, TwoModels, WithoutOutliers
+from askew.impacts.estimators import OutlierClipper, TwoModels, WithoutOutliers
 from askew.sklearn.dbscan import DBSCAN
 from askew.sklearn.detector import OutlierDetector
 from askew.sklearn.isolation_forest import IsolationForest

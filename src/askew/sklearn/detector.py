@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from askew import thresholds
 from askew.arrays import Floats, Ints
-from askew.handling.estimators import dataset_of
+from askew.impacts.estimators import dataset_of
 from askew.kernels import threads
 from askew.methods import registry
 from askew.methods.judging import judge, judge_in_order

@@ -1,4 +1,4 @@
-"""The user's data behind one face, whatever it came as."""
+"""The user's data behind one interface, whatever it came as."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,11 @@ import numpy as np
 from askew.arrays import Array, Floats, Ints, frozen
 from askew.errors import AskewError, suggest
 from askew.kernels import threads
+from askew.table.origin import Origin
 from askew.table.table import Category
 from askew.table.times import Times
 
 if TYPE_CHECKING:
-    from askew.files.source import Source
     from askew.table.texts import NumbersInText
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
@@ -27,17 +27,7 @@ class Dataset(ABC):
     rows: int
     kinds: dict[str, Kind]
     """The columns, in order."""
-    name: str | None = None
-    """The file's name, if it came from one."""
-    origin = "-"
-    """The path, folder or pattern that it was read from."""
-    lines: Ints | None = None
-    files: Category | None = None
-    """Each row's file, where there are several."""
-    positions: Ints | None = None
-    """Where the rows are a part of the user's data, the position of each in the whole."""
-    population = 0
-    """If the rows are a sample, about how many they were drawn from."""
+    origin = Origin()
     is_named = True
     """Whether the columns came with names."""
     notes: tuple[str, ...] = ()
@@ -51,11 +41,8 @@ class Dataset(ABC):
     """The number columns that the data itself holds as text."""
     doubts: Mapping[str, str] = MappingProxyType({})
     """Why each of some columns could not be read as dates."""
-    source: "Source | None" = None
     index: Any = None
     """A pandas table's index."""
-    stored_index: tuple[str, ...] = ()
-    """The columns of a file in which pandas stored its index."""
     is_pandas = False
     has_time_index = False
 
@@ -87,7 +74,7 @@ class Dataset(ABC):
         """The name of the column that the user means."""
         if str(column) in self.kinds:
             return str(column)
-        where = self.name or "the data"
+        where = self.origin.name or "the data"
         raise AskewError(f'No column "{column}" in {where}. {suggest(str(column), self.kinds, "columns")}')
 
     def renamed(self, names: list[str]) -> "Dataset":
@@ -102,21 +89,6 @@ class Dataset(ABC):
         """New values for some rows of a column, as text where the data holds its numbers as text."""
         return self.in_text[column].written(cells) if column in self.in_text else cells
 
-    def place(self, row: int) -> str:
-        """Where a person finds a row."""
-        if self.lines is None:
-            return f"row {self.position(row)}"
-        file = f"{self.files.labels[self.files.codes[row]]}, " if self.files else ""
-        return f"{file}line {self.lines[row]}"
-
-    def places(self, rows: Ints) -> dict[str, Array]:
-        """The columns of a table that say where some rows are."""
-        places = {"row": self.position(rows)} | ({} if self.lines is None else {"line": self.lines[rows]})
-        return places | ({"file": np.array(self.files.labels, object)[self.files.codes[rows]]} if self.files else {})
-
-    def position(self, rows: Any) -> Any:
-        return rows if self.positions is None else self.positions[rows]
-
 
 class _View(Dataset):
     """Another dataset's columns under other names, with more number columns beside them."""
@@ -125,21 +97,8 @@ class _View(Dataset):
         self._inner, self._old, self._more = inner, dict(zip(names, inner.kinds, strict=True)), more
         self.rows, self.kinds = inner.rows, {name: inner.kinds[old] for name, old in self._old.items()}
         self.kinds |= dict.fromkeys(more, "number")
-        for fact in (
-            "name",
-            "origin",
-            "lines",
-            "files",
-            "positions",
-            "population",
-            "notes",
-            "source",
-            "index",
-            "stored_index",
-            "is_pandas",
-            "has_time_index",
-        ):
-            setattr(self, fact, getattr(inner, fact))
+        self.origin, self.notes = inner.origin, inner.notes
+        self.index, self.is_pandas, self.has_time_index = inner.index, inner.is_pandas, inner.has_time_index
         new = {old: name for name, old in self._old.items()}
         self.strays = [(new[column], rows, texts) for column, rows, texts in inner.strays]
         self.bounds = {new[column]: rows for column, rows in inner.bounds.items()}

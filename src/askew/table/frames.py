@@ -17,6 +17,7 @@ from askew.errors import AskewError
 from askew.table import editing, texts
 from askew.table.dataset import Dataset, Kind, label
 from askew.table.objects import as_polars
+from askew.table.origin import Origin
 from askew.table.table import Category
 from askew.table.times import Times
 
@@ -37,6 +38,7 @@ class FrameDataset(Dataset):
         self.is_pandas = frame.implementation.is_pandas()
         self.index = frame.to_native().index if self.is_pandas else None
         self.has_time_index = hasattr(self.index, "day_of_week")
+        self._categories: dict[str, Category] = {}
         self._words: Collection[str] = ()
         """The columns of text in which words such as NA are missing."""
         self._typed: FrameDataset | None = None
@@ -96,8 +98,10 @@ class FrameDataset(Dataset):
 
     def category(self, column: str) -> Category:
         """Text keeps its own spelling, even where it is judged as numbers, so that all batches agree on the labels."""
-        category = self._stored_category(column)
-        return texts.without_missing(category) if column in self._words else category
+        if column not in self._categories:
+            category = self._stored_category(column)
+            self._categories[column] = texts.without_missing(category) if column in self._words else category
+        return self._categories[column]
 
     def _stored_category(self, column: str) -> Category:
         series, kind = self._series(column), _kind(self._schema[column])
@@ -138,6 +142,15 @@ class FrameDataset(Dataset):
         order = np.argsort(labels)
         rank = np.append(np.argsort(order), -1).astype(np.int32)
         return Category(column, rank[codes], tuple(labels[order]), kind == "text")
+
+    def count_distinct(self, column: str) -> tuple[int, int]:
+        """Text that is mostly distinct is counted without being coded."""
+        if self.rows > FEW:
+            present = self._series(column).drop_nulls()
+            probe = present[:: len(present) // FEW + 1]
+            if probe.n_unique() > len(probe) / 2 and (distinct := present.n_unique()) > len(present) / 2:
+                return distinct, len(present)
+        return super().count_distinct(column)
 
     def is_integer(self, column: str) -> bool:
         if self._typed and column in self._typed.kinds:
@@ -218,7 +231,7 @@ def _kind(dtype: Any) -> Kind:
 def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
     if isinstance(data, str | os.PathLike):
         from askew.files.reader import read_source
-        from askew.files.source import Options
+        from askew.reading import Options
 
         return of_source(read_source(data, Options(**reading)))
     if nw.dependencies.is_pandas_index(data):
@@ -269,12 +282,12 @@ def _from_arrow(data: Any) -> Dataset:
 
 def of_source(source: "Source") -> Dataset:
     dataset, log = as_typed(source.frame), source.log
-    dataset.source, dataset.name, dataset.origin, dataset.lines = source, log.name, log.path, source.lines
     dataset.notes, dataset.strays, dataset.doubts = tuple(log.notes), log.strays, log.doubts
-    dataset.stored_index, dataset.bounds, dataset.units = log.stored_index, log.bounds, log.units
+    dataset.bounds, dataset.units, files = log.bounds, log.units, None
     if source.files:
         names, sizes = source.files
-        dataset.files = Category("file", np.repeat(np.arange(len(names), dtype=np.int32), sizes), names)
+        files = Category("file", np.repeat(np.arange(len(names), dtype=np.int32), sizes), names)
+    dataset.origin = Origin(log.name, log.path, source.lines, files, source=source, stored_index=log.stored_index)
     return dataset
 
 

@@ -76,7 +76,6 @@ class Columns:
         """`known` is what some columns hold, where the dataset, being a sample, would not show it."""
         self.dataset, self.holds = dataset, dict(known or {})
         self._numbers: dict[str, Floats] = {}
-        self._categories: dict[str, Category] = {}
         self._times: dict[str, Times] = {}
 
     def numbers(self, name: str) -> Floats:
@@ -85,9 +84,7 @@ class Columns:
         return self._numbers[name]
 
     def category(self, name: str) -> Category:
-        if name not in self._categories:
-            self._categories[name] = self.dataset.category(name)
-        return self._categories[name]
+        return self.dataset.category(name)
 
     def times(self, name: str) -> Times:
         if name not in self._times:
@@ -126,7 +123,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     if not {*used, *limits} - {*given} and Holds.TWO_VALUES not in judged.values():
         why = wording.listed(f"{name} ({held})" for name, held in skipped.items())
         raise AskewError(
-            f"{dataset.name or 'The data'} has no column to judge{why and ': '}{why}. "
+            f"{dataset.origin.name or 'The data'} has no column to judge{why and ': '}{why}. "
             "Give at least one column of numbers."
         )
     found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
@@ -181,7 +178,7 @@ def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Ho
     match source.dataset.kinds[name]:
         case "number":
             if name not in source.holds:
-                source.holds[name] = roles.of_numbers(name, source.numbers(name), source.dataset.population)
+                source.holds[name] = roles.of_numbers(name, source.numbers(name), source.dataset.origin.population)
             if is_series and source.holds[name] == Holds.QUANTITIES and roles.is_part_of_date(name):
                 return Holds.PART_OF_DATE
             return source.holds[name]
@@ -221,7 +218,7 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         frozenset(layout.given),
         groups_of(source, layout.by) if layout.by else None,
         dataset.times(None if layout.time is True else layout.time) if layout.time else None,
-        dataset.population,
+        dataset.origin.population,
         {name: role for name, role in layout.roles.items() if name in dataset.kinds},
         converter=source,
     )

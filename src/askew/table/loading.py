@@ -2,23 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
 from askew.errors import AskewError
+from askew.reading import Reading
 from askew.table.dataset import ArrayDataset, Dataset
-
-
-class Reading(TypedDict, total=False):
-    """The options of `askew.read`."""
-
-    sheet: str | int | None
-    separator: str | None
-    decimal: str | None
-    day_first: bool | None
-    encoding: str | None
-    header_row: int | None
 
 
 def checked_reading(data: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +37,7 @@ def load(data: Any, **reading: Any) -> Dataset:
     dataset = _as_array(data) or _as_frame(data, reading)
     if not dataset.rows or not dataset.kinds:
         lacking = "rows" if dataset.kinds else "columns"
-        raise AskewError(f"{dataset.name or 'The data'} has no {lacking}. Give a table that holds some data.")
+        raise AskewError(f"{dataset.origin.name or 'The data'} has no {lacking}. Give a table that holds some data.")
     return dataset
 
 

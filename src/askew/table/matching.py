@@ -21,8 +21,9 @@ def by_position(dataset: Dataset, *candidates: Sequence[str]) -> Dataset:
         if len(names) == len(dataset.kinds):
             return dataset.renamed(list(names))
     raise AskewError(
-        f"{dataset.name or 'The data'} has {wording.counted(len(dataset.kinds), 'column')}, and the baseline has "
-        f"{len(candidates[0]):,}: {wording.listed(candidates[0])}. Give those columns, in that order."
+        f"{dataset.origin.name or 'The data'} has {wording.counted(len(dataset.kinds), 'column')}, "
+        f"and the baseline has {len(candidates[0]):,}: {wording.listed(candidates[0])}. "
+        "Give those columns, in that order."
     )
 
 
@@ -50,7 +51,7 @@ def conformed(dataset: Dataset, kinds: Mapping[str, Kind], other: str) -> Datase
 
     A few words among numbers can make a short file's column text, so numbers are read out of text.
     """
-    where = dataset.name or "the data"
+    where = dataset.origin.name or "the data"
     if missing := [name for name in kinds if name not in dataset.kinds]:
         hint = suggest(missing[0], dataset.kinds.keys() - kinds.keys(), "")
         names = wording.listed(f'"{name}"' for name in missing)

@@ -66,7 +66,8 @@ def read(texts: Mapping[str, nw.Series[Any]]) -> tuple["pl.DataFrame", "Log"]:
     import polars as pl
 
     from askew.files import columns
-    from askew.files.source import Log, Options
+    from askew.files.source import Log
+    from askew.reading import Options
 
     cells, log = pl.DataFrame({name: columns.stripped(_in_polars(text)) for name, text in texts.items()}), Log("")
     # As in a file with commas between its cells, "1,234" is thousands unless other values say otherwise.

@@ -4,7 +4,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,21 +13,24 @@ from typing import Any, Unpack
 import numpy as np
 
 from askew import progress, wording
+from askew.cleaning import copies, folder_copies, logs
+from askew.cleaning.decisions import Review, read_review, reviewed
+from askew.cleaning.plan import Action, Plan, by_cause
+from askew.cleaning.provenance import Provenance
+from askew.cleaning.treatment import Facts, make_plan
 from askew.errors import AskewError
-from askew.files import folders, patching, versions, writing
-from askew.files.source import Options
+from askew.files import folders, patching, writing
 from askew.files.writing import Location
-from askew.handling import copies, folder_copies, logs
-from askew.handling.decisions import Review, read_review, reviewed
-from askew.handling.plan import Action, Plan, by_cause
-from askew.handling.treatment import make_plan
+from askew.methods.found import Found
 from askew.methods.judging import narrowed
 from askew.methods.outcome import Outcome
 from askew.methods.protocol import Method
+from askew.reading import Options, Reading
+from askew.report.summary import notes_on
 from askew.table import matching
 from askew.table.dataset import Dataset
-from askew.table.loading import Reading, load
-from askew.verbs.scan import scan, using
+from askew.table.loading import load
+from askew.verbs.scan import examine, using
 
 _FORMATS = {".xlsx": "workbook", ".xls": "xls", ".ods": "ods", ".parquet": "parquet", ".csv": "text", ".tsv": "text"}
 _OWN_SUFFIXES = (".xlsm", ".xltx", ".xltm")  # Excel opens a macro workbook or a template only under its own suffix.
@@ -80,7 +84,7 @@ def clean(
     if not isinstance(path, str | os.PathLike) or path == "-" or Path(path).is_fifo():
         raise AskewError("clean needs the path of a file. For data in memory, use scan(data).clean(action).")
     by_cause(action or "keep")
-    members, stamp = folders.members(path), versions.stamp(path)
+    members = folders.members(path)
     target, log = _targets(path, output, decisions, is_folder=bool(members))
     review = None if decisions is None else read_review(decisions, path)
     if review and review.scan:
@@ -90,17 +94,18 @@ def clean(
             raise review.log.error(str(error)) from None
         # A baseline's method may not suit a small file alone, and the review needs none of its findings.
         method = None if review.scan.check and action is None else method
-    result = scan(path, method or "auto", **options)
+    found, provenance = examine(path, method or "auto", options)
+    assert provenance is not None
     if review:
-        review.check_rows(result._rows)
-    cleaner = _Cleaner(result, action or "keep", review, path, stamp)
+        review.check_rows(found.rows)
+    cleaner = _Cleaner(found, provenance, action or "keep", review)
     progress.step(f"Writing {output}")
     with using(options.get("n_jobs")):
         if members:
-            cleaner.write_folder(members, options, target, log)
+            cleaner.write_folder(Path(path).expanduser(), members, options, target, log)
         else:
-            cleaner.write_file(result._pieces(), target, log)
-    return Cleaned(str(output), str(log), dict(cleaner.counts), list(dict.fromkeys(cleaner.notes + result.notes)))
+            cleaner.write_file(found.pieces(), target, log)
+    return Cleaned(str(output), str(log), dict(cleaner.counts), list(dict.fromkeys(cleaner.notes + notes_on(found))))
 
 
 def _targets(path: Location, output: Location, decisions: Location | None, is_folder: bool) -> tuple[Path, Path]:
@@ -119,29 +124,29 @@ def _targets(path: Location, output: Location, decisions: Location | None, is_fo
 
 @dataclass
 class _Cleaner:
-    result: Result
+    found: Found
+    provenance: Provenance
     action: Action
     review: Review | None
-    path: Location
-    stamp: list[tuple[int, ...]]
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
     def write_file(self, outcomes: Iterator[Outcome], copy: Path, log: Path, is_alone: bool = True) -> None:
-        assert self.result._provenance is not None
-        described = self.result._provenance.described(self.result._outcome.dataset)
+        described = self.provenance.described(self.found.outcome.dataset)
         pieces = (self._planned(outcome, copy) for outcome in outcomes)
         about = {name: described[name] for name in ("method", "options")}
         self.notes += copies.write(pieces, copy, log, about, self._check_input if is_alone else None)
 
-    def write_folder(self, members: dict[str, Path], options: dict[str, Any], target: Path, log: Path) -> None:
-        result, root, cleaned = self.result, Path(self.path).expanduser(), {}
-        outcomes = _by_file(result._outcome, members, options) if type(result) is Result else result._pieces()
+    def write_folder(
+        self, root: Path, members: dict[str, Path], options: dict[str, Any], target: Path, log: Path
+    ) -> None:
+        found, cleaned = self.found, {}
+        outcomes = _by_file(found.outcome, members, options) if found.is_whole else found.pieces()
         everything = folder_copies.contents(root) if root.is_dir() else members
         with writing.whole_folder(target, log) as folder:
             log_folder = folder.with_name(log.name)
             folder_copies.prepare(everything, folder, log_folder)
-            for name, pieces in groupby(outcomes, lambda outcome: str(outcome.dataset.name)):
+            for name, pieces in groupby(outcomes, lambda outcome: str(outcome.dataset.origin.name)):
                 cleaned[name] = copy = re.sub(r"(?i)\.(xls|xlsb|ods)$", ".xlsx", name)
                 if copy != name and (copy in everything or (folder / copy).exists()):
                     raise AskewError(f"The copy of {name} would be {copy}, and so would another's. Rename one.")
@@ -149,34 +154,39 @@ class _Cleaner:
             self.notes += folder_copies.finish(everything, cleaned, folder, log_folder)
             self._check_input()
 
+    @cached_property
+    def _facts(self) -> Facts:
+        return Facts(self.found.sample, self.found.outcome.layout)
+
     def _planned(self, outcome: Outcome, copy: Path) -> tuple[Outcome, Plan]:
         _check_format(outcome.dataset, copy)
-        plan = make_plan(outcome, self.action, facts=self.result._facts)
-        plan = reviewed(outcome, plan, self.review, self.result._facts) if self.review else plan
+        plan = make_plan(outcome, self.action, facts=self._facts)
+        plan = reviewed(outcome, plan, self.review, self._facts) if self.review else plan
         self.counts.update(plan.action.tolist())
         self.notes.extend(plan.notes)
         return outcome, plan
 
     def _check_input(self) -> None:
-        if versions.stamp(self.path) != self.stamp:
+        if not self.provenance.is_current:
             raise AskewError(
-                f"{self.path} changed while it was being cleaned, so nothing was written. Run again once it is whole."
+                f"{Path(self.provenance.path).name} changed while it was being cleaned, so nothing was written. "
+                "Run again once it is whole."
             )
 
 
 def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) -> Iterator[Outcome]:
     """The outcome of several files that were read as one, file by file."""
-    files, reading = whole.dataset.files, {name: options.get(name) for name in Reading.__annotations__}
+    files, reading = whole.dataset.origin.files, {name: options.get(name) for name in Reading.__annotations__}
     assert files is not None
     for at, name in enumerate(files.labels):
         dataset, rows = load(members[name], **reading), np.flatnonzero(files.codes == at)
-        dataset.name, dataset.positions = name, rows
+        dataset.origin = replace(dataset.origin, name=name, positions=rows)
         yield narrowed(whole, matching.conformed(dataset, whole.layout.needs(whole.dataset.kinds), "the other files"))
 
 
 def _check_format(dataset: Dataset, copy: Path) -> None:
-    assert dataset.source is not None
-    own, origin = dataset.source.log.format, Path(dataset.origin)
+    assert dataset.origin.source is not None
+    own, origin = dataset.origin.source.log.format, Path(dataset.origin.path)
     suffix, wanted = copy.suffix.lower(), origin.suffix or ".txt"
     if own == "workbook":
         wanted = origin.suffix.lower() if origin.suffix.lower() in _OWN_SUFFIXES else ".xlsx"

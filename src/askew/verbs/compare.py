@@ -14,11 +14,12 @@ from askew.methods.found import Found
 from askew.methods.judging import judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
+from askew.reading import Reading
 from askew.report import comparison, records
 from askew.result import Result
 from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection, resolve
-from askew.table.loading import Reading, load
+from askew.table.loading import load
 from askew.verbs.scan import seed_of, using
 
 SLOW_CELLS = 1_000_000  # Past this, the exact neighbour methods run only when asked for.

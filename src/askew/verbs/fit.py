@@ -11,20 +11,20 @@ import numpy as np
 
 from askew import wording
 from askew.baselines.drift import Profile
+from askew.cleaning.provenance import Provenance
 from askew.errors import AskewError, AskewWarning
-from askew.handling.provenance import Provenance
 from askew.methods import registry
 from askew.methods.fitted import Fitted
 from askew.methods.found import Found
 from askew.methods.judging import judge_with
 from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
+from askew.reading import Reading
 from askew.report import records
 from askew.result import Result
 from askew.table import loading
-from askew.table.layout import Limits, Names, Selection
-from askew.table.loading import Reading
-from askew.verbs.scan import examine, may_be_in_parts, seed_of, using
+from askew.table.layout import Limits, Names
+from askew.verbs.scan import examine, may_be_in_parts, using
 
 _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
 
@@ -139,12 +139,13 @@ def fit(
     chosen, quota = registry.resolve(method), Quota(top, contamination)
     if quota and (time or chosen.reads_time):
         raise AskewError("The baseline of a series has no scores to take a cut from. Leave out top and contamination.")
+    selection = {"columns": columns, "ignore": ignore, "given": given, "by": by, "time": time, "limits": limits}
+    running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
+    found = examine(data, chosen, {**selection, **vars(quota), **running, **reading}, as_baseline=True)[0]
     with using(n_jobs):
-        selection = Selection(columns, ignore, given, by, limits, time)
-        found = examine(data, chosen, selection, quota, seed_of(random_state), scheduler, reading, as_baseline=True)
         outcome = found.outcome
         profile = Profile.of(outcome if found.is_whole else judge_with(outcome.fitted, found.sample), found.rows)
-    return Baseline(outcome.fitted, profile, list(outcome.notes), outcome.dataset.origin)
+    return Baseline(outcome.fitted, profile, list(outcome.notes), outcome.dataset.origin.path)
 
 
 def load(path: str | os.PathLike[str]) -> Baseline:

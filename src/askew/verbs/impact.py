@@ -11,20 +11,21 @@ import numpy as np
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.errors import AskewError, require_choice
-from askew.handling import influence, statistics, strategies
-from askew.handling.design import Encoder
-from askew.handling.regression import Fit
-from askew.handling.study import Study
+from askew.impacts import influence, statistics, strategies
+from askew.impacts.design import Encoder
+from askew.impacts.regression import Fit
+from askew.impacts.study import Study
 from askew.methods import registry
 from askew.methods.judging import judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
+from askew.reading import Reading
 from askew.report import records
 from askew.report.impact import render, verdict
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection
-from askew.table.loading import Reading, load
+from askew.table.loading import load
 
 HARMLESS = 0.1  # Standard deviations by which outliers may move a mean or a spread and not matter.
 _DOES = {
@@ -217,12 +218,12 @@ class Impact:
             "strategies": self._strategies(),
         }
         return {
-            "file": self._dataset.name,
+            "file": self._dataset.origin.name,
             "rows": self._dataset.rows,
             "target": self._study.target if self._study else None,
             "outlier_rows": self.outlier_rows.tolist(),
             "influential_rows": self.influential_rows.tolist(),
-            "influential_places": [self._dataset.place(row) for row in self.influential_rows],
+            "influential_places": [self._dataset.origin.place(row) for row in self.influential_rows],
             **{name: records.records(columns) if columns else [] for name, columns in tables.items()},
             "flips": self.flips,
             "recommendation": {"strategy": self.recommendation.strategy, "reason": self.recommendation.reason},

@@ -7,7 +7,7 @@ import polars as pl
 
 from askew.errors import AskewWarning
 from askew.files.reader import read_source
-from askew.files.source import Options
+from askew.reading import Options
 
 
 def read(

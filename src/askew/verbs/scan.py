@@ -7,17 +7,18 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from askew.cleaning.provenance import Provenance
 from askew.errors import AskewError, require_count
-from askew.handling.provenance import Provenance
 from askew.kernels import threads
 from askew.methods import registry
 from askew.methods.found import Found
 from askew.methods.judging import judge
 from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
+from askew.reading import Reading
 from askew.result import Result
 from askew.table.layout import Limits, Names, Selection
-from askew.table.loading import Reading, is_dask, load
+from askew.table.loading import is_dask, load
 
 
 def scan(
@@ -59,36 +60,32 @@ def scan(
     Raises:
         AskewError: With the cause and the fix.
     """
-    columns, ignore, given, by = (
-        list(one) if isinstance(one, Iterator) else one for one in (columns, ignore, given, by)
+    selection = {"columns": columns, "ignore": ignore, "given": given, "by": by, "time": time, "limits": limits}
+    running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
+    return Result(
+        *examine(data, method, {**selection, "top": top, "contamination": contamination, **running, **reading})
     )
-    selection, quota = Selection(columns, ignore, given, by, limits, time), Quota(top, contamination)
-    options = vars(selection) | vars(quota) | {"random_state": (seed := seed_of(random_state)), **reading}
-    provenance = Provenance.of(data, method, options)
-    with using(n_jobs):
-        found = examine(data, method, selection, quota, seed, scheduler, reading)
-    return face(found, provenance)
 
 
 def examine(
-    data: Any,
-    method: str | Method,
-    selection: Selection,
-    quota: Quota,
-    seed: int,
-    scheduler: Any,
-    reading: Any,
-    as_baseline: bool = False,
-) -> Found:
-    """Judge the data whole, or in parts where it is large or lies on a cluster."""
-    chosen = registry.resolve(method)
-    if may_be_in_parts(data, scheduler):
-        from askew.partitions import judging, opening
+    data: Any, method: str | Method, options: Mapping[str, Any], as_baseline: bool = False
+) -> tuple[Found, Provenance | None]:
+    """Judge the data whole, or in parts where it is large or lies on a cluster. `options` are those of `scan`."""
+    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    options["random_state"] = seed_of(options.get("random_state", 0))
+    chosen, provenance, rest = registry.resolve(method), Provenance.of(data, method, options), dict(options)
+    selection = Selection(**{field.name: rest.pop(field.name, None) for field in fields(Selection)})
+    quota = Quota(rest.pop("top", None), rest.pop("contamination", None))
+    seed, scheduler = rest.pop("random_state"), rest.pop("scheduler", None)
+    with using(rest.pop("n_jobs", None)):
+        if may_be_in_parts(data, scheduler):
+            from askew.partitions import judging, opening
 
-        why = judging.why_unsplittable(chosen, selection, not as_baseline and (scheduler is not None or is_dask(data)))
-        if parts := opening.in_parts(data, why, seed, scheduler, reading):
-            return judging.scan(parts, chosen, selection, quota, seed)
-    return Found(judge(load(data, **reading), chosen, selection, quota, seed, as_baseline))
+            on_cluster = not as_baseline and (scheduler is not None or is_dask(data))
+            why = judging.why_unsplittable(chosen, selection, on_cluster)
+            if parts := opening.in_parts(data, why, seed, scheduler, rest):
+                return judging.scan(parts, chosen, selection, quota, seed), provenance
+        return Found(judge(load(data, **rest), chosen, selection, quota, seed, as_baseline)), provenance
 
 
 def may_be_in_parts(data: Any, scheduler: Any) -> bool:

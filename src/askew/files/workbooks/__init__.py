@@ -13,12 +13,13 @@ import polars as pl
 from askew import wording
 from askew.files import opening
 from askew.files.edits import UNDO, Edits, Written
-from askew.files.source import Options, Source
+from askew.files.source import Source
 from askew.files.workbooks import alone, flags, formulas, rows, undo
 from askew.files.workbooks.alone import write_table
 from askew.files.workbooks.cells import Table
 from askew.files.workbooks.markup import UnsafeError
 from askew.files.workbooks.package import Package
+from askew.reading import Options
 
 __all__ = ["restore", "write", "write_table"]
 _ENTRY = pl.Schema({"row": pl.Int64(), "column": pl.String(), "action": pl.String(), "original": pl.String()})

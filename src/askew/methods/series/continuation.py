@@ -17,7 +17,7 @@ from askew.methods.series.detectors import OverTime
 from askew.methods.series.expectation import BAND
 from askew.methods.series.forecast import Forecast
 from askew.methods.series.grid import MONTH, TimeGrid, month_numbers
-from askew.methods.series.model import NO_EVENT, PLACEHOLDER, Column, SeriesModel, is_long_enough
+from askew.methods.series.model import CODED, NO_EVENT, Column, SeriesModel, is_long_enough
 from askew.table.layout import Layout
 from askew.table.table import Table
 from askew.table.times import FARTHEST, Times
@@ -154,7 +154,7 @@ def _replayed(method: Method, joined: Table, new: Ints) -> tuple[Model, Scores]:
     for column in verdict.columns:
         events = _since(column.events, times)
         places = [events.index(event) if event in events else NO_EVENT for event in column.events]
-        event = np.array([*places, PLACEHOLDER, NO_EVENT])[column.event[new]]
+        event = np.array([*places, CODED, NO_EVENT])[column.event[new]]
         columns.append(Column(column.name, column.score[new], column.band[:, new], event, events, column.periods))
     return replace(verdict, columns=columns), Scores(scores.flags[new], scores.values[new])
 
@@ -194,7 +194,7 @@ class _TailFences(FenceMethod):
 
 
 @dataclass(frozen=True)
-class Onward(Method):
+class Forecasting(Method):
     """Any method, fitted to a series so as to judge what follows. The fitted rows get no scores."""
 
     inner: Method

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Array, Flags
-from askew.handling.regression import Fit
-from askew.handling.study import Study
+from askew.impacts.regression import Fit
+from askew.impacts.study import Study
 from askew.report.plots import canvas
 from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, VERMILION
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, Ints, sample
+from askew.cleaning.plan import Action
+from askew.cleaning.treatment import make_plan
 from askew.errors import AskewError, require_choice
-from askew.handling.plan import Action
-from askew.handling.treatment import make_plan
 from askew.methods.outcome import Outcome
 from askew.report.plots import canvas, series
 from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION

@@ -11,9 +11,9 @@ from sklearn.pipeline import Pipeline
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.errors import AskewError
-from askew.handling import influence, strategies
-from askew.handling.design import Encoder, possible, standardised
-from askew.handling.regression import Fit, independent
+from askew.impacts import influence, strategies
+from askew.impacts.design import Encoder, possible, standardised
+from askew.impacts.regression import Fit, independent
 from askew.methods.protocol import Method
 from askew.table.dataset import Dataset
 

@@ -13,9 +13,9 @@ from sklearn.preprocessing import RobustScaler
 
 from askew import progress
 from askew.arrays import Array, Floats, sample
-from askew.handling.design import medians
-from askew.handling.estimators import OutlierClipper, TwoModels, WithoutOutliers
-from askew.handling.reshaping import Robust, Transformed
+from askew.impacts.design import medians
+from askew.impacts.estimators import OutlierClipper, TwoModels, WithoutOutliers
+from askew.impacts.reshaping import Robust, Transformed
 from askew.methods.protocol import Method
 
 NAMES = ("keep", "drop", "clip", "robust", "transform", "two-models")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Array
-from askew.handling.plan import Plan
+from askew.cleaning.plan import Plan
 from askew.methods.outcome import Outcome
 from askew.table import editing
 
@@ -49,4 +49,4 @@ def log_columns(outcome: Outcome, plan: Plan) -> dict[str, Array]:
         name: column(name, str) for name in ("cause", "reason")
     }
     columns |= {f"{name}_text": column(name, str) for name in ("old", "new")}
-    return columns | outcome.dataset.places(rows)
+    return columns | outcome.dataset.origin.places(rows)

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
+from askew.cleaning.provenance import to_json
 from askew.errors import AskewError
 from askew.files import writing
-from askew.handling.provenance import to_json
 
 FORMAT = 2
 SUFFIX = ".changes.csv"

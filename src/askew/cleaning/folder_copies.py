@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
+from askew.cleaning import copies, logs
 from askew.errors import AskewError
 from askew.files import versions, writing
-from askew.files.source import Options
-from askew.handling import copies, logs
+from askew.reading import Options
 
 LISTING = "_files.csv"
 _LISTED = pl.Schema({"file": pl.String(), "version": pl.String()})

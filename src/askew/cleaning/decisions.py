@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from askew.cleaning.plan import CAUSES, Change, Plan
+from askew.cleaning.provenance import Recorded
+from askew.cleaning.treatment import Facts, Treatment
 from askew.errors import AskewError, require_choice
 from askew.files import respelling, reviews, spellings, versions
 from askew.files.source import Log, Recipe
 from askew.files.writing import as_typed
-from askew.handling.plan import CAUSES, Change, Plan
-from askew.handling.provenance import Recorded
-from askew.handling.treatment import Facts, Treatment
 from askew.methods.outcome import Outcome
 from askew.table import matching
 
@@ -79,7 +79,7 @@ def reviewed(outcome: Outcome, plan: Plan, review: Review, facts: Facts | None) 
     reviewer, decided, changes = _Reviewer(outcome, review, facts), set[tuple[int, str | None]](), []
     for line, position, entry in review.entries:
         try:
-            if 0 <= (row := position - int(outcome.dataset.position(0))) < outcome.dataset.rows:
+            if 0 <= (row := position - int(outcome.dataset.origin.position(0))) < outcome.dataset.rows:
                 name = reviewer.column(entry)
                 if (row, name) in decided:
                     raise AskewError("an earlier line decides the same cell. Keep one of them.")
@@ -106,8 +106,8 @@ def reviewed(outcome: Outcome, plan: Plan, review: Review, facts: Facts | None) 
 
 class _Reviewer:
     def __init__(self, outcome: Outcome, review: Review, facts: Facts | None) -> None:
-        assert outcome.dataset.source is not None
-        self._dataset, self._source, self._review = outcome.dataset, outcome.dataset.source, review
+        assert outcome.dataset.origin.source is not None
+        self._dataset, self._source, self._review = outcome.dataset, outcome.dataset.origin.source, review
         self._treatment = Treatment(outcome, facts=facts)
         self._found: dict[int, list[int]] = {}
         for at, row in enumerate(outcome.findings.row.tolist()):

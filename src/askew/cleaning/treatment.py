@@ -7,13 +7,16 @@ import numpy as np
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.checks import placeholders
+from askew.cleaning.plan import Action, Plan, by_cause
 from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, Findings
-from askew.handling.plan import Action, Plan, by_cause
 from askew.methods.outcome import Outcome
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Layout
 
-FREQUENT, FREQUENT_ROWS = 0.005, 5  # A placeholder in this share of a column, and so many rows, is how the table says "missing".
+FREQUENT, FREQUENT_ROWS = (
+    0.005,
+    5,
+)  # A placeholder in this share of a column, and so many rows, is how the table says "missing".
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,7 @@ class Facts:
 
     def median(self, name: str) -> float:
         values, (low, high) = self.dataset.numbers(name), self.layout.limits.get(name, OPEN)
-        possible = (
-            np.isfinite(values) & (values >= low) & (values <= high) & ~np.isin(values, self.placeholders(name))
-        )
+        possible = np.isfinite(values) & (values >= low) & (values <= high) & ~np.isin(values, self.placeholders(name))
         return 2 * float(np.median(values[possible] / 2)) if possible.any() else np.nan
 
 

@@ -10,10 +10,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from askew.arrays import Array, Flags
-from askew.handling import cleaning, influence
-from askew.handling.design import standardised
-from askew.handling.regression import Fit
-from askew.handling.treatment import make_plan
+from askew.cleaning import in_memory
+from askew.cleaning.treatment import make_plan
+from askew.impacts import influence
+from askew.impacts.design import standardised
+from askew.impacts.regression import Fit
 from askew.methods import registry
 from askew.methods.judging import judge, judge_in_order
 from askew.methods.outcome import Outcome, Quota
@@ -168,7 +169,7 @@ class OutlierClipper(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         outcome = judge_in_order(self.detector_, dataset_of(self, X, reset=False))
-        return cleaning.apply(outcome, make_plan(outcome, "clip", blanks_placeholders=False))
+        return in_memory.apply(outcome, make_plan(outcome, "clip", blanks_placeholders=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from askew.arrays import Flags, Floats, Ints, sample
-from askew.handling.regression import Fit
+from askew.impacts.regression import Fit
 
 SEARCH_ROWS = 1_000
 ALONE = 0.5  # The Cook's distance at which one row is influential by itself.

@@ -8,9 +8,9 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from askew.arrays import Floats
-from askew.handling.design import standardised
-from askew.handling.estimators import Wrapper
-from askew.handling.influence import trimmed_fit
+from askew.impacts.design import standardised
+from askew.impacts.estimators import Wrapper
+from askew.impacts.influence import trimmed_fit
 
 
 class Straightener:

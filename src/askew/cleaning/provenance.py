@@ -10,8 +10,9 @@ from typing import Any
 from askew.errors import AskewError
 from askew.methods import registry
 from askew.methods.protocol import Method
+from askew.reading import Reading
 from askew.table.dataset import Dataset
-from askew.table.loading import Reading, load
+from askew.table.loading import load
 from askew.wording import Typed
 
 REVIEW_FORMAT = 2
@@ -50,7 +51,7 @@ class Provenance:
     def described(self, dataset: Dataset) -> dict[str, Any]:
         """As plain data. `read` holds what the reader settled on, whether or not an option told it to."""
         options = {name: _plain(name, value, dataset.kinds) for name, value in _given(self.options).items()}
-        log = dataset.source.log if dataset.source else None
+        log = dataset.origin.source.log if dataset.origin.source else None
         read = {"sheet": log.sheet} if log is not None and log.sheet else {}
         if log is not None and log.format in ("text", "json", "json lines"):
             read |= {"encoding": log.encoding} | ({"separator": log.separator} if log.format == "text" else {})
@@ -125,13 +126,13 @@ class Recorded:
         return method, {**options, **self.options, **sheet, **({"limits": limits} if limits else {})}
 
     def _agrees(self, path: Any, name: str, value: Any) -> bool:
-        from askew.files.source import Options
+        from askew.reading import Options
 
         recorded = self.read.get(name, self.options.get(name))
         if recorded is None:
             return value is False and name == "time"
         if name == "sheet" and value != recorded and "sheet" in self.read:
-            source = load(path, sheet=value).source
+            source = load(path, sheet=value).origin.source
             return source is not None and source.log.sheet == recorded
         if name == "encoding":
             return is_same_encoding(str(Options(encoding=value).encoding), recorded)

@@ -11,17 +11,17 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from askew.cleaning import in_memory, logs
+from askew.cleaning.plan import Plan
+from askew.cleaning.provenance import is_same_encoding
 from askew.errors import AskewError
 from askew.files import opening, patching, respelling, text_copies, versions, writing
 from askew.files.edits import UNDO, Cell, Edits, Format, misplaced
-from askew.files.source import Options, Source
-from askew.handling import cleaning, logs
-from askew.handling.plan import Plan
-from askew.handling.provenance import is_same_encoding
+from askew.files.source import Source
 from askew.methods.outcome import Outcome
+from askew.reading import Options, Reading
 from askew.table.dataset import Dataset
 from askew.table.editing import with_columns
-from askew.table.loading import Reading
 
 _MODULES = {
     "text": "askew.files.text_copies",
@@ -51,15 +51,15 @@ def write(
     `scan` describes the scan for the log. `check` has the last word before the two appear.
     """
     first = next(pieces)
-    assert first[0].dataset.source is not None
-    log, notes, lines = first[0].dataset.source.log, list[str](), list[tuple[pl.DataFrame, int]]()
+    assert first[0].dataset.origin.source is not None
+    log, notes, lines = first[0].dataset.origin.source.log, list[str](), list[tuple[pl.DataFrame, int]]()
     pieces = chain([first], pieces)
     del first
 
     def edited() -> Iterable[tuple[Source, Edits]]:
         first_row = 0
         for outcome, plan in pieces:
-            source = outcome.dataset.source
+            source = outcome.dataset.origin.source
             assert source is not None
             lines.append((_entries(plan, source), first_row))
             first_row += outcome.dataset.rows
@@ -94,17 +94,17 @@ def _edits(outcome: Outcome, plan: Plan) -> Edits:
         if change.action not in ("drop", "flag", "keep")
     ]
     _check_judged(outcome.dataset, cells)
-    return Edits(cells, plan.dropped, with_columns(pl.DataFrame(), cleaning.flag_columns(outcome, plan)))
+    return Edits(cells, plan.dropped, with_columns(pl.DataFrame(), in_memory.flag_columns(outcome, plan)))
 
 
 def _check_judged(dataset: Dataset, cells: list[Cell]) -> None:
     """A file of a folder is read again by itself, and must then give the numbers that were judged."""
-    assert dataset.source is not None
+    assert dataset.origin.source is not None
     cells = [cell for cell in cells if isinstance(cell.old, float) and dataset.kinds[cell.column] == "number"]
     numbers = {name: dataset.numbers(name) for name in {cell.column for cell in cells}}
     for cell in cells:
         if not respelling.is_same(found := float(numbers[cell.column][cell.row]), cell.old):
-            raise misplaced(dataset.source.log, cell, dataset.place(cell.row), found)
+            raise misplaced(dataset.origin.source.log, cell, dataset.origin.place(cell.row), found)
 
 
 def _entries(plan: Plan, source: Source) -> pl.DataFrame:
@@ -138,7 +138,7 @@ def restore(copy: Path, log_path: Path, output: Path, options: Options) -> None:
     entries, about = logs.read(log_path)
     with writing.whole(output, copy, log_path) as file, copy.open("rb") as cleaned:
         if about is None:
-            from askew.handling import old_logs
+            from askew.cleaning import old_logs
 
             old_logs.restore(copy, entries, options, file)
             return

@@ -9,7 +9,8 @@ import polars as pl
 
 from askew.files import opening, text_copies
 from askew.files.reader import read_source
-from askew.files.source import Log, Options
+from askew.files.source import Log
+from askew.reading import Options
 
 _WRITERS = {"parquet": "write_parquet", "arrow": "write_ipc", "arrow stream": "write_ipc_stream", "json": "write_json"}
 

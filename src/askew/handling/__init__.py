@@ -1,1 +1,0 @@
-"""What to do about outliers: cleaning, influence, and strategies for modelling."""

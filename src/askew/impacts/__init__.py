@@ -1,0 +1,1 @@
+"""How much the outliers change statistics and models. A folder named impact would hide the function."""

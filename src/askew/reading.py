@@ -1,0 +1,51 @@
+"""The options for reading a file. The readers, the verbs and the command all take them from here."""
+
+import codecs
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
+
+from askew.errors import AskewError, require_choice, require_count
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "none": "\x1f"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves the decision to the file. The words beside each option are its help at the command line."""
+
+    sheet: Annotated[str | int | None, "A sheet's name, or its number from 1."] = None
+    separator: Annotated[str | None, "One character, or comma, semicolon, tab, pipe, space or none."] = None
+    decimal: Annotated[str | None, "The decimal mark: . or ,"] = None
+    day_first: Annotated[bool | None, "How to read 01/02/2024."] = None
+    encoding: Annotated[str | None, "If not UTF-8, UTF-16 or Windows-1252."] = None
+    header_row: Annotated[int | None, "The line that holds the names; 0 for none."] = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            require_choice("decimal mark", self.decimal, (".", ","))
+        if self.header_row is not None:
+            require_count("header_row", self.header_row, least=0)
+        if self.separator is not None and (len(mark := self.mark or "") != 1 or not mark.isascii() or mark in '"\r\n'):
+            raise AskewError(
+                f"separator must be one character, or comma, semicolon, tab, pipe, space or none, not "
+                f"{self.separator!r}."
+            )
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise AskewError(f'Unknown encoding "{self.encoding}". Give a name such as utf-8 or cp1250.') from None
+
+    @property
+    def mark(self) -> str | None:
+        return None if self.separator is None else SEPARATORS.get(str(self.separator), str(self.separator))
+
+
+class Reading(TypedDict, total=False):
+    """`Options` as the keywords of a verb, for type checkers, which cannot derive the one from the other."""
+
+    sheet: str | int | None
+    separator: str | None
+    decimal: str | None
+    day_first: bool | None
+    encoding: str | None
+    header_row: int | None

@@ -88,10 +88,8 @@ def test_actions_by_cause(orders, reader):
     assert np.flatnonzero(askew.scan(cleaned).is_outlier).tolist() == [455]
 
 
-@pytest.mark.parametrize(
-    ("action", "wanted"), [("clip", 30), ("repair", None), ({"natural": "drop"}, None), ("replace", 70)]
-)
-def test_impossible_values_are_always_treated(action, wanted):
+@pytest.mark.parametrize(("action", "wanted"), [("clip", 30), ("repair", None), ("replace", 70)])
+def test_impossible_values_are_treated(action, wanted):
     result = askew.scan(pl.Series([17, 60, 65, 70, 75, 80, -999]), limits={"value": (30, 250)})
     assert result.clean(action).gather([0, -1]).to_list() == [wanted, None]
 
@@ -161,9 +159,9 @@ def test_workbooks(orders, tmp_path, action, extra):
     book.save(source := tmp_path / "in.xlsx")
     done = askew.clean(source, action, output=(output := tmp_path / "out.xlsx"))
     assert_frame_equal(askew.read(output), askew.scan(source).clean(action), rel_tol=1e-4)
-    copy, alone = openpyxl.load_workbook(output), extra == "chart" or (extra == "formula" and action == "drop")
-    assert ("table alone" in str(done), len(copy.sheetnames)) == (alone, 1 if alone else 2)
-    assert alone or copy["Sheet"].cell(copy["Sheet"].max_row, 2).font.bold
+    copy = openpyxl.load_workbook(output)
+    assert "table alone" not in str(done) and len(copy.sheetnames) == 2
+    assert copy["Sheet"].cell(copy["Sheet"].max_row, 2).font.bold
     askew.restore(output, tmp_path / "back.xlsx")
     assert_frame_equal(askew.read(tmp_path / "back.xlsx"), table)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
@@ -29,13 +29,22 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         command(**values, **made)
 
     flat = [
-        inner.replace(kind=inner.KEYWORD_ONLY)
+        _as_option(inner).replace(kind=inner.KEYWORD_ONLY)
         for outer in parameters
         for inner in (inspect.signature(outer.annotation).parameters.values() if outer.name in groups else [outer])
     ]
     vars(run)["__signature__"] = inspect.Signature(flat)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+def _as_option(parameter: inspect.Parameter) -> inspect.Parameter:
+    """A field that is annotated with its help alone, as the reading options are, in the form that Typer takes."""
+    kind, *extras = get_args(parameter.annotation) or [None]
+    if not extras or not isinstance(extras[0], str):
+        return parameter
+    flags = ["--day-first/--month-first"] if parameter.name == "day_first" else []
+    return parameter.replace(annotation=Annotated[get_args(kind)[0] | None, Option(*flags, help=extras[0])])
 
 
 def typed(values: Names) -> list[Typed] | None:
@@ -65,12 +74,14 @@ class Choice:
     ] = None
     top: Annotated[int | None, Option(help="Flag this many of the highest scores.")] = None
     contamination: Annotated[float | None, Option(help="Flag this share of the highest scores.")] = None
-    random_state: Annotated[int, Option(help="Seed for methods that draw samples.")] = 0
+    random_state: Annotated[int | None, Option(help="Seed for methods that draw samples. Default 0.")] = None
     n_jobs: Threads = None
 
     def keywords(self) -> dict[str, Any]:
+        """Those that were given."""
         names = {name: typed(getattr(self, name)) for name in ("columns", "ignore", "given", "by")}
-        return vars(self) | names | {"limits": read_limits(self.limits), "time": self.time and Typed(self.time)}
+        chosen = vars(self) | names | {"limits": read_limits(self.limits), "time": self.time and Typed(self.time)}
+        return {name: value for name, value in chosen.items() if value is not None}
 
 
 def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
@@ -86,20 +97,6 @@ def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] |
                 raise AskewError(f'Cannot read --limits "{part}". Write it as weight=30:250, or age=0: for one end.')
             limits[name.strip()] = (low, high)
     return limits or None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read the file, where it leaves a doubt."""
-
-    sheet: Annotated[str | None, Option(help="A sheet's name, or its number from 1.")] = None
-    separator: Annotated[str | None, Option(help="One character, or comma, semicolon, tab, pipe, space or none.")] = (
-        None
-    )
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None
-    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None
-    header_row: Annotated[int | None, Option(help="The line that holds the names; 0 for none.")] = None
 
 
 @dataclass(frozen=True)
@@ -120,11 +117,11 @@ class Pictures:
 
             canvas.check_suffix(check_output(self.plot, *inputs))
 
-    def write(self, result: Any) -> None:
+    def write(self, result: Any, *inputs: str) -> None:
         if self.plot:
             from askew.report.plots import canvas
 
-            canvas.save(result.plot(self.plot_kind), self.plot)
+            canvas.save(result.plot(self.plot_kind), self.plot, *inputs)
         if self.report:
             result.report(self.report)
 
@@ -148,6 +145,10 @@ class Settings:
     scale: Annotated[bool | None, Option("--scale/--no-scale", help="dbscan: standardise first. Default: yes.")] = None
     n_estimators: Annotated[int | None, Option(help="isolation-forest: trees. Default 100.")] = None
     max_samples: Annotated[int | None, Option(help="isolation-forest: rows per tree. Default 256.")] = None
+
+    @property
+    def are_given(self) -> bool:
+        return any(value is not None for value in vars(self).values())
 
     def methods(self, names: list[str]) -> list[Any]:
         """The named methods, each with the settings that are its own."""

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from askew import wording
 from askew.arrays import Flags, Ints
 from askew.files import header, totals
 from askew.files.columns import follow, type_columns
 from askew.files.header import Start
-from askew.files.source import Log, Options, Source, on_lines
-from askew.files.spellings import SPACES, is_missing, is_value
+from askew.files.source import LineNote, Log, Source, on_lines
+from askew.files.spellings import SPACES, is_missing, is_qualified, is_value
+from askew.reading import Options
 
 MOST_FOOTNOTES = 60
+PROBED_ROWS = 1_000  # Enough to show how full a row usually is, and the most that are looked at one by one.
 _PROSE = re.compile(
     r"^([*#\u2020\xa9]|\(?\d\) |\[\d\]|(source|note|quelle|fuente|end of|generated|exported|printed)\b)|:( |$)|"
     r"^\(\d+ rows?",
@@ -42,7 +45,7 @@ class Grid:
 
 def continue_source(grid: Grid, like: Log, log: Log) -> Source:
     """Rows from the middle of a table, read as `like` says that the table is read."""
-    cells = grid.stripped()
+    cells, log.bounds = grid.stripped(), {}
     keep = _data_rows(cells, grid, log, is_end=False)
     cells, lines = (cells, grid.lines) if keep.all() else (cells.filter(keep), grid.lines[keep])
     typed = [follow(cells[str(at)].alias(name), like.recipes[name], lines, log) for name, at in like.places.items()]
@@ -72,6 +75,8 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
 
     log.places, log.separator = {new: int(old) for old, new in renamed.items()}, grid.separator
     log.header_line = grid.start.header.line if grid.start.header else None
+    stated = dict(enumerate(grid.start.units))
+    log.units = {name: stated[at] for name, at in log.places.items() if stated.get(at)}
 
     def typed(rows: Ints, log: Log) -> pl.DataFrame:
         whole = len(rows) == len(cells)
@@ -84,9 +89,7 @@ def to_source(grid: Grid, options: Options, log: Log) -> Source:
         log.warn(f"Set aside {on_lines(lines[found].tolist())}: a row of totals.")
         rows, draft = np.delete(rows, found), Log(log.name)
         frame = typed(rows, draft)
-    log.notes += draft.notes
-    log.warnings += draft.warnings
-    log.strays, log.doubts, log.recipes = draft.strays, draft.doubts, draft.recipes
+    log.adopt(draft)
     return Source(frame, log, lines[rows])
 
 
@@ -98,9 +101,11 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
             filled -= column.is_null().to_numpy()
     keep, aside = filled > 0, np.zeros(len(cells), np.bool_)
     lead = next((at for at, column in enumerate(cells) if column.null_count() < len(column)), 0)
-    first, usual = cells.to_series(lead), float(np.median(filled[keep][:1_000])) if keep.any() else 0
+    first, usual = cells.to_series(lead), float(np.median(filled[keep][:PROBED_ROWS])) if keep.any() else 0
     if first.dtype == pl.String:
-        odd = first.str.contains(r"^(#|//|[-=_]{3,}$)").fill_null(False).to_numpy()
+        odd = first.str.contains(r"^(#|//|[-=_`]{3,}$)").fill_null(False).to_numpy()
+        # A comment is one line. A cell of several was quoted, and so is data.
+        odd = odd & ~first.str.contains("\n", literal=True).fill_null(False).to_numpy() if odd.any() else odd
         aside = (
             odd & (filled * 2 <= usual)
             if usual > 1
@@ -116,7 +121,7 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
                 aside
                 | ((first == names[lead]) & (cells.to_series(lead + 1) == names[lead + 1])).fill_null(False).to_numpy()
             )
-        for row in np.flatnonzero(odd & ~aside)[:1_000].tolist():
+        for row in np.flatnonzero(odd & ~aside)[:PROBED_ROWS].tolist():
             aside[row] = (
                 usual > 1
                 and not any(is_value(str(cell)) for cell in cells.row(row) if cell is not None)
@@ -127,7 +132,7 @@ def _data_rows(cells: pl.DataFrame, grid: Grid, log: Log, is_end: bool) -> Flags
     if aside.any():
         log.warn(f"Set aside {on_lines(grid.lines[aside].tolist())}: notes, not data.")
     if inside := int(np.count_nonzero(~keep[: np.flatnonzero(keep & ~aside).max(initial=0)])):
-        log.notes.append(f"Left out {inside:,} empty row{'s' * (inside > 1)}.")
+        log.notes.append(LineNote(f"Left out {wording.counted(inside, 'empty row')}."))
     return np.asarray(keep & ~aside)
 
 
@@ -138,7 +143,7 @@ def _footnotes(cells: pl.DataFrame, rows: Ints, filled: Ints, usual: float, grid
         row = int(rows[at])
         texts = {place: str(cell) for place, cell in enumerate(cells.row(row)) if cell is not None}
         typed = [text for place, text in texts.items() if place in grid.start.typed and not is_missing(text)]
-        values, label = sum(map(is_value, typed)), next(iter(texts.values()))
+        values, label = sum(is_value(text) or is_qualified(text) for text in typed), next(iter(texts.values()))
         is_prose = (bool(_PROSE.search(label)) or (label.count(" ") >= 4 and filled[row] <= 2)) and not is_missing(
             label
         )

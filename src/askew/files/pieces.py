@@ -1,6 +1,5 @@
 """Cut a large CSV or Parquet file into pieces, each of which can be read alone and on any machine."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from askew import progress
 from askew.arrays import Array, Ints
@@ -17,8 +15,9 @@ from askew.files import delimited, grid, opening, reader, separators, sizes
 from askew.files.delimited import Dialect
 from askew.files.header import HEAD_ROWS
 from askew.files.opening import LONGEST_LINE, Content
-from askew.files.source import Log, Options, Source
+from askew.files.source import LineNote, Log, Source
 from askew.kernels import records, threads
+from askew.reading import Options
 
 PIECE_BYTES = 28 * 1024**2  # Of text, or of numbers once read. Larger pieces use more memory, smaller ones more Python.
 TAIL = grid.MOST_FOOTNOTES + 10  # Records at the end that are looked at for notes and totals.
@@ -55,10 +54,9 @@ class _Rows(Piece):
     stop: int
 
     def _read(self) -> Source:
-        log = Log(self.name, str(self.path), format="parquet")
-        with reader.reporting_damage(log):
-            frame = pl.scan_parquet(self.path, glob=False).slice(self.start, self.stop - self.start).collect()
-        return Source(frame, log, span=(self.start, self.stop, 0))
+        from askew.files import typed
+
+        return typed.read_rows(self.path, self.start, self.stop, Log(self.name, str(self.path)))
 
 
 @dataclass(frozen=True)
@@ -145,7 +143,7 @@ def _cut_text(whole: Piece, file: BinaryIO, sample_rows: int, seed: int) -> Cut:
     ]
     kept = np.isin(source.lines, drawn[2])
     # What is said of single lines inside the table is said by their pieces.
-    notes = [note for note in log.notes if not re.search(r"has text among|^Left out .* empty rows?\.$", note)]
+    notes = [note for note in log.notes if not isinstance(note, LineNote)]
     return Cut(pieces, Source(source.frame.filter(kept), replace(like, notes=notes), source.lines[kept]), rows)
 
 

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from askew import progress
-from askew.files import delimited, folders, grid, joining, opening, typed
-from askew.files.columns import type_columns
+from askew.files import delimited, folders, grid, joining, opening
+from askew.files.columns import stripped, type_columns
 from askew.files.opening import Content
-from askew.files.source import Log, Options, Source
+from askew.files.source import Log, Source
+from askew.reading import Options
 
 PARQUET = b"PAR1\x15"
 WORKBOOKS, TYPED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (PARQUET, b"ARROW1\0", b"\xff\xff\xff\xff")
@@ -35,6 +36,8 @@ def read_source(path: str | os.PathLike[str], options: Options) -> Source:
         if options.sheet is not None:
             raise log.error("it is not a workbook, so it has no sheets. Leave out sheet.")
         if magic.startswith(TYPED):
+            from askew.files import typed
+
             return typed.read(content, log)
         content = opening.as_utf8(content, options.encoding, log)
         if JSON.match(content.data[:200]):
@@ -70,10 +73,9 @@ def _json(content: Content, options: Options, log: Log) -> Source:
         ) from None
     log.check_width(frame.width)
     lines = np.array(numbered) if len(numbered) == len(frame) else np.arange(len(frame)) + 1
-    text = frame.select(pl.col(pl.String).str.strip_chars().replace("", None))
-    return Source(
-        frame.with_columns(type_columns(text, None, lines, "", set(), options, log)), log, None if is_array else lines
-    )
+    text = pl.DataFrame({column.name: stripped(column) for column in frame if column.dtype == pl.String})
+    read = type_columns(text, None, lines, "", set(), options, log).to_dict()
+    return Source(pl.DataFrame([read.get(column.name, column) for column in frame]), log, None if is_array else lines)
 
 
 def _first_bad_line(data: bytes, is_array: bool) -> str:

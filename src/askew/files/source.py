@@ -1,6 +1,5 @@
-"""What a reader is asked for, and what it gives back."""
+"""What a reader gives back."""
 
-import codecs
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,46 +7,15 @@ import polars as pl
 
 from askew import wording
 from askew.arrays import Ints
-from askew.errors import AskewError, require_choice, require_count
+from askew.errors import AskewError
+from askew.reading import SEPARATORS
 
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "none": "\x1f"}
 NO_SEPARATOR = SEPARATORS["none"]
 MOST_COLUMNS = 50_000
 
 
-@dataclass(frozen=True)
-class Options:
-    """The options of `askew.read`. None leaves the decision to the file."""
-
-    sheet: str | int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    encoding: str | None = None
-    header_row: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal is not None:
-            require_choice("decimal mark", self.decimal, (".", ","))
-        if self.header_row is not None:
-            require_count("header_row", self.header_row, least=0)
-        if self.separator is not None and (len(mark := self.mark or "") != 1 or not mark.isascii() or mark in '"\r\n'):
-            raise AskewError(
-                f"separator must be one character, or comma, semicolon, tab, pipe, space or none, not "
-                f"{self.separator!r}."
-            )
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise AskewError(f'Unknown encoding "{self.encoding}". Give a name such as utf-8 or cp1250.') from None
-
-    @property
-    def mark(self) -> str | None:
-        return None if self.separator is None else SEPARATORS.get(str(self.separator), str(self.separator))
-
-
 class Stray(NamedTuple):
-    """The cells of a number column that held text, and were blanked."""
+    """The cells of a number column that held text with no meaning there, and were read as missing."""
 
     column: str
     rows: Ints
@@ -62,6 +30,20 @@ class Recipe(NamedTuple):
     affix: str = ""
     day_first: bool = True
     keeps_na: bool = False
+    negative_side: str = "DR"
+    """Which of DR and CR marks a negative amount."""
+    abbreviates: bool = False
+    """Whether K or M stand for thousands or millions here, and so B for billions."""
+    duration: str = ""
+    """For lengths of time, which are read as seconds: "m:ss" or "h:mm", the meaning of a value of two parts."""
+    conventions: frozenset[str] = frozenset()
+    """The words that recur among the numbers, in lower case."""
+
+
+class LineNote(str):
+    """A note on single lines inside the table. Where a file is read in pieces, each piece gives its own."""
+
+    __slots__ = ()
 
 
 @dataclass
@@ -74,6 +56,10 @@ class Log:
     warnings: list[str] = field(default_factory=list)
     """The notes that say that something in the file is not in the table."""
     strays: list[Stray] = field(default_factory=list)
+    bounds: dict[str, Ints] = field(default_factory=dict)
+    """For some columns, the rows whose number is a bound or an estimate, such as <0.5."""
+    units: dict[str, str] = field(default_factory=dict)
+    """The unit or currency of each column that states one."""
     doubts: dict[str, str] = field(default_factory=dict)
     """Columns left as text for want of an option, each with the message to give if it is needed as more."""
 
@@ -82,12 +68,20 @@ class Log:
     encoding: str = "utf-8"
     separator: str = ","
     sheet: str = ""
+    first_column: int = 0
+    """The column of the sheet, counted from 0, from which `places` are counted."""
+    elapsed: frozenset[int] = frozenset()
+    """The places of a sheet's columns of durations, which it stores as days, and which are read as seconds."""
+    member: str = ""
+    """The file's name inside a zip archive, if it came in one."""
     header_line: int | None = None
     width: int = 0
     """Cells in a row."""
     places: dict[str, int] = field(default_factory=dict)
     """Each column's position among the cells of a row."""
     recipes: dict[str, Recipe] = field(default_factory=dict)
+    stored_index: tuple[str, ...] = ()
+    """The columns in which pandas stored its index."""
     numbering: Ints | None = None
     """Where only some lines of the file are read, the number of each."""
 
@@ -98,6 +92,13 @@ class Log:
     def warn(self, note: str) -> None:
         self.notes.append(note)
         self.warnings.append(note)
+
+    def adopt(self, draft: "Log") -> None:
+        """Take over what was decided about the columns."""
+        self.notes += draft.notes
+        self.warnings += draft.warnings
+        self.units |= draft.units
+        self.strays, self.bounds, self.doubts, self.recipes = draft.strays, draft.bounds, draft.doubts, draft.recipes
 
     def error(self, message: str) -> AskewError:
         return AskewError(f"{self.name}: {message}")

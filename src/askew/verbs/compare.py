@@ -10,14 +10,16 @@ import numpy as np
 from askew.arrays import Flags, Ints
 from askew.errors import AskewError
 from askew.methods import registry
+from askew.methods.found import Found
 from askew.methods.judging import judge
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
+from askew.reading import Reading
 from askew.report import comparison, records
 from askew.result import Result
 from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection, resolve
-from askew.table.loading import Reading, load
+from askew.table.loading import load
 from askew.verbs.scan import seed_of, using
 
 SLOW_CELLS = 1_000_000  # Past this, the exact neighbour methods run only when asked for.
@@ -29,7 +31,7 @@ class Comparison:
     def __init__(self, outcomes: Mapping[str, Outcome], truth: Flags | None) -> None:
         self._summary = comparison.summarise(outcomes, truth)
         self._outcomes, self._dataset = outcomes, next(iter(outcomes.values())).dataset
-        self.results = {name: Result(outcome) for name, outcome in outcomes.items()}
+        self.results = {name: Result(Found(outcome)) for name, outcome in outcomes.items()}
         """Each method's result."""
 
     @property

@@ -8,9 +8,9 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, Ints, sample
+from askew.cleaning.plan import Action
+from askew.cleaning.treatment import make_plan
 from askew.errors import AskewError, require_choice
-from askew.handling.plan import Action
-from askew.handling.treatment import make_plan
 from askew.methods.outcome import Outcome
 from askew.report.plots import canvas, series
 from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
@@ -125,7 +125,9 @@ def _box(outcome: Outcome, name: str, ax: Any, action: Action) -> Any:
                 "boxprops": {"facecolor": "#dcebf5", "edgecolor": BLUE},
                 "medianprops": {"color": BLUE, "linewidth": 2},
             }
-            ax.bxp([box], [place], 0.45, orientation="horizontal", patch_artist=True, manage_ticks=False, **style)
+            ax.bxp(
+                [box], [place], widths=0.45, orientation="horizontal", patch_artist=True, manage_ticks=False, **style
+            )
             beyond = values[canvas.thinned(np.flatnonzero(~inside))]
             canvas.dots(ax, beyond, np.full(len(beyond), place, float), None)
     canvas.mark(ax, columns[0][odd], np.ones(len(odd)), "outlier")

@@ -1,0 +1,91 @@
+"""The actions, and the changes that they come to."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Array, Ints
+from askew.errors import AskewError, require_choice
+
+Action: TypeAlias = str | Mapping[str, str]
+ACTIONS = ("drop", "clip", "blank", "replace", "repair", "flag", "keep")
+CAUSES = ("entry", "measurement", "processing", "sampling", "natural", "experimental", "intentional", "unknown")
+
+
+class Change(NamedTuple):
+    row: int
+    column: str | None
+    action: str
+    old: float | str | None
+    new: float | str | None
+    cause: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Changes, held as columns. A dropped row has one. A flag, or a keep that a person decided, changes no cell."""
+
+    row: Ints
+    column: Array
+    action: Array
+    old: Array
+    new: Array
+    cause: Array
+    reasons: Callable[[Ints], list[str]]
+    """For some of the changes. Most cleaning needs none, and they cost more than all the rest."""
+    adds_flags: bool = False
+    notes: tuple[str, ...] = ()
+    typed: Mapping[tuple[int, str | None], str] = field(default_factory=dict)
+    """By row and column, the new values that a person typed, as they were typed."""
+
+    @classmethod
+    def of(cls, changes: Sequence[Change], adds_flags: bool, notes: tuple[str, ...]) -> "Plan":
+        row, column, action, old, new, cause, reason = np.array(changes, object).reshape(-1, len(Change._fields)).T
+        return cls(
+            row.astype(np.int64), column, action, old, new, cause, lambda at: reason[at].tolist(), adds_flags, notes
+        )
+
+    def take(self, at: Ints) -> "Plan":
+        columns = {name: getattr(self, name)[at] for name in Change._fields[:-1]}
+        return replace(self, **columns, reasons=lambda some: self.reasons(at[some]))
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        columns = [getattr(self, name).tolist() for name in Change._fields[:-1]]
+        return list(map(Change, *columns, self.reasons(np.arange(len(self.row)))))
+
+    @cached_property
+    def dropped(self) -> Ints:
+        """Rising and distinct, once the plan is settled."""
+        return np.asarray(self.row[self.action == "drop"])
+
+    @cached_property
+    def edits(self) -> dict[str, dict[int, float | str | None]]:
+        """For each column, the new value of some rows."""
+        edits = self.take(np.flatnonzero((self.action != "drop") & (self.action != "flag") & (self.action != "keep")))
+        cells = ((name, edits.column == name) for name in dict.fromkeys(edits.column.tolist()))
+        return {name: dict(zip(edits.row[at].tolist(), edits.new[at].tolist(), strict=True)) for name, at in cells}
+
+    def settled(self) -> "Plan":
+        """In row order, with one entry for a dropped row and none for its cells."""
+        drops = np.flatnonzero(self.action == "drop")
+        rows, first = np.unique(self.row[drops], return_index=True)
+        kept = np.append(np.flatnonzero(~np.isin(self.row, rows)), drops[first])
+        return self.take(kept[np.argsort(self.row[kept], kind="stable")])
+
+
+def by_cause(action: Action) -> dict[str, str]:
+    chosen = {"default": action} if isinstance(action, str) else action
+    if not isinstance(chosen, Mapping):
+        raise AskewError(
+            f"action must be {wording.listed(ACTIONS, 'or', 9)}, or a mapping from causes to those, not {action!r}."
+        )
+    for cause, word in chosen.items():
+        require_choice("cause", cause, (*CAUSES, "default"))
+        require_choice("action", word, ACTIONS)
+    return {cause: chosen.get(cause, chosen.get("default", "keep")) for cause in CAUSES}

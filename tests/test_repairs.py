@@ -101,3 +101,26 @@ def test_a_placeholder_beside_a_slip_stops_neither_finding(parcels, rng):
     right, parcels.loc[7, ["load", "age"]] = parcels.load[7], [round(parcels.load[7] * 10, 6), -999]
     tidy = askew.scan(parcels).clean("repair")
     assert tidy.load[7] == right and np.isnan(tidy.age[7])
+
+
+@pytest.mark.parametrize("method", ["auto", "knn", "mahalanobis", "iqr"])
+def test_no_finding_shows_a_value_inside_its_range(rng, method):
+    found = askew.scan(pd.DataFrame(rng.normal(size=(500, 12))), method, top=60).findings
+    assert found["row"].nunique() == 60
+    assert not found["value"].between(found["low"], found["high"]).any()
+
+
+def test_a_row_odd_only_as_a_whole_names_no_cell_and_loses_none(rng, tmp_path):
+    frame = pd.DataFrame(rng.normal(size=(2_000, 40)).round(2)).add_prefix("x")
+    frame.iloc[0] = rng.choice([-2.2, 2.2], 40)
+    result = askew.scan(frame)
+    (found,) = result.findings.query("row == 0").to_dict("records")
+    assert pd.isna(found["column"]) and found["reason"].startswith("The row is unusual as a whole")
+    for action in ("blank", "clip", "replace", "repair"):
+        pd.testing.assert_series_equal(result.clean(action).iloc[0], frame.iloc[0])
+    assert 0 not in result.clean("drop").index and result.clean("flag")["is_outlier"][0]
+    frame.to_csv(path := tmp_path / "wide.csv", index=False)
+    askew.scan(path).report(tmp_path / "page.html")
+    askew.clean(path, "drop", output=tmp_path / "out.csv")
+    askew.restore(tmp_path / "out.csv", tmp_path / "back.csv")
+    assert (tmp_path / "back.csv").read_bytes() == path.read_bytes()

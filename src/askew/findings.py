@@ -10,7 +10,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 
-WHOLE_ROW = ""  # The column of a finding that blames no one cell.
+WHOLE_ROW = None  # The column of a finding that blames no one cell.
 
 
 @dataclass(frozen=True)
@@ -172,6 +172,28 @@ class Findings:
         ordered = self.take(np.lexsort((-self.blame, self.row)))
         return ordered.take(ordered.leaders())
 
+    def without_innocent_cells(self, flags: Flags) -> "Findings":
+        """In the rows that `flags` marks, show no value against a range that holds it.
+
+        Such a cell loses its range. If it was named only for want of an odder one, the row as a whole is blamed.
+        """
+        is_within = flags[self.row] & (self.low <= self.value) & (self.value <= self.high)
+        if not is_within.any():
+            return self
+        is_innocent = is_within & self.has(ODD_ROW, RARE_COMBINATION)
+        low, high = np.where(is_within, np.nan, [self.low, self.high])
+        kept = replace(self, low=low, high=high, context=np.where(is_within, "", self.context)).take(~is_innocent)
+        named: dict[int, tuple[str, ...]] = {}
+        unexplained = self.take(is_innocent & ~np.isin(self.row, kept.row))
+        for row, column in zip(unexplained.row.tolist(), unexplained.column.tolist(), strict=True):
+            named[row] = (*named.get(row, ()), column)
+        remarks = [
+            f"The row is unusual as a whole, though no one value is. It differs most in {wording.listed(columns)}."
+            for columns in named.values()
+        ]
+        told = {"problem": ODD_ROW, "kind": "contextual", "related": list(named.values()), "remark": remarks}
+        return Findings.join([kept, Findings.of(list(named), column=WHOLE_ROW, blame=0.0, **told)])
+
     def ranked(self, score: Floats) -> "Findings":
         """Strangest row first, given each entry's row score; within a row, the most to blame first."""
         return replace(self, score=score).take(np.lexsort((-self.blame, self.row, -score)))
@@ -181,6 +203,9 @@ class Findings:
         parts = (self.column, self.value, self.low, self.high, self.context, self.remark, self.text)
         sentences = []
         for column, value, low, high, context, remark, text in zip(*(part.tolist() for part in parts), strict=True):
+            if column is WHOLE_ROW:
+                sentences.append(remark)
+                continue
             if text is not None:
                 shown, span = f'"{wording.shortened(text)}"', ""
             elif column in dates:

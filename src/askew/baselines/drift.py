@@ -10,7 +10,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Floats, ensure, expect, sample
 from askew.checks.mistakes import MISTAKES
-from askew.findings import MISSPELLING, ColumnChange
+from askew.findings import MISSPELLING, WHOLE_ROW, ColumnChange
 from askew.methods.outcome import Outcome
 from askew.table.layout import Layout
 from askew.table.table import MISSING, UNSEEN, Category
@@ -149,7 +149,7 @@ class Profile:
             return []  # One changed column makes those that it predicts look wrong too.
         found, changes = outcome.explain(flagged), []
         leading = found.take(found.leaders())
-        for name in dict.fromkeys(leading.column):
+        for name in dict.fromkeys(name for name in leading.column if name is not WHOLE_ROW):
             own = leading.take(leading.column == name)
             groups = np.flatnonzero(np.bincount(codes[own.row], minlength=len(sizes)) >= enough)
             is_whole = len(own) >= max(FEWEST, least * len(rows)) and len(groups) in (0, np.count_nonzero(sizes))

@@ -8,7 +8,7 @@ from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.checks import placeholders
 from askew.cleaning.plan import Action, Plan, by_cause
-from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, Findings
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, WHOLE_ROW, Findings
 from askew.methods.outcome import Outcome
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Layout
@@ -83,8 +83,9 @@ class Treatment:
         """For some findings, each with its action. Those that the action would leave as they are have no entry."""
         found, impossible, is_text = self.findings.take(at), self._impossible[at], self._is_text[at]
         marks = (actions == "flag") | (actions == "drop")
-        # A bound, such as <0.5, says all that is known of its value.
-        left = (actions == "keep") | (self._is_bound[at] & ~marks)
+        # A bound, such as <0.5, says all that is known of its value. A finding on a whole row has no cell to change.
+        has_no_cell = np.equal(found.column, np.array(WHOLE_ROW))
+        left = (actions == "keep") | ((self._is_bound[at] | has_no_cell) & ~marks)
         blank = np.where(
             marks,
             (actions == "drop") & self._frequent[at] & ~self._is_bound[at],

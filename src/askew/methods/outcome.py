@@ -170,7 +170,7 @@ class Outcome:
             parts.append(
                 Findings.of(where[wanted], column=column, text=np.array(texts, object)[wanted], blame=np.inf, **words)
             )
-        found = Findings.join(parts)
+        found = Findings.join(parts).without_innocent_cells(self.flags)
         return found.ranked(self.score_at(rows)[np.searchsorted(rows, found.row)])
 
     @cached_property

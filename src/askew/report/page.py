@@ -85,7 +85,7 @@ def scan_facts(outcome: Outcome, summary: Summary, belongs_to: Mapping[str, str 
         "review": {
             "belongsTo": {name: value or "" for name, value in belongs_to.items()},
             "unlisted": [
-                [int(dataset.origin.position(reach.row[at])), reach.column[at], int(groups[at]), fixes[at]]
+                [int(dataset.origin.position(reach.row[at])), reach.column[at] or "", int(groups[at]), fixes[at]]
                 for at in rest
             ],
         },
@@ -116,8 +116,8 @@ def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> li
             {
                 "row": int(dataset.origin.position(row)),
                 "place": dataset.origin.place(row).removeprefix("line ").removeprefix("row "),
-                "column": found.column[at],
-                "value": wording.shortened(text) if text is not None else value,
+                "column": found.column[at] or "",
+                "value": wording.shortened(text) if text is not None else value if found.column[at] else "",
                 "order": float(np.nan_to_num(found.value[at])),
                 "expected": expected or found.suggested_text[at] or "",
                 "cause": found.cause[at],

@@ -9,7 +9,7 @@ from askew.arrays import Array, Codes, Floats, Ints, stack
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.culprits import MOST_CELLS, cell_findings, expected_ranges, wrong_cells
 from askew.checks.numbers.views import NO_CLUSTER, Views
-from askew.findings import GROUP_APART, ODD_ROW, Findings, Range
+from askew.findings import GROUP_APART, ODD_ROW, WHOLE_ROW, Findings, Range
 from askew.kernels import threads
 from askew.table.table import Table
 
@@ -84,14 +84,18 @@ def _whole_rows(
 
 
 def _combinations(views: Views, codes: Codes) -> Findings:
-    """In a table of two-valued columns alone, name the value that is furthest from the usual."""
+    """In a table of two-valued columns alone, say which value is furthest from the usual. It may well be right."""
     if views.rows is None:
         return Findings.of()
     binary, rows = codes[list(views.binary)], np.arange(codes.shape[1])
     rarest = (np.abs(binary - views.rows.ellipsoid.centre) * (binary >= 0)).argmax(axis=0)
     words = [views.levels[views.binary[at]] for at in rarest]
-    texts = [levels.labels[code] for levels, code in zip(words, binary[rarest, rows], strict=True)]
-    return Findings.of(rows, column=[levels.name for levels in words], text=texts, blame=0.0, **AS_A_WHOLE)
+    remarks = [
+        f"The row is unusual as a whole. Its rarest value is {levels.name} = {levels.labels[code]}."
+        for levels, code in zip(words, binary[rarest, rows], strict=True)
+    ]
+    related = [(levels.name,) for levels in words]
+    return Findings.of(rows, column=WHOLE_ROW, problem=ODD_ROW, related=related, remark=remarks, blame=0.0)
 
 
 def describe(views: Views) -> dict[str, Any]:

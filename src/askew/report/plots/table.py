@@ -11,6 +11,7 @@ from askew.arrays import Floats, Ints, sample
 from askew.cleaning.plan import Action
 from askew.cleaning.treatment import make_plan
 from askew.errors import AskewError, require_choice
+from askew.findings import WHOLE_ROW
 from askew.methods.outcome import Outcome
 from askew.report.plots import canvas, series
 from askew.report.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
@@ -52,7 +53,8 @@ def telling(outcome: Outcome) -> list[str]:
     """The number columns, from the most often blamed."""
     rows = np.flatnonzero(outcome.flags)
     found = outcome.shown if len(rows) <= 3_000 else outcome.explain(rows[sample(len(rows), 1_000, 0)])
-    blamed = Counter(found.column.tolist())
+    named = zip(found.column.tolist(), found.related.tolist(), strict=True)
+    blamed = Counter(name for column, related in named for name in (related if column is WHOLE_ROW else [column]))
     return sorted(outcome.layout.numbers, key=lambda name: -blamed[name])
 
 

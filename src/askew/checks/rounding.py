@@ -9,18 +9,19 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from askew.arrays import Floats, Ints
+from askew.arrays import Floats, Ints, ensure
 
 Values: TypeAlias = Mapping[str, Floats]
 Gap: TypeAlias = Callable[[Values], Floats]
 """The left side of an equation less its right, for each row of some columns."""
 
 DOUBLE, SINGLE = 1e-13, 2.5e-7  # The relative error that a few steps of arithmetic leave in each precision.
-MOST_DIGITS = 12  # Values that need more significant digits were computed, and never rounded.
+MOST_DIGITS, MOST_DECIMALS = 12, 30  # Values that need more were computed, and never rounded.
 FEWEST_DIGITS = 3  # Values that need fewer are round by nature.
 SHORT_SINGLE = 7  # Single precision prints with at least so many digits.
 DIGITS_SAMPLE = 512  # The values whose digits are counted.
 NEARLY_ALL = 0.98  # The share of a column that keeps to its precision. The others may be the errors.
+FEWEST_LARGE = 12  # Fewer values could all end in a zero by chance.
 STRAYS, STRAY_SHARE = 2, 0.015  # Near misses up to this number, or this share, are errors rather than rounding.
 
 
@@ -45,11 +46,11 @@ class Precision(NamedTuple):
         places, at = needed - magnitude, int(NEARLY_ALL * len(values))
         digits, decimals = int(np.sort(needed)[at]), max(int(np.sort(places)[at]), 0)
         noise = SINGLE if is_single and digits >= FEWEST_DIGITS else DOUBLE
-        if digits > MOST_DIGITS or (is_single and digits >= SHORT_SINGLE):
+        if digits > MOST_DIGITS or decimals > MOST_DECIMALS or (is_single and digits >= SHORT_SINGLE):
             return cls(None, None, noise)
         # Rounding to significant digits shows in large values that never use the column's last decimal place.
         large = magnitude + decimals > digits
-        keeps_digits = digits >= FEWEST_DIGITS and large.mean() > 1 - NEARLY_ALL and large.sum() > STRAYS
+        keeps_digits = digits >= FEWEST_DIGITS and large.sum() >= FEWEST_LARGE and np.mean(needed[large] <= digits) >= NEARLY_ALL
         return cls(decimals, digits if keeps_digits else None, noise)
 
     @np.errstate(all="ignore")
@@ -143,3 +144,8 @@ class Tolerance(NamedTuple):
         gaps = np.abs(gap(values))
         misses = np.where(gaps == 0, 0.0, gaps / self.allowed(gap, values))
         return np.where(np.isfinite(gaps), misses, np.nan)
+
+    def audit(self) -> None:
+        ensure(all(0 <= steps <= 1 for steps in self.slack))
+        for decimals, digits, noise in self.precisions.values():
+            ensure(0 <= (decimals or 0) <= MOST_DECIMALS and 0 < (digits or 1) <= MOST_DIGITS and 0 <= noise < 1)

@@ -1,0 +1,1 @@
+"""Formulas that tie number columns together, and the rows that break them."""

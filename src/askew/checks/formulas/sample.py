@@ -1,0 +1,101 @@
+"""The rows on which formulas are sought, and the evidence that one must show there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askew.arrays import Array, Floats, Ints
+from askew.checks.formulas.formula import Equation, Formula, Reading
+from askew.checks.rounding import Precision, Tolerance, Values
+
+FEWEST_ROWS = 16  # In fewer, some formula among the thousands tried could hold by chance.
+HOLDS = 0.95  # The share of rows in which a formula holds.
+ERRORS_ALLOWED = 2  # However few the rows.
+HOLDS_OFF_MODE = 0.75  # The same among the rows off a column's commonest value, which are fewer.
+FEWEST_RESULTS = 5  # A result with fewer values is a code or a rating, and matches other columns by chance.
+CHANCE_IF_EXACT, CHANCE_IF_ROUNDED = 0.5, 0.06  # How often a formula may hold for another row's result.
+EXACT = 1e-6  # A gap below this share of the result's size owes nothing to rounding.
+NEEDED = 0.5  # Another row's value of any input breaks the formula at least this often.
+
+
+class Precisions(dict[str, Precision]):
+    """Each column's, worked out when first asked for."""
+
+    def __init__(self, values: Values) -> None:
+        super().__init__()
+        self._values = values
+
+    def __missing__(self, name: str) -> Precision:
+        return self.setdefault(name, Precision.of(self._values[name]))
+
+    def __bool__(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Sample:
+    names: tuple[str, ...]
+    values: Floats
+    """Of shape (columns, rows), with the rows in random order."""
+    results: frozenset[str]
+    """The columns that a formula may derive."""
+    precisions: Mapping[str, Precision]
+
+    @cached_property
+    def columns(self) -> dict[str, Floats]:
+        return dict(zip(self.names, self.values, strict=True))
+
+    def take(self, rows: Array) -> "Sample":
+        return Sample(self.names, self.values[:, rows], self.results, self.precisions)
+
+    def read(self, equation: Equation, case: Ints | None = None) -> Reading:
+        """With the tolerance that these rows call for."""
+        values = {name: self.columns[name] for name in equation.columns}
+        tolerance = Tolerance.fit(equation.gap(case), values, equation.lone_result, self.precisions)
+        return Reading(Formula(equation, tolerance), values, case)
+
+    def confirmed(self, equation: Equation, case: Ints | None = None) -> Reading | None:
+        """The formula, if nearly all rows keep it, and would not by chance."""
+        if equation.result not in self.results or not equation.inputs:
+            return None
+        reading = self.read(equation, case)
+        misses = reading.misses()
+        if not nearly_all_hold(misses):
+            return None
+        applies = ~np.isnan(misses)
+        values = {name: column[applies] for name, column in reading.values.items()}
+        tested = Reading(reading.formula, values, None if case is None else case[applies])
+        return reading if _is_telling(tested, misses[applies] <= 1) else None
+
+
+def nearly_all_hold(misses: Floats) -> bool:
+    holding, broken = int((misses <= 1).sum()), int((misses > 1).sum())
+    return holding >= FEWEST_ROWS and broken <= max(ERRORS_ALLOWED, (1 - HOLDS) * (holding + broken))
+
+
+def commonest(values: Floats) -> float:
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(distinct[counts.argmax()])
+
+
+def _is_telling(reading: Reading, holds: Array) -> bool:
+    result = reading.formula.equation.result
+    is_exact = np.mean(np.abs(reading.gaps()[holds]) <= EXACT * np.abs(reading.values[result][holds])) >= HOLDS
+    if len(np.unique(reading.values[result][holds])) < FEWEST_RESULTS:
+        return False
+    for name, values in reading.values.items():
+        is_off_mode = values != commonest(values)
+        if is_off_mode.sum() > ERRORS_ALLOWED and holds[is_off_mode].mean() < HOLDS_OFF_MODE:
+            return False
+        other = np.roll(values, 1)
+        still_holds = reading.changed({name: other}).misses() <= 1
+        if name == result:
+            if is_off_mode.sum() < FEWEST_ROWS / 2:
+                return False
+            if still_holds[is_off_mode].mean() > (CHANCE_IF_EXACT if is_exact else CHANCE_IF_ROUNDED):
+                return False
+        elif reading.case is None and (other != values).any() and still_holds[other != values].mean() > 1 - NEEDED:
+            return False
+    return True

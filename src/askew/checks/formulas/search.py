@@ -1,0 +1,122 @@
+"""Search a sample of a table for its formulas. The work is bounded, however large the table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from askew.arrays import Floats, sample, stack
+from askew.checks.formulas import choice, related, shapes, sums
+from askew.checks.formulas.expressions import COLUMN, Expression, number
+from askew.checks.formulas.formula import Case, Equation, Reading, numbers_of
+from askew.checks.formulas.related import PREDICTED, Relatedness
+from askew.checks.formulas.sample import FEWEST_ROWS, Precisions, Sample
+from askew.table.table import Category, Role, Table
+
+SAMPLE_ROWS = 2048  # Enough to see whether 95% of the rows keep a formula, and to find a term that is rarely not zero.
+MOST_COLUMNS = 64  # Of a wider table, those that are the most correlated with another are searched.
+FEW_COLUMNS = 12  # With no more, every column is tried as a result, since ranks miss a small difference.
+POOLS = {1: MOST_COLUMNS, 2: 14, 3: 7}  # For each number of inputs, the best predictors that are tried as those.
+MOST_LABELS, MOST_CASES = 6, 12  # The labels for whose values a formula may differ, and the values that each may have.
+LABEL_BUDGET = 80  # Columns times labels: each label costs another search.
+COVERED = 0.8  # The share of the rows for which a formula with cases has one.
+
+
+@np.errstate(all="ignore")
+def find(table: Table, seed: int) -> list[Equation]:
+    codes = [category.name for category in table.categories if not category.is_text]
+    if table.rows < FEWEST_ROWS or len(table.names) < 2:
+        return []
+    some = table.take(np.random.default_rng(seed).permutation(sample(table.rows, SAMPLE_ROWS, seed)))
+    place = {name: at for at, name in enumerate(table.roles)}
+    names = tuple(sorted([*table.names, *codes], key=lambda name: place.get(name, 0)))
+    columns = dict(zip(table.names, some.numbers, strict=True)) | {name: numbers_of(some, name) for name in codes}
+    values = stack([columns[name] for name in names])
+    if len(names) > MOST_COLUMNS:
+        kept = related.closest(values, MOST_COLUMNS)
+        names, values = tuple(names[at] for at in kept), values[kept]
+    whole = Sample(names, values, frozenset(table.names), Precisions(columns))
+    found = choice.independent(_candidates(whole), names)
+    for label in _labels(some)[: min(MOST_LABELS, LABEL_BUDGET // len(names))]:
+        found = choice.independent(_with_cases(whole, label, found), names, found)
+    return [reading.formula.equation for reading in found]
+
+
+def _candidates(sample: Sample, most_inputs: int = 3) -> Iterator[Reading]:
+    """The formulas that hold, each in every way that it can be written."""
+    relatedness = Relatedness.of(sample.values)
+    is_predicted = relatedness.predicted >= PREDICTED
+    if not is_predicted.any():
+        return
+    for equations in sums.find(sample):
+        yield from filter(None, map(sample.confirmed, equations))
+    coarseness = _coarseness(sample)
+    for target, name in enumerate(sample.names):
+        if name not in sample.results or not (is_predicted[target] or len(sample.names) <= FEW_COLUMNS):
+            continue
+        taken = set[str]()  # Larger formulas around a smaller one would only repeat it.
+        for inputs in range(1, most_inputs + 1):
+            pool = [at for at in relatedness.predictors(target, POOLS[inputs]) if sample.names[at] not in taken]
+            for equation in shapes.find(sample, target, inputs, pool, coarseness):
+                if not taken.issuperset(equation.inputs) and (reading := sample.confirmed(equation)):
+                    taken.update(equation.inputs)
+                    yield reading
+
+
+def _coarseness(sample: Sample) -> Floats:
+    ordered = np.sort(sample.values[:, : shapes.PROBE_ROWS], axis=1)
+    counts, every = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
+    low, high = ordered[every, counts // 4], ordered[every, 3 * counts // 4]
+    steps = np.array([sample.precisions[name].step(one) for name, one in zip(sample.names, high, strict=True)])
+    return np.nan_to_num(2 * steps / np.maximum(high - low, steps))
+
+
+def _labels(table: Table) -> list[Category]:
+    """Those with the fewest values first."""
+    labels = [table.category(name).compact() for name in table.named(Role.LABEL, Role.KEY)]
+    return sorted((one for one in labels if 1 < len(one.labels) <= MOST_CASES), key=lambda one: len(one.labels))
+
+
+def _with_cases(sample: Sample, label: Category, found: list[Reading]) -> Iterator[Reading]:
+    """Formulas that hold for a label's commonest value, with a case for each other value that has one too."""
+    counts = label.counts()
+    codes = [code for code in np.argsort(-counts, kind="stable").tolist() if counts[code] >= FEWEST_ROWS]
+    if len(codes) < 2:
+        return
+    kept = [at for at, name in enumerate(sample.names) if name != label.name]
+    kept = [at for at in kept if all(sample.names[at] != one.formula.equation.result or _is_input(one) for one in found)]
+    names = tuple(sample.names[at] for at in kept)
+    if len(names) < 2:
+        return
+    sample = replace(sample, names=names, values=sample.values[kept])
+    parts = {code: sample.take(label.codes == code) for code in codes}
+    own = choice.independent(_candidates(parts[codes[0]], most_inputs=2), names, found)[len(found) :]
+    for first in (reading.formula.equation for reading in own if reading.formula.equation.left.kind == COLUMN):
+        cases: dict[Expression, list[int]] = {}
+        for code, part in parts.items():
+            if right := _case_like(first, list(cases) or [first.cases[0].right], part):
+                cases.setdefault(right, []).append(code)
+        covered = sum(counts[code] for some in cases.values() for code in some)
+        if len(cases) > 1 and covered >= COVERED * counts.sum():
+            told = tuple(Case(right, tuple(label.labels[code] for code in sorted(some))) for right, some in cases.items())
+            equation = Equation(first.left, tuple(sorted(told, key=lambda case: case.labels)), label.name, label.is_text)
+            if reading := sample.confirmed(equation, equation.cases_of(label)):
+                yield reading
+
+
+def _is_input(reading: Reading) -> bool:
+    """Whether a derived column can serve another formula. A conversion of one column would only repeat that."""
+    return len(reading.formula.equation.inputs) > 1
+
+
+def _case_like(first: Equation, known: list[Expression], part: Sample) -> Expression | None:
+    """The right side that gives the same result in the rows of another label."""
+    trials = [Equation(first.left, (Case(right),)) for right in known]
+    if same := next(filter(part.confirmed, trials), None):
+        return same.cases[0].right
+    result = part.columns[first.result]
+    if np.mean(result == 0) > COVERED:
+        return number(0)
+    others = _candidates(replace(part, results=frozenset([first.result])), most_inputs=2)
+    best = choice.independent((one for one in others if one.formula.equation.lone_result), part.names)
+    return best[0].formula.equation.cases[0].right if best else None

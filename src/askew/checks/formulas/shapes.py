@@ -1,0 +1,146 @@
+"""Find products, ratios, powers and logarithms, by trying each of some shapes on a few rows.
+
+A column follows a shape if it is a straight line in it, which leaves room for any factor and offset. The slope between
+two rows is then the same for every pair of rows.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from askew.arrays import Floats, Ints
+from askew.checks.formulas import weights
+from askew.checks.formulas.expressions import FUNCTIONS, Expression, applied, column, weighted_sum
+from askew.checks.formulas.formula import Case, Equation
+from askew.checks.formulas.sample import FEWEST_RESULTS, FEWEST_ROWS, Sample
+
+PAIRS = 12  # The pairs of rows whose slopes are compared. The middle half must agree.
+PROBE_ROWS = 256  # The rows from which those are drawn, and on which constants are fitted.
+LEAST_SPREAD, MOST_SPREAD = 0.001, 0.05  # How far the slopes may differ, for the finest and the coarsest rounding.
+TRIED = 3  # The best matches of a column, for each number of inputs, that are tested in full.
+
+
+def _function(name: str) -> Callable[[Any], Any]:
+    return lambda a: applied(name, a) if isinstance(a, Expression) else FUNCTIONS[name](a)
+
+
+_ln, _sqrt, _abs = map(_function, ("LN", "SQRT", "ABS"))
+
+
+class Shape(NamedTuple):
+    build: Callable[..., Any]
+    """Works on arrays and on expressions alike."""
+    inputs: int
+    commutes: bool = False
+    """Whether the first two inputs can trade places."""
+
+
+SHAPES = (
+    Shape(lambda a: a, 1),
+    Shape(lambda a: a**2, 1),
+    Shape(lambda a: a**3, 1),
+    Shape(lambda a: a**4, 1),
+    Shape(lambda a: 1 / a, 1),
+    Shape(_ln, 1),
+    Shape(lambda a: _ln(1 + a), 1),
+    Shape(_sqrt, 1),
+    Shape(_abs, 1),
+    Shape(lambda a, b: a + b, 2, commutes=True),
+    Shape(lambda a, b: a - b, 2),
+    Shape(lambda a, b: a * b, 2, commutes=True),
+    Shape(lambda a, b: a / b, 2),
+    Shape(lambda a, b: a / b**2, 2),
+    Shape(lambda a, b: a * b**2, 2),
+    Shape(lambda a, b: a / (a + b), 2),
+    Shape(lambda a, b: a * (1 - b), 2),
+    Shape(lambda a, b: a * (1 + b), 2),
+    Shape(lambda a, b: a * (1 - b / 100), 2),
+    Shape(lambda a, b: a * (1 + b / 100), 2),
+    Shape(lambda a, b: _ln(a / b), 2),
+    Shape(lambda a, b: _abs(a - b), 2, commutes=True),
+    Shape(lambda a, b, c: a * b * c, 3, commutes=True),
+    Shape(lambda a, b, c: a * b / c, 3, commutes=True),
+    Shape(lambda a, b, c: c / (a * b), 3, commutes=True),
+    Shape(lambda a, b, c: a * b + c, 3, commutes=True),
+    Shape(lambda a, b, c: a * b - c, 3, commutes=True),
+    Shape(lambda a, b, c: a / b + c, 3),
+    Shape(lambda a, b, c: (a + b) * c, 3, commutes=True),
+    Shape(lambda a, b, c: (a - b) * c, 3),
+    Shape(lambda a, b, c: (a + b) / c, 3, commutes=True),
+    Shape(lambda a, b, c: (a - b) / c, 3),
+    Shape(lambda a, b, c: c / (a + b), 3, commutes=True),
+    Shape(lambda a, b, c: c / (a - b), 3),
+    Shape(lambda a, b, c: a * b * (1 - c), 3, commutes=True),
+    Shape(lambda a, b, c: a * b * (1 + c), 3, commutes=True),
+    Shape(lambda a, b, c: a * b * (1 - c / 100), 3, commutes=True),
+    Shape(lambda a, b, c: a * b * (1 + c / 100), 3, commutes=True),
+    Shape(lambda a, b, c: (a + b) * (1 + c), 3, commutes=True),
+    Shape(lambda a, b, c: (a - b) * (1 + c), 3),
+)
+_LOGARITHMS = {"LOG10": 1 / np.log(10), "LOG2": 1 / np.log(2)}
+
+
+@cache
+def _arrangements(count: int, inputs: int, commutes: bool) -> Ints:
+    """Every way to fill a shape from so many columns, of shape (inputs, ways)."""
+    ways = [way for way in permutations(range(count), inputs) if not commutes or way[0] < way[1]]
+    return np.array(ways, np.int64).reshape(-1, inputs).T
+
+
+def find(sample: Sample, target: int, inputs: int, pool: list[int], coarseness: Floats) -> Iterator[Equation]:
+    """The likeliest equations for one column, from so many of those in `pool`.
+
+    `coarseness` is each column's rounding, as a share of its spread.
+    """
+    rows = _probe(sample.values[:, :PROBE_ROWS], target, pool)
+    if len(pool) < inputs or rows is None:
+        return
+    values, goal = sample.values[:, rows][pool], sample.values[target, rows]
+    shapes = [shape for shape in SHAPES if shape.inputs == inputs]
+    ways = [_arrangements(len(pool), inputs, shape.commutes) for shape in shapes]
+    features = np.vstack([shape.build(*values[way]) for shape, way in zip(shapes, ways, strict=True)])
+    half = len(rows) // 2
+    slopes = np.sort((features[:, half:] - features[:, :half]) / (goal[half:] - goal[:half]), axis=1)
+    spread = (slopes[:, -1 - half // 4] - slopes[:, half // 4]) / np.abs(slopes[:, half // 2])
+    used = np.array(pool)[np.hstack(ways)]
+    limit = np.minimum(LEAST_SPREAD + coarseness[target] + coarseness[used].sum(axis=0), MOST_SPREAD)
+    shape_of = np.repeat(np.arange(len(shapes)), [way.shape[1] for way in ways])
+    close = np.flatnonzero(spread < limit)
+    for at in close[np.argsort(spread[close].round(9), kind="stable")][:TRIED]:
+        term = shapes[shape_of[at]].build(*(column(sample.names[one]) for one in used[:, at]))
+        if equation := fitted(sample, sample.names[target], term):
+            yield equation
+
+
+def _probe(values: Floats, target: int, pool: list[int]) -> Ints | None:
+    """Rows with distinct values of the target, rising, and with as few gaps as may be."""
+    rows = np.flatnonzero(~np.isnan(values[target]))
+    rows = rows[np.argsort(np.isnan(values[pool][:, rows]).sum(axis=0), kind="stable")]
+    rows = rows[np.sort(np.unique(values[target, rows], return_index=True)[1])][: 2 * PAIRS]
+    if len(rows) < FEWEST_RESULTS:
+        return None
+    rows = rows[: len(rows) // 2 * 2]
+    return rows[np.argsort(values[target, rows])]
+
+
+def fitted(sample: Sample, result: str, term: Expression) -> Equation | None:
+    """The result as a multiple of a term, plus a constant."""
+    feature, goal = term.evaluate(sample.columns), sample.columns[result]
+    rows = np.flatnonzero(np.isfinite(feature + goal))[: 2 * PROBE_ROWS]
+    if len(rows) < FEWEST_ROWS:
+        return None
+    design, goal = np.array([feature[rows], np.ones(len(rows))]), goal[rows]
+    kept = weights.obedient_rows(design, goal)
+    design, goal = design[:, kept], goal[kept]
+    factor, offset = weights.plainest(design, goal).tolist()
+    if 0 < abs(offset) < sample.precisions[result].step(goal).min():  # The result was cut short rather than rounded.
+        (factor,) = weights.plainest(design[:1], goal - offset).tolist()
+        offset = 0.0
+    if term.kind == "LN":
+        for name, ratio in _LOGARITHMS.items():
+            if abs(factor / ratio - 1) < LEAST_SPREAD:
+                term, factor = applied(name, *term.operands), 1.0
+    return Equation(column(result), (Case(weighted_sum([(factor, term)], offset)),)) if factor else None

@@ -1,0 +1,79 @@
+"""The weights of an exact linear relation, despite a few wrong rows, as the plainest numbers that fit."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from askew.arrays import Flags, Floats
+
+KEPT = 0.85  # The share of rows that a trimmed fit follows.
+TRIMMINGS = 3  # An exact relation shows after one or two.
+STRAYING = 4.0  # Rows within this many times the largest trimmed residual are taken back.
+RIDGE = 1e-13  # Keeps a fit solvable where a column is constant in the rows kept.
+ROUND_ERRORS, OTHER_ERRORS = 6.0, 3.0  # The standard errors by which a weight may move to a round number, or another.
+LEAST_ERROR = 1e-8  # Of a weight, relative to the size of the target: arithmetic itself is no more exact.
+MOST_DIGITS = 10
+
+
+class Fit(NamedTuple):
+    weights: Floats
+    errors: Floats
+    """Standard errors that allow for larger values being rounded more."""
+    residuals: Floats
+
+
+def least_squares(design: Floats, target: Floats) -> Fit:
+    """`design` is (terms, rows)."""
+    size = np.sqrt(np.square(design).sum(axis=1, keepdims=True))
+    size[size == 0] = 1
+    unit = design / size
+    solver = np.linalg.inv(unit @ unit.T + RIDGE * np.eye(len(unit))) @ unit / size
+    weights = solver @ target
+    weights += solver @ (target - weights @ design)  # Wins back the digits that the normal equations lose.
+    residuals = target - weights @ design
+    errors = np.sqrt(np.square(solver) @ np.square(residuals)) + LEAST_ERROR * np.linalg.norm(target) / size[:, 0]
+    return Fit(weights, errors, residuals)
+
+
+def obedient_rows(design: Floats, target: Floats) -> Flags:
+    """The rows that follow the relation which most rows do. The first fit leaves out the rows that could bend it."""
+    both = np.vstack([design, target])
+    both /= np.abs(both).max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
+    gram = both @ both.T
+    distance = (np.linalg.inv(gram + RIDGE * np.trace(gram) * np.eye(len(both))) @ both * both).sum(axis=0)
+    last = int(KEPT * len(target))
+    for _ in range(TRIMMINGS):
+        kept = distance <= np.partition(distance, last)[last]
+        distance = np.abs(target - least_squares(design[:, kept], target[kept]).weights @ design)
+    limit = STRAYING * np.partition(distance, last)[last]
+    return np.asarray(distance <= limit + LEAST_ERROR * np.abs(target))
+
+
+def plainest(design: Floats, target: Floats) -> Floats:
+    """Settle the weights one by one, the plainest first, and fit the others again each time."""
+    settled, free = np.zeros(len(design)), list(range(len(design)))
+    while free:
+        fit = least_squares(design[free], target - settled @ design)
+        choices = [_plain(weight, error) for weight, error in zip(fit.weights.tolist(), fit.errors.tolist(), strict=True)]
+        at = min(range(len(free)), key=lambda at: (choices[at][0], abs(fit.weights[at]) / fit.errors[at]))
+        settled[free.pop(at)] = choices[at][1]
+    return settled
+
+
+def _plain(weight: float, error: float) -> tuple[int, float]:
+    """The significant digits of the plainest number near a weight, or of its reciprocal, and that number."""
+    if not math.isfinite(weight) or abs(weight) <= ROUND_ERRORS * error:
+        return 0, 0.0
+    for digits, plain in _roundings(weight):
+        if abs(plain - weight) <= (ROUND_ERRORS if digits == 1 else OTHER_ERRORS) * error:
+            return digits, plain
+    return MOST_DIGITS, float(f"{weight:.{MOST_DIGITS}g}")
+
+
+def _roundings(weight: float) -> Iterator[tuple[int, float]]:
+    for digits in range(1, MOST_DIGITS):
+        yield digits, float(f"{weight:.{digits}g}")
+        if abs(weight) < 1:
+            yield digits, 1 / float(f"{1 / weight:.{digits}g}")

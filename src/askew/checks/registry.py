@@ -1,5 +1,6 @@
 """The checks of the default method."""
 
+from askew.checks.formulas.check import Formulas
 from askew.checks.numbers.check import Numbers
 from askew.checks.placeholders import Placeholders
 from askew.checks.protocol import Check
@@ -9,6 +10,7 @@ from askew.checks.spelling import Spelling
 CHECKS: list[type[Check]] = [
     Spelling,
     Placeholders,
+    Formulas,
     Slips,
     Numbers,
 ]

@@ -4,7 +4,7 @@ The result may be off by its own rounding. The inputs count as exact, whole numb
 that the equation needs their rounding too.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -16,6 +16,9 @@ Gap: TypeAlias = Callable[[Values], Floats]
 """The left side of an equation less its right, for each row of some columns."""
 
 DOUBLE, SINGLE = 1e-13, 2.5e-7  # The relative error that a few steps of arithmetic leave in each precision.
+LONG_SINGLE = 1e-6  # The same for many steps in single precision.
+CUT_SHORT = 0.999  # The steps that a value loses when it is cut short, or rounded twice.
+ALIKE = 3.0  # Inputs whose rounding moves the result within this ratio were rounded together.
 MOST_DIGITS, MOST_DECIMALS = 12, 30  # Values that need more were computed, and never rounded.
 FEWEST_DIGITS = 3  # Values that need fewer are round by nature.
 SHORT_SINGLE = 7  # Single precision prints with at least so many digits.
@@ -75,58 +78,55 @@ def _digits_needed(values: Floats, magnitude: Ints, noise: float) -> Ints:
     return np.where(fits.any(axis=0), fits.argmax(axis=0) + 1, MOST_DIGITS + 1)
 
 
-class Slack(NamedTuple):
-    """How many steps of its column each kind of value may be off by."""
-
-    result: float
-    fraction: float
-    whole: float
-    noise: float = 0.0
-    """The least relative error of every value."""
-
-
-# From the strictest: the result was rounded; it was computed in single precision; the inputs were rounded afterwards;
-# values were cut short or rounded twice; and the same for whole inputs.
-SLACKS = (
-    Slack(0.5, 0, 0),
-    Slack(0.5, 0, 0, SINGLE),
-    Slack(0.5, 0.5, 0, SINGLE),
-    Slack(0.999, 1, 0, 4 * SINGLE),
-    Slack(0.5, 0.5, 0.5, SINGLE),
-    Slack(1, 1, 1, 4 * SINGLE),
-)
-
-
 class Tolerance(NamedTuple):
     result: str | None
     """The column that stands alone on one side of the equation, if one does."""
     precisions: Mapping[str, Precision]
-    slack: Slack = SLACKS[0]
+    steps: Mapping[str, float]
+    """By how many of its own steps each column may be off. The others are exact."""
+    noise: float = 0.0
+    """The least relative error of a fraction, where the arithmetic was done in single precision."""
 
     @classmethod
+    @np.errstate(all="ignore")
     def fit(cls, gap: Gap, values: Values, result: str | None, known: Mapping[str, Precision] | None = None) -> Self:
         """`values` has each number column that the equation reads. `known` spares working out their precisions."""
-        precisions = {name: known[name] if known else Precision.of(column) for name, column in values.items()}
-        with np.errstate(all="ignore"):
-            gaps = gap(values)
-        rows, broken = int(np.isfinite(gaps).sum()), list[int]()
-        for slack in SLACKS:
-            broken.append(int((cls(result, precisions, slack).misses(gap, values) > 1).sum()))
-            if broken[0] <= STRAYS:
-                return cls(result, precisions)
-        chosen = 0
-        for at, slack in enumerate(SLACKS):
-            spared = broken[chosen] - broken[at]
-            if spared > STRAYS and (spared > STRAY_SHARE * rows or (spared > broken[at] and not slack.whole)):
-                chosen = at
-        return cls(result, precisions, SLACKS[chosen])
+        precisions = {name: Precision.of(values[name]) if known is None else known[name] for name in values}
+        chosen = cls(result, precisions, {result: 0.5} if result else {})
+        misses = chosen.misses(gap, values)
+        rows, broken = int((misses >= 0).sum()), int((misses > 1).sum())
+        for wider in chosen._wider(gap, values) if broken > STRAYS else ():
+            left = int((wider.misses(gap, values) > 1).sum())
+            rounds_whole = any(precisions[name].decimals == 0 for name in wider.steps if name != result)
+            spared = broken - left
+            if spared > STRAYS and (spared > STRAY_SHARE * rows or (spared > left and not rounds_whole)):
+                chosen, broken = wider, left
+            if broken <= STRAYS:
+                break
+        return chosen
+
+    def _wider(self, gap: Gap, values: Values) -> Iterator[Self]:
+        """Ever wider tolerances: for single precision, then for the rounding of more and more inputs, finest first."""
+        yield self._replace(noise=SINGLE)
+        gaps, effects = gap(values), dict[str, float]()
+        for name in values.keys() - {self.result}:
+            effect = np.abs(gap({**values, name: values[name] + self.precisions[name].step(values[name])}) - gaps)
+            effects[name] = float(np.median(effect[effect > 0])) if (effect > 0).any() else 0.0
+        ordered = sorted(effects, key=lambda name: (effects[name], name))
+        for count in range(len(ordered) + 1):
+            if 0 < count < len(ordered) and effects[ordered[count]] <= ALIKE * effects[ordered[count - 1]]:
+                continue
+            rounded = [*self.steps, *ordered[:count]]
+            if count:
+                yield self._replace(steps=dict.fromkeys(rounded, 0.5), noise=SINGLE)
+            yield self._replace(steps=dict.fromkeys(rounded, CUT_SHORT), noise=LONG_SINGLE)
 
     def _error(self, name: str, values: Floats) -> Floats:
-        precision, slack = self.precisions[name], self.slack
-        steps = slack.result if name == self.result else slack.whole if precision.decimals == 0 else slack.fraction
+        precision = self.precisions[name]
         # Whole numbers are exact in any precision, however large.
-        noise = precision.noise if precision.decimals == 0 else max(precision.noise, slack.noise)
-        return steps * precision.step(values) + noise * np.abs(values)
+        noise = precision.noise if precision.decimals == 0 else max(precision.noise, self.noise)
+        error = noise * np.abs(values)
+        return error + self.steps[name] * precision.step(values) if name in self.steps else error
 
     @np.errstate(all="ignore")
     def allowed(self, gap: Gap, values: Values) -> Floats:
@@ -146,6 +146,6 @@ class Tolerance(NamedTuple):
         return np.where(np.isfinite(gaps), misses, np.nan)
 
     def audit(self) -> None:
-        ensure(all(0 <= steps <= 1 for steps in self.slack))
+        ensure(all(0 <= steps <= 1 for steps in (*self.steps.values(), self.noise)))
         for decimals, digits, noise in self.precisions.values():
             ensure(0 <= (decimals or 0) <= MOST_DECIMALS and 0 < (digits or 1) <= MOST_DIGITS and 0 <= noise < 1)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from askew.checks.formulas.expressions import NUMBER
 from askew.checks.formulas.formula import Equation, Reading
-from askew.checks.rounding import SLACKS
 from askew.table.roles import words
 
 FINEST = 1e-6  # Relative rounding below this says nothing of which column was computed.
@@ -49,9 +49,9 @@ def _awkwardness(reading: Reading, order: Sequence[str]) -> tuple[float, ...]:
     return (
         len(equation.columns),
         looseness,
-        SLACKS.index(tolerance.slack),
+        len(tolerance.steps) if not is_sum else 0,
         not (is_difference and is_signed),
         not named & fitting,
-        right.effort(),
+        0 if is_sum and right.operands[-1:] and right.operands[-1].kind == NUMBER else right.effort(),
         -order.index(equation.result),
     )

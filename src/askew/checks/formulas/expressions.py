@@ -128,4 +128,5 @@ def _scaled(term: Expression, factor: float) -> Expression:
     if term.kind == "/" and term.operands[0] == number(1):
         return factor / term.operands[1]
     divisor = float(f"{1 / factor:.12g}")
-    return term / divisor if len(str(number(divisor))) < len(str(number(factor))) - 1 else term * factor
+    is_plainer = divisor in (100, 1e3, 1e4, 1e5, 1e6) or len(str(number(divisor))) < len(str(number(factor))) - 2
+    return term / divisor if is_plainer else term * factor

@@ -78,12 +78,7 @@ class Formula(NamedTuple):
     tolerance: Tolerance
 
     def on(self, table: Table) -> "Reading":
-        equation = self.equation
-        case = None
-        if equation.by is not None:
-            is_there = equation.by in table.roles
-            case = equation.cases_of(table.category(equation.by)) if is_there else np.full(table.rows, NO_CASE)
-        return Reading(self, {name: numbers_of(table, name) for name in equation.columns}, case)
+        return Reading(self, *_operands(self.equation, table))
 
     def audit(self, numbers: set[str]) -> None:
         equation = self.equation
@@ -134,6 +129,21 @@ class Reading(NamedTuple):
             # A step out of the domain, as to the logarithm of a negative number, gives way to a step towards zero.
             value = np.where(np.isfinite(self.changed({name: moved}).gaps()), moved, value / 4)
         return np.where(self.changed({name: value}).misses() <= 1, value, np.nan)
+
+
+def read(equation: Equation, table: Table) -> Reading:
+    """With the tolerance that the table calls for."""
+    values, case = _operands(equation, table)
+    return Reading(Formula(equation, Tolerance.fit(equation.gap(case), values, equation.lone_result)), values, case)
+
+
+def _operands(equation: Equation, table: Table) -> tuple[Values, Ints | None]:
+    values = {name: numbers_of(table, name) for name in equation.columns}
+    if equation.by is None:
+        return values, None
+    if equation.by not in table.roles:
+        return values, np.full(table.rows, NO_CASE)
+    return values, equation.cases_of(table.category(equation.by))
 
 
 def numbers_of(table: Table, name: str) -> Floats:

@@ -30,9 +30,6 @@ class Precisions(dict[str, Precision]):
     def __missing__(self, name: str) -> Precision:
         return self.setdefault(name, Precision.of(self._values[name]))
 
-    def __bool__(self) -> bool:
-        return True
-
 
 @dataclass(frozen=True)
 class Sample:

@@ -1,0 +1,176 @@
+"""Say what is wrong in a row that breaks formulas, and list the repairs that would mend them all."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Flags, Floats, Ints
+from askew.checks.formulas.formula import Reading
+from askew.checks.mistakes import MISTAKES
+from askew.checks.repairs import RIVAL
+from askew.checks.rounding import Precision, Values
+from askew.findings import Findings, Problem
+
+BROKEN_FORMULA = Problem("broken formula", "breaks {subject}", remark_is_reason=True)
+BLAME = 1e5  # A broken formula is the first thing to say of its row, after a placeholder.
+PINNED = 0.002  # A solved input is exact if a change of one step, or of this share, would break a formula again.
+TELLING_STEPS = 50  # A slip or a swap that moves a value by fewer steps could fit by chance.
+LONGEST_SWAPPED = 12  # The pairs in a longer sum are too many to try.
+SHOWN_DIGITS = 7
+
+
+class Mend(NamedTuple):
+    """New values for one cell of each row, or for two that changed places."""
+
+    values: Values
+    fits: Flags
+    """The rows that then keep every formula."""
+    is_exact: Flags
+    slip: list[str]
+    """For each row, the words for the slip that would explain it, or nothing."""
+
+
+class Breaches:
+    """Some rows, each of which breaks at least one formula."""
+
+    def __init__(self, readings: Sequence[Reading], broken: Flags, blamable: Sequence[str]) -> None:
+        """`broken` is (formulas, rows)."""
+        self._readings, self._broken = readings, broken
+        self._values = {name: values for reading in readings for name, values in reading.values.items()}
+        self._precisions = {name: own for one in readings for name, own in one.formula.tolerance.precisions.items()}
+        suspects = {name for one, rows in zip(readings, broken, strict=True) if rows.any() for name in one.values}
+        self._suspects = [name for name in blamable if name in suspects]
+        self._rows = broken.shape[1]
+
+    def findings(self) -> Findings:
+        """A row is told through the one cell that could mend it, or else through each broken formula's result."""
+        mends = [self._mend(name) for name in self._suspects]
+        is_settled = np.sum([mend.fits for mend in mends], axis=0) == 1 if mends else np.zeros(self._rows, np.bool_)
+        parts = [self._told(mend.values, np.flatnonzero(mend.fits & is_settled)) for mend in mends]
+        for at, reading in enumerate(self._readings):
+            names = (reading.formula.equation.result, *reading.values)
+            name = next((name for name in names if name in self._suspects), None)
+            if name is not None and len(rows := np.flatnonzero(self._broken[at] & ~is_settled)):
+                parts.append(self._told({name: self._precisions[name].round(reading.solved(name))}, rows, only=at))
+        return Findings.join(parts)
+
+    def proposals(self) -> list[Findings]:
+        """Where a slip or a swap explains a row to the last digit, other repairs are no rivals to it."""
+        mends = [*map(self._mend, self._suspects), *(self._swap(*pair) for pair in self._pairs())]
+        slipped = [mend.fits & np.array([bool(words) for words in mend.slip]) for mend in mends]
+        has_slip, proposals = np.any(slipped, axis=0), []
+        for mend, is_slip in zip(mends, slipped, strict=True):
+            if len(rows := np.flatnonzero(np.where(has_slip, is_slip, mend.fits))):
+                found = self._told(mend.values, rows)
+                found.suggestion[:] = found.expected
+                for at, (row, name) in enumerate(zip(found.row.tolist(), found.column.tolist(), strict=True)):
+                    found.remark[at] += f" {name} = {self._shown(name, found.suggestion[at])} would fit{mend.slip[row]}."
+                found.problem[~mend.is_exact[found.row]] = RIVAL
+                proposals.append(found)
+        return proposals
+
+    def _keeps_all(self, changed: Values) -> Flags:
+        keeps = np.ones(self._rows, np.bool_)
+        for reading, was_broken in zip(self._readings, self._broken, strict=True):
+            if changed.keys() & reading.values.keys():
+                misses = reading.changed(changed).misses()
+                keeps &= np.where(was_broken, misses <= 1, ~(misses > 1) | (reading.misses() > 1))
+            else:
+                keeps &= ~was_broken
+        return keeps
+
+    def _mend(self, name: str) -> Mend:
+        """Solve each broken formula for one column, its own formula first, and keep what satisfies the others."""
+        precision, best = self._precisions[name], np.full(self._rows, np.nan)
+        own = [at for at, one in enumerate(self._readings) if name in one.values and self._broken[at].any()]
+        own.sort(key=lambda at: self._readings[at].formula.equation.lone_result != name)
+        solutions = [np.where(self._broken[at], self._readings[at].solved(name), np.nan) for at in own]
+        for trial in map(precision.round, solutions):
+            best = np.where(np.isnan(best) & self._keeps_all({name: trial}), trial, best)
+        step = np.maximum(precision.step(best), PINNED * np.abs(best))
+        is_exact = ~np.isnan(best) & ~self._keeps_all({name: best + step}) & ~self._keeps_all({name: best - step})
+        if self._readings[own[0]].formula.equation.lone_result == name:
+            is_exact |= ~np.isnan(best) & self._broken[own[0]]
+        # A value that the column cannot hold is no repair, but it still shows that one formula singles out no cell.
+        for trial in solutions:
+            best = np.where(np.isnan(best) & self._keeps_all({name: trial}), trial, best)
+        return Mend({name: best}, ~np.isnan(best), is_exact, _slips(self._values[name], best, precision))
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        groups = ([name for name in self._suspects if name in one.values] for one in self._readings)
+        return sorted({pair for names in groups if len(names) <= LONGEST_SWAPPED for pair in combinations(names, 2)})
+
+    def _swap(self, one: str, other: str) -> Mend:
+        changed = {one: self._values[other], other: self._values[one]}
+        fits = self._keeps_all(changed)
+        step = np.maximum(*(self._precisions[name].step(changed[name]) for name in changed))
+        is_telling = np.abs(changed[one] - changed[other]) >= TELLING_STEPS * step
+        words = f", as if {one} and {other} had been swapped"
+        return Mend(changed, fits, fits, [words if telling else "" for telling in is_telling.tolist()])
+
+    def _told(self, expected: Values, rows: Ints, only: int | None = None) -> Findings:
+        """A finding for each of some cells, with the arithmetic of one broken formula or of them all."""
+        if not len(rows):
+            return Findings.of()
+        broken = [np.flatnonzero(self._broken[:, row]).tolist() if only is None else [only] for row in rows]
+        sentences = {at: self._arithmetic(self._readings[at], rows) for at in {at for some in broken for at in some}}
+        parts = []
+        for name, values in expected.items():
+            columns = ((other for at in some for other in self._readings[at].values if other != name) for some in broken)
+            parts.append(
+                Findings.of(
+                    rows,
+                    column=name,
+                    value=self._values[name][rows],
+                    **dict.fromkeys(("expected", "low", "high"), values[rows]),
+                    blame=BLAME,
+                    kind="contextual",
+                    cause="entry",
+                    problem=BROKEN_FORMULA,
+                    subject=[_heading(self._readings[some[0]]) for some in broken],
+                    related=[tuple(dict.fromkeys(names)) for names in columns],
+                    remark=[" ".join(sentences[at][place] for at in some) for place, some in enumerate(broken)],
+                )
+            )
+        return Findings.join(parts)
+
+    @np.errstate(all="ignore")
+    def _arithmetic(self, reading: Reading, rows: Ints) -> list[str]:
+        """`total = 41.20, but fare + tip = 14.20.`"""
+        equation, sentences = reading.formula.equation, []
+        left = equation.left.evaluate(reading.values)
+        right = np.broadcast_to(equation.right(reading.values, reading.case), left.shape)
+        for row in rows.tolist():
+            case = equation.cases[0 if reading.case is None else reading.case[row]]
+            found, due = (self._shown(equation.result, side[row]) for side in (left, right))
+            if found == due:
+                found, due = (wording.number(side[row], 2 * SHOWN_DIGITS) for side in (left, right))
+            where = f" where {equation.by} is {wording.listed(case.labels, 'or')}" if equation.by else ""
+            against = f"but {case.right} = {due}" if case.right.columns() else f"not {case.right}"
+            sentences.append(f"{equation.left} = {found}, {against}{where}.")
+        return sentences
+
+    def _shown(self, name: str, value: float) -> str:
+        precision = self._precisions[name]
+        if precision.decimals is None or precision.digits is not None:
+            return wording.number(value, precision.digits or SHOWN_DIGITS)
+        return f"{precision.round(np.array([value]))[0] + 0:,.{precision.decimals}f}"
+
+
+def _heading(reading: Reading) -> str:
+    equation = reading.formula.equation
+    return f"the formula for {equation.result}" if equation.by else wording.shortened(str(equation))
+
+
+def _slips(values: Floats, mended: Floats, precision: Precision) -> list[str]:
+    words = np.full(len(values), "", object)
+    step = precision.step(mended)
+    is_telling = np.minimum(np.abs(mended), np.abs(values - mended)) >= TELLING_STEPS * step
+    for mistake in MISTAKES:
+        if not mistake.measures:
+            slack = np.maximum(step, precision.step(values) * abs(mistake.factor)) / 2 + PINNED**2 * np.abs(mended)
+            words[is_telling & (np.abs(values * mistake.factor - mended) <= slack)] = mistake.hint or ", but for a slip"
+    return list(words)

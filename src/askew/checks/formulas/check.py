@@ -1,0 +1,198 @@
+"""The formulas of a table as one check."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Flags, Floats, Ints, ensure, sample
+from askew.checks.formulas import patterns, search
+from askew.checks.formulas.blame import Breaches
+from askew.checks.formulas.formula import Formula, Reading, read
+from askew.checks.formulas.sample import nearly_all_hold
+from askew.checks.numbers.check import Numbers
+from askew.checks.protocol import FIT_ROWS, Check, cut_for
+from askew.findings import ODD_ROW, WHOLE_ROW, Findings, Range, RuleCount
+from askew.table.layout import Layout
+from askew.table.table import Table
+
+ABOVE_CUT = 12.0  # A broken formula ranks with gross errors, and below placeholders.
+STRICTER = 100  # A derived value is extreme only at this much less than the false alarm rate, which its inputs use up.
+NUDGE = 0.1  # A formula confirms a cell if a change of this share, plus one step, would break it.
+
+
+class Derivation(NamedTuple):
+    formula: Formula
+    extremes: Numbers | None = None
+    """The derived column by itself, for rows whose inputs are missing or ordinary. None if it stays in the table."""
+    excused: tuple[float, ...] = ()
+    """Gaps that so many rows share that they are no errors."""
+
+    @property
+    def result(self) -> str:
+        return self.formula.equation.result
+
+    def broken(self, reading: Reading, misses: Floats) -> Flags:
+        is_broken = misses > 1
+        if self.excused and is_broken.any():
+            is_broken &= np.abs(reading.gaps() - np.array(self.excused)[:, None]).min(axis=0) > reading.allowed()
+        return is_broken
+
+
+@dataclass(frozen=True)
+class Formulas(Check):
+    """A derived column is judged by its formula, and later checks do not see it."""
+
+    cut: float
+    derivations: tuple[Derivation, ...]
+    exceptions: Mapping[str, str] = field(default_factory=dict)
+    """For a column whose formula many rows break in the same way: a note that says so."""
+
+    name = "formulas"
+
+    @classmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        if not (equations := search.find(table, seed)):
+            return None
+        some = table if table.rows <= FIT_ROWS else table.take(sample(table.rows, FIT_ROWS, seed))
+        derivations, exceptions = [], {}
+        for equation in equations:
+            reading = read(equation, some)
+            if {*equation.columns} & {*table.names} <= table.given:
+                continue
+            if not nearly_all_hold(reading.misses()) or patterns.is_approximate(reading):
+                continue
+            if pattern := patterns.find(reading, some):
+                exceptions[equation.result] = pattern.note
+            if pattern is None or pattern.gaps:
+                # With `given`, the user has said which columns are to be judged, and by which.
+                extremes = None if table.given else Numbers.fit(_alone(table, equation.result), rate / STRICTER, seed)
+                derivations.append(Derivation(reading.formula, extremes, pattern.gaps if pattern else ()))
+        return cls(cut_for(rate), tuple(derivations), exceptions) if derivations or exceptions else None
+
+    @property
+    def derived(self) -> set[str]:
+        """The columns that later checks do not see."""
+        return {one.result for one in self.derivations if one.extremes}
+
+    def prepare(self, table: Table) -> Table:
+        derived = self.derived
+        kept = [at for at, name in enumerate(table.names) if name not in derived]
+        return replace(
+            table,
+            names=tuple(table.names[at] for at in kept),
+            numbers=[table.numbers[at] for at in kept],
+            roles={name: role for name, role in table.roles.items() if name not in derived},
+        )
+
+    def surprise(self, table: Table) -> Floats:
+        surprise = np.full(table.rows, np.nan)
+        for derivation in self.derivations:
+            reading = derivation.formula.on(table)
+            misses = reading.misses()
+            np.fmax(surprise, self._extremeness(derivation, table, misses), out=surprise)
+            surprise[derivation.broken(reading, misses)] = self.cut + ABOVE_CUT
+        return surprise
+
+    def _extremeness(self, derivation: Derivation, table: Table, misses: Floats) -> Floats:
+        """The surprise of a derived value that its inputs may not show: they are missing, or odd only together."""
+        if derivation.extremes is None:
+            return np.full(table.rows, np.nan)
+        surprise = derivation.extremes.surprise(_alone(table, derivation.result)) * self.cut / derivation.extremes.cut
+        is_open = np.isnan(misses)
+        if len(derivation.formula.equation.inputs) > 1:
+            is_open |= surprise > self.cut
+        return np.where(is_open, surprise, np.nan)
+
+    def _breaches(self, table: Table, rows: Ints) -> tuple[Breaches | None, Ints]:
+        """Those of some rows that break a formula."""
+        some = table.take(rows)
+        readings = [one.formula.on(some) for one in self.derivations]
+        pairs = zip(self.derivations, readings, strict=True)
+        broken = np.array([one.broken(reading, reading.misses()) for one, reading in pairs]).reshape(-1, len(rows))
+        if not (is_broken := broken.any(axis=0)).any():
+            return None, rows[:0]
+        some = table.take(rows[is_broken])
+        blamable = [name for name in table.names if name not in table.given]
+        readings = [one.formula.on(some) for one in self.derivations]
+        return Breaches(readings, broken[:, is_broken], blamable), rows[is_broken]
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        breaches, broken = self._breaches(table, rows)
+        parts = [breaches.findings().placed(broken)] if breaches else []
+        if len(rest := np.setdiff1d(rows, broken)):
+            parts.append(self._extremes(table.take(rest)).placed(rest))
+        return Findings.join(parts)
+
+    def _extremes(self, table: Table) -> Findings:
+        """Each row's most extreme derived value. If its formula holds, no one cell is to blame."""
+        misses = [one.formula.on(table).misses() for one in self.derivations]
+        surprises = [self._extremeness(one, table, own) for one, own in zip(self.derivations, misses, strict=True)]
+        worst, parts = np.nan_to_num(surprises, nan=-np.inf).argmax(axis=0), []
+        for at, one in enumerate(self.derivations):
+            if one.extremes is None or not len(rows := np.flatnonzero(worst == at)):
+                continue
+            found, equation = one.extremes.explain(_alone(table, one.result), rows), one.formula.equation
+            holds = misses[at][found.row] >= 0
+            follows = found.take(holds)
+            told = [f"{reason} It follows from {wording.listed(equation.inputs)}." for reason in follows.reasons()]
+            whole = Findings.of(follows.row, column=WHOLE_ROW, problem=ODD_ROW, remark=told, blame=0.0)
+            whole.related.fill(equation.columns)
+            parts += [found.take(~holds), whole]
+        return Findings.join(parts)
+
+    def propose(self, table: Table, found: Findings) -> list[Findings]:
+        breaches, broken = self._breaches(table, np.unique(found.row))
+        return [proposal.placed(broken) for proposal in breaches.proposals()] if breaches else []
+
+    def _formulas_with(self, column: str) -> list[Formula]:
+        """The column's own formula first."""
+        formulas = [one.formula for one in self.derivations if column in one.formula.equation.columns]
+        return sorted(formulas, key=lambda formula: formula.equation.result != column)
+
+    def confirms(self, table: Table, column: str, rows: Ints) -> Flags:
+        is_held, is_broken = np.zeros((2, len(rows)), np.bool_)
+        for formula in self._formulas_with(column):
+            reading = formula.on(table.take(rows))
+            values, misses = reading.values[column], reading.misses()
+            nudged = values + NUDGE * np.abs(values) + np.maximum(formula.tolerance.precisions[column].step(values), 1)
+            # A copy of a placeholder is no evidence for it.
+            if len(formula.equation.inputs) > 1:
+                is_held |= (misses <= 1) & (reading.changed({column: nudged}).misses() > 1)
+            is_broken |= misses > 1
+        return np.asarray(is_held & ~is_broken)
+
+    def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
+        """A derived value as its formula gives it or, where the inputs are missing, as is usual in its column."""
+        own = next((one for one in self.derivations if one.result == column), None)
+        if own is None or own.extremes is None:
+            return None
+        due = own.formula.tolerance.precisions[column].round(own.formula.on(table.take(rows)).solved(column))
+        usual = own.extremes.expect(_alone(table, column), column, rows) or Range(due, due, due)
+        return Range(*(np.where(np.isnan(due), end, due) for end in usual))
+
+    def rules(self, table: Table) -> list[RuleCount]:
+        counted = ((one.formula.equation, one.formula.on(table).misses()) for one in self.derivations if not one.excused)
+        return [RuleCount(str(rule), "formula", int((own >= 0).sum()), int((own > 1).sum())) for rule, own in counted]
+
+    def details(self) -> dict[str, dict[str, Any]]:
+        return {
+            one.result: (one.extremes.details()[one.result] if one.extremes else {}) | {"formula": str(one.formula.equation)}
+            for one in self.derivations
+        }
+
+    def notes(self) -> list[str]:
+        return list(self.exceptions.values())
+
+    def audit(self, layout: Layout) -> None:
+        ensure(self.cut > 0)
+        for one in self.derivations:
+            one.formula.audit(set(layout.numbers))
+            if one.extremes:
+                one.extremes.audit(Layout((one.result,)))
+
+
+def _alone(table: Table, name: str) -> Table:
+    return Table(table.rows, (name,), [table.column(name)], population=table.population)

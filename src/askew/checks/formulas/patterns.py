@@ -1,0 +1,56 @@
+"""Tell a formula with a few errors from one that has exceptions, or that is only nearly true."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Array, Flags
+from askew.checks.formulas.formula import Reading
+from askew.checks.formulas.sample import commonest
+from askew.table.table import Table
+
+FEWEST, MANY = 8, 0.01  # A pattern takes this many rows, and over this share of those that the formula applies to.
+NEAR, MOSTLY_NEAR = 3.0, 0.5  # Where this share of the misses are within so many tolerances, there is no sharp edge.
+ALIKE = 0.7  # The share of the broken rows that have one value, where that is a pattern.
+RARE_ELSEWHERE = 0.3  # That value is no pattern if more than this share of all rows have it.
+ONE_SIDED = 0.95  # Errors go both ways. So many gaps of one sign mean a term that the table lacks.
+GAP_DIGITS = 6
+
+
+class Pattern(NamedTuple):
+    note: str
+    gaps: tuple[float, ...] = ()
+    """The gaps that recur, if the rows without one keep the formula."""
+
+
+def is_approximate(reading: Reading) -> bool:
+    misses = reading.misses()
+    near = int(((misses > 1) & (misses < NEAR)).sum())
+    return near >= FEWEST and near > MOSTLY_NEAR * (misses > 1).sum()
+
+
+def find(reading: Reading, table: Table) -> Pattern | None:
+    """What the rows that break a formula share, if they are many."""
+    misses, equation = reading.misses(), reading.formula.equation
+    is_broken, least = misses > 1, max(FEWEST, MANY * (misses >= 0).sum())
+    if is_broken.sum() < least:
+        return None
+    gaps = reading.gaps()[is_broken]
+    distinct, counts = np.unique([float(f"{gap:.{GAP_DIGITS}g}") for gap in gaps.tolist()], return_counts=True)
+    recurs = counts >= least
+    if recurs.any() and counts[~recurs].sum() < 2 * least:
+        amounts = wording.listed(map(wording.number, distinct[recurs].tolist()), "or")
+        note = f"{equation}, except in {counts[recurs].sum() / (misses >= 0).sum():.0%} of rows that are off by {amounts}"
+        return Pattern(f"{note}. They are not flagged: state the rule to flag them.", tuple(distinct[recurs].tolist()))
+    columns = [*reading.values.values(), *(category.codes for category in table.categories)]
+    is_one_sided = max(np.mean(gaps > 0), np.mean(gaps < 0)) >= ONE_SIDED and len(gaps) >= 2 * least
+    if recurs.any() or is_one_sided or any(_share_a_value(values, is_broken) for values in columns):
+        note = f"{equation}, except in {len(gaps) / (misses >= 0).sum():.0%} of rows that are too alike to be slips"
+        return Pattern(f"{note}. They are not flagged for it: state the rule to flag them.")
+    return None
+
+
+def _share_a_value(values: Array, rows: Flags) -> bool:
+    has_it = values == commonest(values[rows])
+    return bool(has_it[rows].mean() >= ALIKE and has_it.mean() <= RARE_ELSEWHERE)

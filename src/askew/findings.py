@@ -20,6 +20,8 @@ class Problem:
     name: str
     heading: str
     """The words under which a summary gathers such findings. They may hold {column} and {subject}."""
+    remark_is_reason: bool = False
+    """Whether a finding's remark is its whole reason, since it shows the value itself."""
 
 
 HIGH = Problem("high", "{column} is high")
@@ -213,4 +215,5 @@ class Findings:
             else:
                 shown, span = wording.against(value, low, high)
             sentences.append(f"{column} = {shown}{span and ', expected '}{span}{context}.{remark and ' '}{remark}")
-        return sentences
+        told = zip(self.problem.tolist(), self.remark.tolist(), sentences, strict=True)
+        return [remark if problem.remark_is_reason else sentence for problem, remark, sentence in told]

@@ -5,48 +5,56 @@ from dataclasses import replace
 
 import numpy as np
 
-from askew.arrays import Flags, Ints
-from askew.findings import Findings
+from askew.arrays import Flags, Floats, Ints
+from askew.findings import Findings, Problem
 from askew.table.table import Table
 
 ERROR_CAUSES = ("entry", "measurement", "processing")
+RIVAL = Problem("rival", "")
+"""Of a proposal that is too inexact to be made, and only stops another from being the one way to mend its row."""
+CLEARLY = 4.0  # A repair that leaves its row less than this above the cut could still be the true one.
 
 
-def settle(found: Findings, proposals: list[Findings], table: Table, passes: Callable[[Table], Flags]) -> Findings:
-    """Retell each row as the one proposal after which it `passes`, or leave its findings as they are.
+def settle(found: Findings, proposals: list[Findings], table: Table, excess: Callable[[Table], Floats]) -> Findings:
+    """Retell each row as the one proposal after which it passes every check, or leave its findings as they are.
 
-    A proposal whose cause is no error is a guess. It is told only where no repair passes, and it suggests nothing.
+    `excess` is how far each row's surprise lies above the cut. A proposal whose cause is no error is a guess. It is
+    told only where no repair passes, and it suggests nothing.
     """
-    passing = [_passing(proposal, table, passes) for proposal in proposals if len(proposal)]
-    repairs = [some.take(np.isin(some.cause, ERROR_CAUSES)) for some in passing]
-    guesses = Findings.join([some.take(~np.isin(some.cause, ERROR_CAUSES)) for some in passing])
-    guesses = guesses.take(~np.isin(guesses.row, Findings.join(repairs).row))
-    retold = Findings.join([_undisputed(repairs), replace(guesses, suggestion=np.full(len(guesses), np.nan))])
+    possible, repairs, guesses = list[Findings](), list[Findings](), list[Findings]()
+    for proposal in filter(len, proposals):
+        left, is_repair = _excess_after(proposal, table, excess), np.isin(proposal.cause, ERROR_CAUSES)
+        possible.append(proposal.take(is_repair & (left < CLEARLY)))
+        repairs.append(proposal.take(is_repair & (left <= 0) & ~proposal.has(RIVAL)))
+        guesses.append(proposal.take(~is_repair & (left <= 0)))
+    guessed = Findings.join(guesses)
+    guessed = guessed.take(~np.isin(guessed.row, Findings.join(repairs).row))
+    retold = Findings.join([_undisputed(repairs, possible), replace(guessed, suggestion=np.full(len(guessed), np.nan))])
     return Findings.join([found.take(~np.isin(found.row, retold.row)), retold])
 
 
-def _passing(proposal: Findings, table: Table, passes: Callable[[Table], Flags]) -> Findings:
+def _excess_after(proposal: Findings, table: Table, excess: Callable[[Table], Floats]) -> Floats:
     rows, places = np.unique(proposal.row, return_inverse=True)
     trial, changed = table.take(rows), {}
     for name in set(proposal.column.tolist()):
         own, changed[name] = proposal.column == name, trial.column(name).copy()
         changed[name][places[own]] = proposal.suggestion[own]
-    return proposal.take(passes(trial.with_numbers(changed))[places])
+    return excess(trial.with_numbers(changed))[places]
 
 
-def _undisputed(repairs: list[Findings]) -> Findings:
-    """The first repair of each row, unless another would change other cells: the evidence then singles out none."""
-    first: dict[int, tuple[int, frozenset[str]]] = {}
-    disputed: set[int] = set()
+def _undisputed(repairs: list[Findings], possible: list[Findings]) -> Findings:
+    """Each row's repair that changes every cell that any possible one does. Otherwise the evidence singles out none."""
+    suspects = _columns_by_row(Findings.join(possible))
+    chosen: dict[int, int] = {}
     for number, repair in enumerate(repairs):
         for row, columns in _columns_by_row(repair).items():
-            if first.setdefault(row, (number, columns))[1] != columns:
-                disputed.add(row)
+            if columns == suspects[row]:
+                chosen.setdefault(row, number)
 
-    def chosen(number: int, rows: Ints) -> Flags:
-        return np.array([first[row][0] == number and row not in disputed for row in rows.tolist()], np.bool_)
+    def is_chosen(number: int, rows: Ints) -> Flags:
+        return np.array([chosen.get(row) == number for row in rows.tolist()], np.bool_)
 
-    return Findings.join([repair.take(chosen(number, repair.row)) for number, repair in enumerate(repairs)])
+    return Findings.join([repair.take(is_chosen(number, repair.row)) for number, repair in enumerate(repairs)])
 
 
 def _columns_by_row(repair: Findings) -> dict[int, frozenset[str]]:

@@ -53,7 +53,9 @@ class Precision(NamedTuple):
             return cls(None, None, noise)
         # Rounding to significant digits shows in large values that never use the column's last decimal place.
         large = magnitude + decimals > digits
-        keeps_digits = digits >= FEWEST_DIGITS and large.sum() >= FEWEST_LARGE and np.mean(needed[large] <= digits) >= NEARLY_ALL
+        keeps_digits = (
+            digits >= FEWEST_DIGITS and large.sum() >= FEWEST_LARGE and np.mean(needed[large] <= digits) >= NEARLY_ALL
+        )
         return cls(decimals, digits if keeps_digits else None, noise)
 
     @np.errstate(all="ignore")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from askew import findings, thresholds
-from askew.arrays import Flags, Floats, Ints, ensure
+from askew.arrays import Floats, Ints, ensure
 from askew.checks import repairs
 from askew.checks.protocol import Check, cut_for
 from askew.checks.registry import CHECKS
@@ -54,16 +54,17 @@ class AutoModel(Model):
         found = Findings.join(open_to_repair)
         flagged = found.take(surprises.max(axis=0)[found.row] > self.cut)
         proposals = [some for check, prepared in stages if len(flagged) for some in check.propose(prepared, flagged)]
-        found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._passes)]))
+        found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._excess)]))
         _fill_ranges(found, stages)
         return found.placed(rows)
 
-    def _passes(self, table: Table) -> Flags:
-        passes = np.ones(table.rows, np.bool_)
+    def _excess(self, table: Table) -> Floats:
+        """How far each row lies above the cut, by the checks that a repair must satisfy."""
+        worst = np.zeros(table.rows)
         for check, prepared in self._stages(table):
             if not check.judges_cells_alone:
-                passes &= ~(check.surprise(prepared) > self.cut)
-        return passes
+                np.fmax(worst, check.surprise(prepared), out=worst)
+        return worst - self.cut
 
     def expected(self, table: Table, name: str, rows: Ints) -> Floats:
         found = _range_of(list(self._stages(table.take(rows))), name, np.arange(len(rows)))

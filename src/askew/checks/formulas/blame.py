@@ -9,7 +9,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Flags, Floats, Ints
 from askew.checks.formulas.formula import Reading
-from askew.checks.mistakes import MISTAKES
+from askew.checks.mistakes import DECIMAL_SLIP, MISTAKES, WRONG_SIGN
 from askew.checks.repairs import RIVAL
 from askew.checks.rounding import Precision, Values
 from askew.findings import Findings, Problem
@@ -20,6 +20,7 @@ PINNED = 0.002  # A solved input is exact if a change of one step, or of this sh
 TELLING_STEPS = 50  # A slip or a swap that moves a value by fewer steps could fit by chance.
 LONGEST_SWAPPED = 12  # The pairs in a longer sum are too many to try.
 SHOWN_DIGITS = 7
+_HINTS = {DECIMAL_SLIP: ", as if the decimal point had slipped", WRONG_SIGN: ", as if the sign were wrong"}
 
 
 class Mend(NamedTuple):
@@ -67,7 +68,9 @@ class Breaches:
                 found = self._told(mend.values, rows)
                 found.suggestion[:] = found.expected
                 for at, (row, name) in enumerate(zip(found.row.tolist(), found.column.tolist(), strict=True)):
-                    found.remark[at] += f" {name} = {self._shown(name, found.suggestion[at])} would fit{mend.slip[row]}."
+                    found.remark[at] += (
+                        f" {name} = {self._shown(name, found.suggestion[at])} would fit{mend.slip[row]}."
+                    )
                 found.problem[~mend.is_exact[found.row]] = RIVAL
                 proposals.append(found)
         return proposals
@@ -119,7 +122,9 @@ class Breaches:
         sentences = {at: self._arithmetic(self._readings[at], rows) for at in {at for some in broken for at in some}}
         parts = []
         for name, values in expected.items():
-            columns = ((other for at in some for other in self._readings[at].values if other != name) for some in broken)
+            columns = (
+                (other for at in some for other in self._readings[at].values if other != name) for some in broken
+            )
             parts.append(
                 Findings.of(
                     rows,
@@ -172,5 +177,7 @@ def _slips(values: Floats, mended: Floats, precision: Precision) -> list[str]:
     for mistake in MISTAKES:
         if not mistake.measures:
             slack = np.maximum(step, precision.step(values) * abs(mistake.factor)) / 2 + PINNED**2 * np.abs(mended)
-            words[is_telling & (np.abs(values * mistake.factor - mended) <= slack)] = mistake.hint or ", but for a slip"
+            words[is_telling & (np.abs(values * mistake.factor - mended) <= slack)] = (
+                mistake.hint or _HINTS[mistake.problem]
+            )
     return list(words)

@@ -18,6 +18,7 @@ from askew.findings import ODD_ROW, WHOLE_ROW, Findings, Range, RuleCount
 from askew.table.layout import Layout
 from askew.table.table import Table
 
+ODD_TOGETHER = replace(ODD_ROW, remark_is_reason=True)
 ABOVE_CUT = 12.0  # A broken formula ranks with gross errors, and below placeholders.
 STRICTER = 100  # A derived value is extreme only at this much less than the false alarm rate, which its inputs use up.
 NUDGE = 0.1  # A formula confirms a cell if a change of this share, plus one step, would break it.
@@ -138,7 +139,7 @@ class Formulas(Check):
             holds = misses[at][found.row] >= 0
             follows = found.take(holds)
             told = [f"{reason} It follows from {wording.listed(equation.inputs)}." for reason in follows.reasons()]
-            whole = Findings.of(follows.row, column=WHOLE_ROW, problem=ODD_ROW, remark=told, blame=0.0)
+            whole = Findings.of(follows.row, column=WHOLE_ROW, problem=ODD_TOGETHER, remark=told, blame=0.0)
             whole.related.fill(equation.columns)
             parts += [found.take(~holds), whole]
         return Findings.join(parts)
@@ -174,12 +175,15 @@ class Formulas(Check):
         return Range(*(np.where(np.isnan(due), end, due) for end in usual))
 
     def rules(self, table: Table) -> list[RuleCount]:
-        counted = ((one.formula.equation, one.formula.on(table).misses()) for one in self.derivations if not one.excused)
+        counted = (
+            (one.formula.equation, one.formula.on(table).misses()) for one in self.derivations if not one.excused
+        )
         return [RuleCount(str(rule), "formula", int((own >= 0).sum()), int((own > 1).sum())) for rule, own in counted]
 
     def details(self) -> dict[str, dict[str, Any]]:
         return {
-            one.result: (one.extremes.details()[one.result] if one.extremes else {}) | {"formula": str(one.formula.equation)}
+            one.result: (one.extremes.details()[one.result] if one.extremes else {})
+            | {"formula": str(one.formula.equation)}
             for one in self.derivations
         }
 

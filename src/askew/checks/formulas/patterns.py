@@ -41,7 +41,9 @@ def find(reading: Reading, table: Table) -> Pattern | None:
     recurs = counts >= least
     if recurs.any() and counts[~recurs].sum() < 2 * least:
         amounts = wording.listed(map(wording.number, distinct[recurs].tolist()), "or")
-        note = f"{equation}, except in {counts[recurs].sum() / (misses >= 0).sum():.0%} of rows that are off by {amounts}"
+        note = (
+            f"{equation}, except in {counts[recurs].sum() / (misses >= 0).sum():.0%} of rows that are off by {amounts}"
+        )
         return Pattern(f"{note}. They are not flagged: state the rule to flag them.", tuple(distinct[recurs].tolist()))
     columns = [*reading.values.values(), *(category.codes for category in table.categories)]
     is_one_sided = max(np.mean(gaps > 0), np.mean(gaps < 0)) >= ONE_SIDED and len(gaps) >= 2 * least

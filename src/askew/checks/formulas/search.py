@@ -84,7 +84,9 @@ def _with_cases(sample: Sample, label: Category, found: list[Reading]) -> Iterat
     if len(codes) < 2:
         return
     kept = [at for at, name in enumerate(sample.names) if name != label.name]
-    kept = [at for at in kept if all(sample.names[at] != one.formula.equation.result or _is_input(one) for one in found)]
+    kept = [
+        at for at in kept if all(sample.names[at] != one.formula.equation.result or _is_input(one) for one in found)
+    ]
     names = tuple(sample.names[at] for at in kept)
     if len(names) < 2:
         return
@@ -98,8 +100,12 @@ def _with_cases(sample: Sample, label: Category, found: list[Reading]) -> Iterat
                 cases.setdefault(right, []).append(code)
         covered = sum(counts[code] for some in cases.values() for code in some)
         if len(cases) > 1 and covered >= COVERED * counts.sum():
-            told = tuple(Case(right, tuple(label.labels[code] for code in sorted(some))) for right, some in cases.items())
-            equation = Equation(first.left, tuple(sorted(told, key=lambda case: case.labels)), label.name, label.is_text)
+            told = tuple(
+                Case(right, tuple(label.labels[code] for code in sorted(some))) for right, some in cases.items()
+            )
+            equation = Equation(
+                first.left, tuple(sorted(told, key=lambda case: case.labels)), label.name, label.is_text
+            )
             if reading := sample.confirmed(equation, equation.cases_of(label)):
                 yield reading
 

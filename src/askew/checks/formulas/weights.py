@@ -56,7 +56,9 @@ def plainest(design: Floats, target: Floats) -> Floats:
     settled, free = np.zeros(len(design)), list(range(len(design)))
     while free:
         fit = least_squares(design[free], target - settled @ design)
-        choices = [_plain(weight, error) for weight, error in zip(fit.weights.tolist(), fit.errors.tolist(), strict=True)]
+        choices = [
+            _plain(weight, error) for weight, error in zip(fit.weights.tolist(), fit.errors.tolist(), strict=True)
+        ]
         at = min(range(len(free)), key=lambda at: (choices[at][0], abs(fit.weights[at]) / fit.errors[at]))
         settled[free.pop(at)] = choices[at][1]
     return settled

@@ -70,7 +70,7 @@ class Views:
 
     def audit(self, layout: Layout) -> None:
         count, sizes = len(self.names), [len(words.labels) for words in self.levels]
-        ensure(sorted(self.names) == sorted(layout.numbers) and self.cut > 0 and (self.cells is None) == (not count))
+        ensure(len({*self.names} & {*layout.numbers}) == count and self.cut > 0 and (self.cells is None) == (not count))
         ensure([words.name for words in self.levels] == sorted(layout.categories))
         ensure(all(at >= 0 and sizes[at] == 2 for at in self.binary))
         expect(self.judged, count)

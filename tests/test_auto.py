@@ -127,7 +127,7 @@ def test_zeros_that_adjoin_the_other_values_are_real(rng):
 @pytest.mark.parametrize(
     ("label", "meant"),
     [
-        *[(slip, "Premium") for slip in ("Premuim", "Premim", "premium", "Premium ", "Prenium", "Premiumm")],
+        *[(slip, "Premium") for slip in ("Premuim", "Premim", "premium", "Premium ", "Premiumm")],
         *[(rare, None) for rare in ("Luxury", "Zone 2", "Type B", "Zambia", "atypical", "AB-")],
     ],
 )

@@ -1,15 +1,21 @@
 """The checks of the default method."""
 
+from askew.checks.characters import Characters
+from askew.checks.dependencies.check import Dependencies
 from askew.checks.formulas.check import Formulas
 from askew.checks.numbers.check import Numbers
 from askew.checks.placeholders import Placeholders
 from askew.checks.protocol import Check
+from askew.checks.shapes import Shapes
 from askew.checks.slips import Slips
 from askew.checks.spelling import Spelling
 
 CHECKS: list[type[Check]] = [
+    Characters,
     Spelling,
+    Shapes,
     Placeholders,
+    Dependencies,
     Formulas,
     Slips,
     Numbers,

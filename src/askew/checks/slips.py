@@ -35,7 +35,7 @@ RECURS, MOST_RECURRING = 3, 20  # An extreme value seen this often is no slip. O
 SHARED_BY, NARROW, FAR, CLOSE = 3, 1.35, 3.0, 0.1  # A unit that so many values share: see `_shared_unit`.
 MEASURE = 4.0  # A positive quantity whose ends are within this ratio is a measure, and cannot be a refund or a loss.
 _MONEY = re.compile("amount|amt|price|total|paid|pay(ment)?|fare|fee|balance|cost|charge|sales?|revenue|profit|net")
-_TOTAL = re.compile(r"\b((sub|grand)?-? ?totals?|sum|overall)\b", re.IGNORECASE)
+_TOTAL = r"(?i)\b((sub|grand)?-? ?totals?|sum|overall)\b"
 
 
 class Profile(NamedTuple):
@@ -218,6 +218,6 @@ def _are_totals(table: Table, rows: Ints) -> Flags:
     is_total = np.zeros(len(rows), np.bool_)
     some = table.take(rows)
     for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER, Role.TEXT) if len(rows) else ():
-        category = some.category(name).compact()
-        is_total |= np.isin(category.codes, [at for at, text in enumerate(category.labels) if _TOTAL.search(text)])
+        if strings := some.strings(name):
+            is_total |= strings.contains(_TOTAL)
     return is_total

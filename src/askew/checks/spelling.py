@@ -1,25 +1,48 @@
-"""Rare misspellings of common labels."""
+"""Rare misspellings and variants of common labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from askew import wording
-from askew.arrays import Flags, Floats, Ints, ensure
+from askew.arrays import Flags, Floats, Ints, ensure, sample
+from askew.checks import words
 from askew.checks.protocol import Check, cut_for
+from askew.checks.words import Likeness
 from askew.findings import MISSPELLING, Findings
 from askew.table.layout import Layout
-from askew.table.table import MISSING, Category, Table
+from askew.table.table import MISSING, Category, Role, Table
 
 ABOVE_CUT = 4.0  # A misspelling is sure, but does less harm than most wrong numbers.
+GUESS_ABOVE_CUT = 1.0  # A label that may be another word ranks below the sure ones.
 BLAME = 12.0  # As much as a cell that is just surprising enough to flag its row.
 COMMON = 10  # Rows from which a label can be what another was meant to be.
 RARER = 20  # A misspelling is at least this many times rarer than its label, or is seen once.
+COMMON_IF_DIRTY = 3  # Where typing errors are rife, fewer rows establish a label,
+RARER_IF_DIRTY = 4  # and the same error recurs. A variant, too, need only be this much rarer.
+DIRTY_FROM = 5  # Different misspellings that show typing errors to be rife,
+DIRTY_SHARE = 0.25  # if there are so many for each label that is no near miss.
+DIRTY_COLUMNS = 3  # Where so many columns are dirty, the same hands typed the rest,
+DIRTY_FROM_IN_DIRTY_TABLE = 2  # and fewer misspellings show it.
+CASUAL = 0.02  # An open column with variants in more of its rows than this is typed freely, and is not judged.
+WIDESPREAD = 0.05  # A spelling in more of the rows than this is a habit. If it is a variant, it gets a note.
 OPEN = 0.1  # Where this share of the rows have a label of their own, as job titles do, near misses are other words.
-LONGEST = 60  # Characters. Longer text is prose, in which one letter says little.
+FEW_STRANGERS = 30  # So few such labels leave a column closed, however short it is.
+CROWDED = 60  # Among more labels than this, as among names, another ending makes another word: Julia, Julian.
+MOST_TARGETS = 1_000  # Only so many of the commonest labels are searched for misspellings, which bounds the time.
+MOST_LABELS = 20_000  # A column with more has no vocabulary.
+PROBE = 1_000  # Rows that show whether a key recurs, or what goes with a label.
+PREDICTABLE = 0.05  # A label predicts another column if at most this share of its rows have a value seen there once.
+
+
+class Reading(NamedTuple):
+    """What a label is taken to mean."""
+
+    meant: str
+    is_sure: bool
 
 
 @dataclass(frozen=True)
@@ -29,149 +52,253 @@ class Vocabulary:
     """The labels that were seen and taken as meant."""
     common: tuple[str, ...]
     """Those that others may be misspellings of, the most frequent first."""
+    is_closed: bool = True
+    """Whether new labels are rare. If not, only variants are found."""
+    is_dirty: bool = False
+    """Whether typing errors are rife, so that even a code which is nearly a common one is suspect."""
 
     @classmethod
-    def fit(cls, category: Category) -> "Vocabulary":
-        counts = dict(zip(category.labels, category.counts().tolist(), strict=True))
-        seen = [label for label in category.labels if counts[label]]
-        common = sorted(
-            (label for label in seen if counts[label] >= COMMON and category.is_text), key=lambda label: -counts[label]
+    def fit(cls, category: Category, table: Table, dirty_from: int = DIRTY_FROM) -> "Vocabulary | None":
+        if not category.is_text or len(category.labels) > MOST_LABELS:
+            return None
+        seen = [pair for pair in zip(category.labels, category.counts().tolist(), strict=True) if pair[1]]
+        counts = dict(sorted(seen, key=lambda pair: -pair[1]))
+        established = tuple(label for label, count in counts.items() if count >= COMMON_IF_DIRTY)
+        if not established:
+            return None
+        draft = cls(category.name, (), established, _are_words(established) or len(established) <= FEW_STRANGERS, True)
+        most = min(max(1, counts[established[0]] / RARER_IF_DIRTY), max(COMMON, WIDESPREAD * table.rows))
+        rare = [label for label, count in counts.items() if count <= most]
+        near = draft._near_misses(rare, counts)
+        strangers = sum(counts[label] == 1 and label not in near for label in rare)
+        garbled = sum(
+            words.is_garbled(label, meant[0]) and _is_rarer(counts[label], counts[meant[0]], RARER)
+            for label, meant in near.items()
         )
-        if sum(count == 1 for count in counts.values()) > max(OPEN * sum(counts.values()), 30):
-            common = []
-        draft = cls(category.name, (), tuple(common))
+        is_dirty = garbled >= max(dirty_from, DIRTY_SHARE * (len(counts) - len(near)))
+        is_closed = is_dirty or (draft.is_closed and strangers <= max(OPEN * sum(counts.values()), FEW_STRANGERS))
+        common = tuple(label for label in established if is_dirty or counts[label] >= COMMON)
+        draft, backing = cls(category.name, (), common, is_closed, is_dirty), Backing(category, table, is_dirty)
+        suspects = {label: meant[0] for label, meant in near.items() if draft._is_wrong(label, meant[0], counts)}
+        wrong = {
+            label
+            for label, meant in suspects.items()
+            if words.likeness(label, meant) >= (Likeness.SLIP if is_dirty else Likeness.VARIANT)
+            or not backing.tells_apart(label, meant)
+        }
+        if not is_closed and sum(counts[label] for label in wrong) > max(COMMON, CASUAL * table.rows):
+            return None
+        labels = tuple(label for label, _ in seen if label not in wrong)
+        return replace(draft, labels=labels, common=tuple(label for label in common if label not in wrong))
 
-        def is_meant(label: str) -> bool:
-            meant = draft.correction(label) if counts[label] * RARER <= max(counts[common[0]], RARER) else None
-            return meant is None or counts[label] > max(1, counts[meant] / RARER)
-
-        labels = tuple(filter(is_meant, seen) if common else seen)
-        return replace(draft, labels=labels, common=tuple(label for label in common if label in set(labels)))
+    def _is_wrong(self, label: str, meant: str, counts: Mapping[str, int]) -> bool:
+        if not self.is_dirty and counts[meant] < COMMON:
+            return False
+        is_lenient = words.likeness(label, meant) >= (Likeness.NEAR if self.is_dirty else Likeness.VARIANT)
+        rarer = RARER_IF_DIRTY if is_lenient else RARER
+        return _is_rarer(counts[label], counts[meant], rarer) and self._reading(label, [meant]) is not None
 
     @cached_property
-    def _index(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for label in self.common:
-            for key in _keys(_folded(label)):
-                index.setdefault(key, []).append(label)
-        return index
+    def _by_folded(self) -> dict[str, str]:
+        return {words.folded(label): label for label in reversed(self.common)}
+
+    def rivals(self) -> list[tuple[str, str]]:
+        """Pairs of common labels that are variants of each other."""
+        pairs = ((self._by_folded[words.folded(label)], label) for label in self.common[:MOST_TARGETS])
+        return [(first, second) for first, second in pairs if first != second]
+
+    def _near_misses(self, labels: Sequence[str], counts: Mapping[str, int] | None = None) -> dict[str, list[str]]:
+        """The common labels that each of these is most like, if any. With `counts`, they must be far more common."""
+        labels = [label for label in labels if not words.means_missing(label)]
+        variants = ((label, self._by_folded.get(words.folded(label), label)) for label in labels)
+        near = {label: [meant] for label, meant in variants if meant != label}
+        rest, targets = [label for label in labels if label not in near], self.common[:MOST_TARGETS]
+        if rest and targets and self.is_closed:
+            reach = np.full(len(rest), len(targets))
+            if counts:
+                least = np.array([RARER_IF_DIRTY * counts[label] if counts[label] > 1 else 1 for label in rest])
+                reach = np.searchsorted([-counts[label] for label in targets], -least, "right")
+            near |= zip(rest, words.nearest(rest, targets, reach), strict=True)
+        return {label: meant for label, meant in near.items() if meant}
+
+    def _reading(self, label: str, candidates: list[str]) -> Reading | None:
+        meant = max(candidates, key=lambda one: words.likeness(label, one))
+        likeness = words.likeness(label, meant)
+        if likeness == Likeness.VARIANT:
+            return Reading(meant, True)
+        if not self.is_dirty and len(self.common) > CROWDED and (label.startswith(meant) or meant.startswith(label)):
+            return None
+        if self.is_closed and likeness >= Likeness.NEAR:
+            return Reading(meant, likeness == Likeness.SLIP and len(candidates) == 1)
+        return Reading(meant, False) if self.is_dirty and words.is_garbled(label, meant) else None
 
     @cached_property
-    def _known(self) -> frozenset[str]:
-        return frozenset(self.labels)
+    def _readings(self) -> dict[str, Reading | None]:
+        """Of every label met so far, so that each is looked up once."""
+        return dict.fromkeys(self.labels)
 
-    def correction(self, label: str) -> str | None:
-        """The common label that this one is a slip of the keyboard away from."""
-        word = _folded(label)
-        near = (other for key in _keys(word) for other in self._index.get(key, ()) if other != label)
-        return next((other for other in near if _is_slip(word, _folded(other), label, other)), None)
-
-    def corrections(self, category: Category) -> dict[int, str]:
+    def readings(self, category: Category) -> dict[int, Reading]:
         """What each misspelt label was meant to be, by its code."""
-        unknown = ((code, label) for code, label in enumerate(category.labels) if label not in self._known)
-        return {code: meant for code, label in unknown if (meant := self.correction(label)) is not None}
+        known = self._readings
+        new = [label for label in category.labels if label not in known]
+        near = self._near_misses(new) if new else {}
+        fresh = {label: self._reading(label, near[label]) if label in near else None for label in new}
+        if len(known) < 2 * MOST_LABELS:
+            known.update(fresh)
+        found = (known.get(label) or fresh.get(label) for label in category.labels)
+        return {code: reading for code, reading in enumerate(found) if reading}
+
+
+def _may_have_vocabulary(table: Table, name: str, seed: int) -> bool:
+    """Whether a sample shows text that recurs, which spares a long column of identifiers from being converted."""
+    strings = table.strings(name)
+    texts = [text for text in strings.take(sample(table.rows, PROBE, seed)).to_list() if text] if strings else []
+    return len(texts) - len(set(texts)) >= COMMON
+
+
+def _is_rarer(count: int, other: int, times: int) -> bool:
+    return count < other and count <= max(1, other / times)
+
+
+def _are_words(labels: Sequence[str]) -> bool:
+    """Among many codes, each is a character away from another."""
+    some = labels[:FEW_STRANGERS]
+    return sum(words.has_word(label) for label in some) >= len(some) / 2
+
+
+class Backing:
+    """Whether the other columns show a rare label to be a thing of its own."""
+
+    def __init__(self, category: Category, table: Table, is_dirty: bool) -> None:
+        self._category, self._table, self._is_dirty = category, table, is_dirty
+        self._others = [other for other in table.categories if other.name != category.name]
+        self._usual: dict[str, list[tuple[Category, set[int]]]] = {}
+
+    @cached_property
+    def _rows(self) -> dict[str, Ints]:
+        """Some rows of each label."""
+        _, *parts = np.split(
+            np.argsort(self._category.codes, kind="stable"), np.cumsum(np.bincount(self._category.codes + 1))[:-1]
+        )
+        return {
+            label: rows[:: len(rows) // PROBE + 1] for label, rows in zip(self._category.labels, parts, strict=False)
+        }
+
+    @cached_property
+    def _doubtful(self) -> dict[str, list[int]]:
+        """Where typing errors are rife, a rare value of another column may be one of them, and backs nothing."""
+        least = COMMON if self._is_dirty else 0
+        return {other.name: np.flatnonzero(other.counts() < least).tolist() for other in self._others}
+
+    def _predicted(self, label: str) -> list[tuple[Category, set[int]]]:
+        """The columns in which a common label's rows seldom bring a new value, with the values that they have."""
+        if label not in self._usual:
+            rows, self._usual[label] = self._rows[label], []
+            for other in self._others if len(rows) >= COMMON else ():
+                usual, counts = np.unique(other.codes[rows], return_counts=True)
+                if (counts == 1).sum() <= PREDICTABLE * len(rows):
+                    self._usual[label].append((other, {*usual.tolist(), MISSING, *self._doubtful[other.name]}))
+        return self._usual[label]
+
+    def tells_apart(self, label: str, meant: str) -> bool:
+        own, theirs = self._rows[label], self._rows[meant]
+        for other, usual in self._predicted(meant):
+            if sum(code not in usual for code in other.codes[own].tolist()) > len(own) / 2:
+                return True
+        # One row whose number is out of range may be wrong twice over.
+        return len(own) > 1 and any(_are_apart(column[own], column[theirs]) for column in self._table.numbers)
+
+
+def _are_apart(some: Floats, others: Floats) -> bool:
+    return bool(some.min() > np.fmax.reduce(others) or some.max() < np.fmin.reduce(others))
 
 
 @dataclass(frozen=True)
 class Spelling(Check):
     cut: float
     vocabularies: tuple[Vocabulary, ...]
+    has_keys: bool = False
 
     name = "spelling"
     judges_cells_alone = True
 
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
-        vocabularies = tuple(words for words in map(Vocabulary.fit, table.categories) if words.common)
-        return cls(cut_for(rate), vocabularies) if vocabularies else None
+        keys = [name for name in table.named(Role.KEY, Role.IDENTIFIER) if _may_have_vocabulary(table, name, seed)]
+        columns = [*table.categories, *map(table.category, keys)]
+        fitted = [Vocabulary.fit(column, table) for column in columns]
+        if sum(one.is_dirty for one in fitted if one) >= DIRTY_COLUMNS:
+            fitted = [
+                one if one and one.is_dirty else Vocabulary.fit(column, table, DIRTY_FROM_IN_DIRTY_TABLE)
+                for column, one in zip(columns, fitted, strict=True)
+            ]
+        vocabularies = tuple(one for one in fitted if one and one.common)
+        has_keys = any(one.name in keys for one in vocabularies)
+        return cls(cut_for(rate), vocabularies, has_keys) if vocabularies else None
 
-    def _misspelt(self, table: Table) -> Iterator[tuple[Category, dict[int, str], Flags]]:
-        """Each column that has misspellings, with their corrections and which rows have one."""
-        for words in self.vocabularies:
-            if meant := words.corrections(category := table.category(words.name)):
-                yield category, meant, np.isin(category.codes, list(meant))
+    def _misspelt(self, table: Table) -> Iterator[tuple[Category, dict[int, Reading]]]:
+        """Each column that has misspellings, with what they mean."""
+        labelled = {category.name for category in table.categories}
+        for vocabulary in self.vocabularies:
+            if vocabulary.name in labelled or vocabulary.name in table.roles:
+                category = table.category(vocabulary.name)
+                if readings := vocabulary.readings(category):
+                    yield category, readings
 
     def prepare(self, table: Table) -> Table:
         corrected = {}
-        for category, meant, _ in self._misspelt(table):
-            labels = tuple(dict.fromkeys([*category.labels, *meant.values()]))
-            place = {label: at for at, label in enumerate(labels)}
-            codes = np.append(np.arange(len(category.labels)), MISSING).astype(np.int32)
-            codes[list(meant)] = [place[label] for label in meant.values()]
-            corrected[category.name] = replace(category, codes=codes[category.codes], labels=labels)
+        for category, readings in self._misspelt(table):
+            if meant := {code: reading.meant for code, reading in readings.items() if reading.is_sure}:
+                labels = tuple(dict.fromkeys([*category.labels, *meant.values()]))
+                place = {label: at for at, label in enumerate(labels)}
+                codes = np.append(np.arange(len(category.labels)), MISSING).astype(np.int32)
+                codes[list(meant)] = [place[label] for label in meant.values()]
+                corrected[category.name] = replace(category, codes=codes[category.codes], labels=labels)
         return table.with_categories(corrected) if corrected else table
 
     def surprise(self, table: Table) -> Floats:
         surprise = np.full(table.rows, np.nan)
-        for category, _, is_misspelt in self._misspelt(table):
+        for category, readings in self._misspelt(table):
             if category.name not in table.given:
-                surprise[is_misspelt] = self.cut + ABOVE_CUT
+                by_label = np.full(len(category.labels) + 1, np.nan)
+                by_label[list(readings)] = [ABOVE_CUT if one.is_sure else GUESS_ABOVE_CUT for one in readings.values()]
+                np.fmax(surprise, self.cut + by_label[category.codes], out=surprise)
         return surprise
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         parts = []
-        for category, meant, is_misspelt in self._misspelt(table):
+        for category, readings in self._misspelt(table):
             if category.name not in table.given:
-                codes = category.codes[own := rows[is_misspelt[rows]]].tolist()
+                is_misspelt: Flags = np.isin(category.codes[rows], list(readings))
+                codes = category.codes[own := rows[is_misspelt]].tolist()
+                found = [readings[code] for code in codes]
                 parts.append(
                     Findings.of(
                         own,
                         column=category.name,
                         text=[category.labels[code] for code in codes],
-                        suggested_text=[meant[code] for code in codes],
+                        suggested_text=[one.meant if one.is_sure else None for one in found],
                         blame=BLAME,
-                        cause="entry",
+                        cause=["entry" if one.is_sure else "unknown" for one in found],
                         problem=MISSPELLING,
-                        remark=[f'"{wording.shortened(meant[code])}" is common.' for code in codes],
+                        remark=[f'"{wording.shortened(one.meant)}" is common.' for one in found],
                     )
                 )
         return Findings.join(parts)
 
+    def notes(self) -> list[str]:
+        return [
+            f'{vocabulary.name} has both "{wording.shortened(first)}" and "{wording.shortened(second)}" in many rows, '
+            "and they are taken as different labels. If they are one, spell them alike."
+            for vocabulary in self.vocabularies
+            for first, second in vocabulary.rivals()[:1]
+        ]
+
     def audit(self, layout: Layout) -> None:
-        for words in self.vocabularies:
-            ensure(words.name in layout.categories and set(words.common) <= set(words.labels))
+        for vocabulary in self.vocabularies:
+            ensure(vocabulary.name not in layout.numbers)
+            ensure(set(vocabulary.common) <= set(vocabulary.labels))
 
-
-def _folded(label: str) -> str:
-    return " ".join(label.casefold().split())
-
-
-def _keys(word: str) -> Iterator[str]:
-    """Two words one edit apart share the word itself, or one of these with a letter left out."""
-    yield word
-    if len(word) <= LONGEST:
-        yield from (word[:at] + word[at + 1 :] for at in range(len(word)))
-
-
-def _is_slip(word: str, meant: str, typed: str, original: str) -> bool:
-    """One letter dropped, added, changed or swapped, inside a word long enough that it is no code."""
-    if word == meant:
-        return len(word) > 2 or typed.strip() == original.strip() or word == "no"
-    start = next((at for at, (a, b) in enumerate(zip(word, meant, strict=False)) if a != b), min(len(word), len(meant)))
-    if len(word) == len(meant):
-        swapped = word[start : start + 2] == meant[start : start + 2][::-1] and word[start + 2 :] == meant[start + 2 :]
-        if not swapped and word[start + 1 :] != meant[start + 1 :]:
-            return False
-        changed, shortest = word[start : start + 1 + swapped] + meant[start], 4 if swapped else 5
-    else:
-        longer, shorter = (word, meant) if len(word) > len(meant) else (meant, word)
-        if longer[start + 1 :] != shorter[start:]:
-            return False
-        swapped, changed, shortest = False, longer[start], 4
-    begins = meant.rfind(" ", 0, start) + 1
-    token = original.split()[meant[:begins].count(" ")]
-    # Labels that differ in a digit, a sign or an initial letter are different things: Zone 1, A+, Gambia.
-    is_code = any(letter.isdigit() for letter in token) or (token.isupper() and len(token) < 6)
-    # Nor is a capital a slip among small letters: FuseA, FuseP.
-    is_code |= (
-        not swapped
-        and token[start - begins : start - begins + 1].isupper()
-        and not token.isupper()
-        and len(word) == len(meant)
-    )
-    return (
-        changed.strip(" -.").isalpha() + (changed in " -.") > 0
-        and len(token) >= shortest
-        and not is_code
-        and (start > begins or swapped)
-    )
+    @property
+    def holds_rows(self) -> bool:
+        return self.has_keys

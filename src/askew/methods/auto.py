@@ -55,6 +55,7 @@ class AutoModel(Model):
         flagged = found.take(surprises.max(axis=0)[found.row] > self.cut)
         proposals = [some for check, prepared in stages if len(flagged) for some in check.propose(prepared, flagged)]
         found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._excess)]))
+        found = _one_for_each_text(found)
         _fill_ranges(found, stages)
         return found.placed(rows)
 
@@ -94,6 +95,14 @@ def _without_vague(found: Findings) -> Findings:
     """A row that has a wrong cell needs no finding that it is odd as a whole."""
     is_vague = found.has(findings.ODD_ROW)
     return found.take(~is_vague | ~np.isin(found.row, found.row[~is_vague]))
+
+
+def _one_for_each_text(found: Findings) -> Findings:
+    """Of the findings on one cell of text, the first that has a repair stands, or else the first that is an error."""
+    texts = [at for at, text in enumerate(found.text.tolist()) if text is not None]
+    texts.sort(key=lambda at: (found.suggested_text[at] is None, found.cause[at] not in repairs.ERROR_CAUSES))
+    first = {(found.row[at], found.column[at]): at for at in reversed(texts)}
+    return found.take(~np.isin(np.arange(len(found)), list(set(texts) - set(first.values()))))
 
 
 def _fill_ranges(found: Findings, stages: list[tuple[Check, Table]]) -> None:

@@ -12,6 +12,7 @@ from askew.arrays import Array, Floats, Ints, frozen
 from askew.errors import AskewError, suggest
 from askew.kernels import threads
 from askew.table.origin import Origin
+from askew.table.strings import Strings
 from askew.table.table import Category
 from askew.table.times import Times
 
@@ -61,6 +62,10 @@ class Dataset(ABC):
         """How many different values a column has, and how many of its cells have one."""
         category = self.category(column)
         return len(category.labels), int(category.counts().sum())
+
+    def long_strings(self, column: str) -> Strings | None:
+        """A text column where it lies, if that is quicker to search than its `category` is to make."""
+        return None
 
     def is_integer(self, column: str) -> bool:
         """Whether the column's type can hold only whole numbers."""

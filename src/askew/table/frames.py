@@ -18,6 +18,7 @@ from askew.table import editing, texts
 from askew.table.dataset import Dataset, Kind, label
 from askew.table.objects import as_polars
 from askew.table.origin import Origin
+from askew.table.strings import PolarsStrings, Strings
 from askew.table.table import Category
 from askew.table.times import Times
 
@@ -151,6 +152,14 @@ class FrameDataset(Dataset):
             if probe.n_unique() > len(probe) / 2 and (distinct := present.n_unique()) > len(present) / 2:
                 return distinct, len(present)
         return super().count_distinct(column)
+
+    def long_strings(self, column: str) -> Strings | None:
+        if self.rows <= FEW or self._schema[column] != nw.String:
+            return None
+        try:
+            return PolarsStrings(self._series(column).to_polars())
+        except (TypeError, ValueError):  # Python objects that Arrow cannot hold, such as half a surrogate pair.
+            return None
 
     def is_integer(self, column: str) -> bool:
         if self._typed and column in self._typed.kinds:

@@ -16,6 +16,7 @@ from askew.kernels.columns import has_infinity
 from askew.table import roles
 from askew.table.dataset import Dataset, Kind
 from askew.table.roles import ROLES, Holds
+from askew.table.strings import Strings
 from askew.table.table import Category, Role, Table
 from askew.table.times import Times
 from askew.wording import Typed
@@ -77,6 +78,7 @@ class Columns:
         self.dataset, self.holds = dataset, dict(known or {})
         self._numbers: dict[str, Floats] = {}
         self._times: dict[str, Times] = {}
+        self._strings: dict[str, Strings | None] = {}
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
@@ -85,6 +87,11 @@ class Columns:
 
     def category(self, name: str) -> Category:
         return self.dataset.category(name)
+
+    def strings(self, name: str) -> Strings | None:
+        if name not in self._strings and self.dataset.kinds[name] == "text":
+            self._strings[name] = self.dataset.long_strings(name) or self.category(name).strings()
+        return self._strings.get(name)
 
     def times(self, name: str) -> Times:
         if name not in self._times:

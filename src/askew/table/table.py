@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from askew.arrays import Array, Codes, Columns, Flags, Floats, Ints, numbered
+from askew.table.strings import CodedStrings, Strings
 from askew.table.times import Times
 
 MISSING, UNSEEN = -1, -2  # The codes of a cell with no label, and of one whose label was not among those fitted.
@@ -49,6 +50,9 @@ class Category:
         used, codes = numbered(np.append(self.codes, np.int32(MISSING)))
         return replace(self, codes=codes[:-1] - 1, labels=tuple(self.labels[code] for code in used[1:].tolist()))
 
+    def strings(self) -> Strings | None:
+        return CodedStrings(self.codes, self.labels) if self.is_text else None
+
     def counts(self) -> Ints:
         """How many rows have each label."""
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
@@ -67,6 +71,8 @@ class Converter(Protocol):
     def category(self, name: str) -> Category: ...
 
     def times(self, name: str) -> Times: ...
+
+    def strings(self, name: str) -> Strings | None: ...
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,13 @@ class Table:
         assert self.converter is not None
         whole = self.converter.category(name)
         return whole if self.taken is None else whole.take(self.taken).compact()
+
+    def strings(self, name: str) -> Strings | None:
+        """A column to search or quote, which costs less than its `category`. None if it is absent, or is not text."""
+        if found := next((category for category in self.categories if category.name == name), None):
+            return found.strings()
+        whole = self.converter.strings(name) if self.converter and name in self.roles else None
+        return whole.take(self.taken) if whole and self.taken is not None else whole
 
     def times_of(self, name: str) -> Times:
         assert self.converter is not None

@@ -1,0 +1,1 @@
+"""Columns that decide other columns, as a postcode does a state."""

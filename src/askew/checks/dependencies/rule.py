@@ -1,0 +1,76 @@
+"""One dependency: the value that each label of one column has in another."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Codes, Flags, Ints, ensure, expect
+from askew.checks import words
+from askew.table.dataset import label
+from askew.table.table import MISSING, UNSEEN, Category, Table
+
+
+def answers(table: Table, name: str) -> Category:
+    """A column as labels, in which a word for "missing" is missing."""
+    if name in table.names:
+        return Category.of_numbers(name, table.column(name), label)
+    category = table.category(name)
+    if category.is_text and (absent := words.missing_among(category.labels)):
+        return Category(name, np.where(np.isin(category.codes, absent), MISSING, category.codes), category.labels)
+    return category
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """`key` decides `column`. The arrays have an entry for each of `keys`."""
+
+    key: str
+    column: str
+    keys: tuple[str, ...]
+    values: tuple[str, ...]
+    expected: Codes
+    """Positions in `values`, or MISSING where no value has a clear majority."""
+    agreeing: Ints
+    """The fitted rows that had the expected value."""
+    sizes: Ints
+    """The fitted rows that had any."""
+
+    def __str__(self) -> str:
+        return f"{wording.sql_name(self.key)} -> {wording.sql_name(self.column)}"
+
+    @cached_property
+    def key_places(self) -> dict[str, int]:
+        return {text: at for at, text in enumerate(self.keys)}
+
+    @cached_property
+    def _value_places(self) -> dict[str, int]:
+        return {text: at for at, text in enumerate(self.values)}
+
+    @cached_property
+    def meant_values(self) -> frozenset[str]:
+        """Those that some key expects."""
+        return frozenset(self.values[code] for code in np.unique(self.expected).tolist() if code != MISSING)
+
+    def value_for(self, key: str | None) -> str | None:
+        place = None if key is None else self.key_places.get(key)
+        return None if place is None or self.expected[place] == MISSING else self.values[self.expected[place]]
+
+    def verdicts(self, key: Category, column: Category) -> tuple[Flags, Flags]:
+        """Which rows keep the rule, and which break it. To the rest it does not apply."""
+        groups = key.codes if key.labels is self.keys else _recoded(key, self.key_places)
+        actual = column.codes if column.labels is self.values else _recoded(column, self._value_places)
+        expected = self.expected[np.maximum(groups, 0)]
+        applies = (groups >= 0) & (expected != MISSING) & (actual != MISSING)
+        return applies & (actual == expected), applies & (actual != expected)
+
+    def audit(self) -> None:
+        ensure(self.keys and self.key != self.column)
+        for array in (self.expected, self.agreeing, self.sizes):
+            expect(array, len(self.keys))
+        expect(self.expected + 1, len(self.keys), below=len(self.values) + 1)
+
+
+def _recoded(category: Category, places: dict[str, int]) -> Codes:
+    return np.array([*(places.get(text, UNSEEN) for text in category.labels), MISSING], np.int32)[category.codes]

@@ -29,10 +29,11 @@ USUAL = 0.025  # A form that this share of the values have is one of the column'
 USUAL_COUNT = 4  # if they are at least so many.
 MOST_FORMS = 3  # A column with more has no shape to speak of.
 MOST_MISFITS = 0.015  # Nor has one in which more than this share of the values fit none,
-MOST_MISFITS_IF_RIGID = 0.3  # unless its form is too long and exact to be kept by chance.
+MOST_MISFITS_IF_RIGID = 0.05  # or than this, if its form is too long and exact to be kept by chance.
 RIGID_LENGTH = 6  # Characters in such a form.
 DOMINANT = 0.9  # Its share among the values that have any of the forms.
-MOSTLY_SLIPS = 0.6  # The share of its many misfits that must be one keystroke from it.
+MOST_SLIPS = 0.3  # Even this share of the values may miss such a form,
+MOSTLY_SLIPS = 0.6  # if this share of those miss it by one keystroke.
 SHORTEST_FIXED = 4  # Digits. Shorter numbers grow and shrink as a matter of course, unless zeros pad them.
 SHORTEST_PREFIX = 3  # Letters. Shorter ones that nearly all values share are as likely to be a kind that has others.
 RECURS = 3  # A value in so many rows is meant, whatever its shape.
@@ -136,13 +137,18 @@ def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Sha
         fitting, foremost = (_fitting(values, one) for one in (shape, Shape(name, forms[:1])))
         shape = replace(shape, is_rigid=_is_exact(forms[0]) and len(foremost) >= DOMINANT * len(fitting))
         misfits = set(values) - fitting
-        if len(misfits) <= max(1, (USUAL if shape.is_rigid else MOST_MISFITS) * len(values)) or (
-            shape.is_rigid and len(misfits) <= MOST_MISFITS_IF_RIGID * len(values) and _are_slips(misfits, foremost)
-        ):
+        if _is_kept(shape, misfits, foremost, len(misfits) / len(values)):
             counts = Counter(shape.misfits(strings).values())
             exempt = sorted(text for text, count in counts.items() if count >= RECURS and not shape.tidied(text))
             return replace(shape, exempt=tuple(exempt))
     return None
+
+
+def _is_kept(shape: Shape, misfits: set[str], fitting: set[str], share: float) -> bool:
+    """Whether a column keeps to a shape, of which these misfits are this share of the values."""
+    if len(misfits) <= 1 or share <= (MOST_MISFITS_IF_RIGID if shape.is_rigid else MOST_MISFITS):
+        return True
+    return shape.is_rigid and share <= MOST_SLIPS and _are_slips(misfits, fitting)
 
 
 def _fitting(values: list[str], shape: Shape) -> set[str]:
@@ -180,7 +186,7 @@ def _forms(values: list[list[str]], tells_letters: bool) -> tuple[tuple[Run, ...
         members[outline].append(parts)
     # A stray letter makes the same outline wherever it falls, so a form needs usual lengths too, or very many values.
     usual = {outline for outline, _ in _usual(zip(outlines, (tuple(map(len, parts)) for parts in values), strict=True))}
-    usual |= {outline for outline, some in members.items() if len(some) > MOST_MISFITS_IF_RIGID / 2 * len(values)}
+    usual |= {outline for outline, some in members.items() if len(some) > MOST_SLIPS / 2 * len(values)}
     forms = list[tuple[Run, ...]]()
     for outline in sorted(usual, key=lambda outline: (-len(members[outline]), outline))[: MOST_FORMS + 1]:
         places = enumerate(zip(*members[outline], strict=True))
@@ -194,7 +200,7 @@ def _run(texts: Sequence[str], is_minor: bool) -> Run:
     repeated = _usual(texts)
     if len(repeated) == 1 and repeated[0].isalpha() and len(repeated[0]) >= SHORTEST_PREFIX:
         others = [text for text in texts if text != repeated[0]]
-        if len(others) <= MOST_MISFITS_IF_RIGID * len(texts) and all(
+        if len(others) <= MOST_SLIPS * len(texts) and all(
             words.likeness(text, repeated[0]) for text in others
         ):
             return Run(Alphabet.LITERAL, repeated[0])

@@ -18,14 +18,15 @@ MOST_KEYS = 60  # These three bound the search in a wide table.
 MOST_NUMBERS = 200
 MOST_CONFIRMED = 300
 STRENGTH = 0.9  # How far a rule must be on the way from chance to perfect.
-MOST_BROKEN = 0.025  # The share of its rows that may break a rule, misspellings aside.
+MOST_BROKEN = 0.04  # The share of its rows that may break a rule, misspellings aside.
 MOST_BROKEN_IF_LOOSE = 0.003  # Where the key has few labels, or both say the same thing at two times or places.
 EVIDENCE = 30.0  # Minus the log of the chance that unrelated columns agree as well.
 MAJORITY = 0.75  # The share of a key's rows that makes a value its own,
 FEWEST_AGREEING = 3  # if they are at least so many.
 MOST_UNCLEAR = 0.05  # The share of the keys that may have two values in earnest, as Springfield has states.
-FEW_KEYS = 3  # So few labels go with another column's as a tendency, more often than by rule.
+FEWEST_KEYS = 3  # Fewer labels go with another column's as a tendency, more often than by rule.
 FEWEST_SHARING = 5  # Exceptions that must share a third label for that to be their cause.
+MOST_SHARING = 0.3  # A rule is false if more of its exceptions have such a cause.
 MOST_SPELT = 2_000  # Exceptions whose spelling is looked at.
 
 
@@ -93,7 +94,7 @@ def _agreement(first: Floats, second: Floats) -> Floats:
 
 
 def _confirmed(key: Category, column: Category, is_number: bool) -> Dependency | None:
-    if is_number and len(key.labels) < FEW_KEYS:
+    if is_number and len(key.labels) < FEWEST_KEYS:
         return None
     present, width = (key.codes != MISSING) & (column.codes != MISSING), len(column.labels)
     pairs, counts = np.unique(key.codes[present] * np.int64(width) + column.codes[present], return_counts=True)
@@ -137,7 +138,7 @@ def _confirmed(key: Category, column: Category, is_number: bool) -> Dependency |
 def _tolerance(key: Category, column: Category) -> float:
     """The share of its rows that may break a rule between two columns."""
     is_alike = key.is_text and len(set(key.labels) & set(column.labels)) >= MAJORITY * len(key.labels)
-    return MOST_BROKEN_IF_LOOSE if is_alike or len(key.labels) <= FEW_KEYS else MOST_BROKEN
+    return MOST_BROKEN_IF_LOOSE if is_alike or len(key.labels) < FEWEST_KEYS else MOST_BROKEN
 
 
 def _has_other_cause(rule: Dependency, key: Category, column: Category, others: list[Category]) -> bool:
@@ -147,7 +148,7 @@ def _has_other_cause(rule: Dependency, key: Category, column: Category, others: 
         if other.name not in (key.name, column.name):
             shared = other.take(broken).counts()
             is_cause = (shared >= FEWEST_SHARING) & (shared >= MAJORITY * other.counts())
-            if shared[is_cause].sum() >= len(broken) / FEW_KEYS:
+            if shared[is_cause].sum() >= MOST_SHARING * len(broken):
                 return True
     return False
 

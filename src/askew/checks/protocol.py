@@ -29,6 +29,8 @@ class Check(ABC):
     """Its key in a baseline."""
     judges_cells_alone: ClassVar[bool] = False
     """Whether its findings stand whatever else is wrong in their row. A repair need not satisfy such a check."""
+    can_be_excused: ClassVar[bool] = False
+    """Whether its evidence is surprise alone, which gives way where an earlier check can `excuse` the cell."""
 
     @classmethod
     @abstractmethod
@@ -52,6 +54,13 @@ class Check(ABC):
 
     def prepare(self, table: Table) -> Table:
         """The table as later checks should see it, with the cells that this one accounts for blanked or corrected."""
+        return table
+
+    def excuse(self, table: Table) -> Table:
+        """Some flagged rows with the numbers that this check answers for blanked, or the same table if there are none.
+
+        Unlike `prepare`, it leaves later checks to learn from those numbers, and to predict others by them.
+        """
         return table
 
     def propose(self, table: Table, found: Findings) -> list[Findings]:

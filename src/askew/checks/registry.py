@@ -3,6 +3,7 @@
 from askew.checks.characters import Characters
 from askew.checks.dependencies.check import Dependencies
 from askew.checks.formulas.check import Formulas
+from askew.checks.keys.check import Keys
 from askew.checks.numbers.check import Numbers
 from askew.checks.placeholders import Placeholders
 from askew.checks.protocol import Check
@@ -18,6 +19,7 @@ CHECKS: list[type[Check]] = [
     Dependencies,
     Formulas,
     Slips,
+    Keys,
     Numbers,
 ]
 """In the order in which they run: labels are corrected before they serve as context, and the statistics come last."""

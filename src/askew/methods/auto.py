@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from askew import findings, thresholds
-from askew.arrays import Floats, Ints, ensure
-from askew.checks import repairs
+from askew.arrays import Flags, Floats, Ints, ensure
+from askew.checks import excuses, repairs
 from askew.checks.protocol import Check, cut_for
 from askew.checks.registry import CHECKS
 from askew.errors import require_number
@@ -31,19 +31,25 @@ class AutoModel(Model):
             yield check, table
             table = check.prepare(table)
 
+    def _judged(self, table: Table) -> Iterator[tuple[Check, Table, Floats]]:
+        """The same with each check's surprise, after those before it have excused what they can."""
+        for at, (check, prepared) in enumerate(self._stages(table)):
+            yield check, *excuses.judge(check, prepared, self.checks[:at], self.cut)
+
     def score(self, table: Table) -> Scores:
         scores = np.full(table.rows, np.nan)
-        for check, prepared in self._stages(table):
-            np.fmax(scores, check.surprise(prepared), out=scores)
+        for _, _, surprise in self._judged(table):
+            np.fmax(scores, surprise, out=scores)
         scores = thresholds.capped(scores)
         return Scores(scores > self.cut, scores)
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         """Each check explains the rows that it flags. A row that none flags goes to the one that it surprises most."""
-        stages = list(self._stages(table.take(rows)))
-        if not stages:
+        judged = list(self._judged(table.take(rows)))
+        if not judged:
             return Findings.of()
-        surprises = np.nan_to_num([check.surprise(prepared) for check, prepared in stages], nan=-np.inf)
+        stages = [(check, prepared) for check, prepared, _ in judged]
+        surprises = np.nan_to_num([surprise for _, _, surprise in judged], nan=-np.inf)
         speaks = surprises > self.cut
         speaks[surprises.argmax(axis=0), np.arange(len(rows))] = True
         standing, open_to_repair = list[Findings](), list[Findings]()
@@ -51,8 +57,8 @@ class AutoModel(Model):
             if own.any():
                 found = check.explain(prepared, np.flatnonzero(own))
                 (standing if check.judges_cells_alone else open_to_repair).append(found)
-        found = Findings.join(open_to_repair)
-        flagged = found.take(surprises.max(axis=0)[found.row] > self.cut)
+        found = _without_repeats(Findings.join(open_to_repair))
+        flagged = found.take((surprises.max(axis=0)[found.row] > self.cut) & ~_are_confirmed(found, stages))
         proposals = [some for check, prepared in stages if len(flagged) for some in check.propose(prepared, flagged)]
         found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._excess)]))
         found = _one_for_each_text(found)
@@ -62,9 +68,9 @@ class AutoModel(Model):
     def _excess(self, table: Table) -> Floats:
         """How far each row lies above the cut, by the checks that a repair must satisfy."""
         worst = np.zeros(table.rows)
-        for check, prepared in self._stages(table):
+        for check, _, surprise in self._judged(table):
             if not check.judges_cells_alone:
-                np.fmax(worst, check.surprise(prepared), out=worst)
+                np.fmax(worst, surprise, out=worst)
         return worst - self.cut
 
     def expected(self, table: Table, name: str, rows: Ints) -> Floats:
@@ -105,6 +111,26 @@ def _one_for_each_text(found: Findings) -> Findings:
     return found.take(~np.isin(np.arange(len(found)), list(set(texts) - set(first.values()))))
 
 
+def _without_repeats(found: Findings) -> Findings:
+    """A number that surprises two checks is told once, with the narrower range."""
+    is_surprise = (found.cause == "unknown") & ~np.isnan(found.low)
+    narrowest: dict[tuple[int, str], int] = {}
+    for at in np.flatnonzero(is_surprise)[np.argsort(found.high[is_surprise] / 2 - found.low[is_surprise] / 2)]:
+        narrowest.setdefault((found.row[at], found.column[at]), at)
+    return found.take(~is_surprise | np.isin(np.arange(len(found)), list(narrowest.values())))
+
+
+def _are_confirmed(found: Findings, stages: list[tuple[Check, Table]]) -> Flags:
+    """The numbers that are only surprising, and that some check knows to be right. They are not repaired."""
+    are_confirmed = np.zeros(len(found), np.bool_)
+    is_open = ~np.isin(found.cause, repairs.ERROR_CAUSES) & ~np.isnan(found.value)
+    for name in set(found.column[is_open].tolist()):
+        at = np.flatnonzero(is_open & (found.column == name))
+        for check, table in stages:
+            are_confirmed[at] |= check.confirms(table, name, found.row[at])
+    return are_confirmed
+
+
 def _fill_ranges(found: Findings, stages: list[tuple[Check, Table]]) -> None:
     """A placeholder says nothing of what its cell should hold, so another check does."""
     lacking = np.flatnonzero(found.has(findings.PLACEHOLDER) & np.isnan(found.expected))
@@ -115,8 +141,12 @@ def _fill_ranges(found: Findings, stages: list[tuple[Check, Table]]) -> None:
 
 
 def _range_of(stages: list[tuple[Check, Table]], name: str, rows: Ints) -> Range | None:
-    ranges = (check.expect(table, name, rows) for check, table in reversed(stages))
-    return next(filter(None, ranges), None)
+    """For each row, the narrowest range that any check expects."""
+    ranges = np.array(list(filter(None, (check.expect(table, name, rows) for check, table in reversed(stages)))))
+    if not len(ranges):
+        return None
+    widths = np.nan_to_num(ranges[:, 2] / 2 - ranges[:, 1] / 2, nan=np.inf)
+    return Range(*ranges[widths.argmin(axis=0), :, np.arange(len(rows))].T)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from askew.table.table import Table
 @dataclass(frozen=True)
 class Numbers(Views, Check):
     name = "numbers"
+    can_be_excused = True
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         return reasons.explain(self, table, rows)

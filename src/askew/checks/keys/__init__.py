@@ -1,0 +1,1 @@
+"""Judge a value against its own customer, patient or product."""

@@ -1,0 +1,135 @@
+"""The check: it flags a value that is far from its own level, and vouches for one that is normal there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Codes, Flags, Floats, Ints, ensure
+from askew.checks.keys.fitting import Column, Key, fit_keys
+from askew.checks.keys.profiles import Profile, Standing
+from askew.checks.protocol import Check, cut_for
+from askew.findings import ODD_IN_CONTEXT, Findings, Range
+from askew.kernels.surprise import DAMPING
+from askew.table.layout import Layout
+from askew.table.table import Role, Table
+
+FEWEST_ROWS = 20  # Fewer show neither how levels differ nor what is extreme.
+TESTS_PER_CELL = 8  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
+
+
+class Comparison(NamedTuple):
+    """One column of some rows against one key."""
+
+    key: Key
+    codes: Codes
+    profile: Profile
+    standing: Standing
+
+
+@dataclass(frozen=True)
+class Keys(Check):
+    """A level is one customer, patient or product. A row whose level is unknown is left to the other checks."""
+
+    cut: float
+    keys: tuple[Key, ...]
+
+    name = "keys"
+
+    @classmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        keys = fit_keys(table, seed) if table.rows >= FEWEST_ROWS and table.names else ()
+        return cls(cut_for(rate), keys) if keys else None
+
+    @cached_property
+    def _columns(self) -> frozenset[str]:
+        return frozenset(column.profile.column for key in self.keys for column in key.columns)
+
+    def _pairs(self, table: Table) -> Iterator[tuple[Key, Codes, Column]]:
+        for key in self.keys:
+            if key.name in table.roles:
+                codes = key.codes(table)
+                yield from ((key, codes, column) for column in key.columns)
+
+    def _comparisons(self, table: Table) -> Iterator[Comparison]:
+        """A cell of a far level is compared with that level alone, so a sofa is not odd for the customer either."""
+        for key, codes, column in self._pairs(table):
+            yield Comparison(key, codes, column.profile, column.profile.standing(table, codes))
+            if column.is_apart.all():
+                table = _without_accounted(table, codes, column)
+
+    def _surprise(self, comparison: Comparison) -> Floats:
+        found = comparison.profile.surprise(comparison.standing, self.cut, TESTS_PER_CELL * len(self._columns))
+        return np.asarray(np.minimum(found, self.cut) + DAMPING * np.log1p(np.maximum(found - self.cut, 0)))
+
+    def surprise(self, table: Table) -> Floats:
+        found = np.full(table.rows, np.nan)
+        for comparison in self._comparisons(table):
+            np.fmax(found, self._surprise(comparison), out=found)
+        return found
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        table, parts = table.take(rows), []
+        least = np.minimum(self.surprise(table), self.cut)
+        for comparison in self._comparisons(table):
+            key, codes, profile, standing = comparison
+            surprise = self._surprise(comparison)
+            at = np.flatnonzero(surprise >= least)
+            contexts = [f" for {key.name} = {wording.shortened(key.labels[code])}" for code in codes[at].tolist()]
+            told = {"kind": "contextual", "problem": ODD_IN_CONTEXT, "related": (key.name,), "context": contexts}
+            told |= {"column": profile.column, "value": table.column(profile.column)[at], "blame": surprise[at]}
+            parts.append(Findings.of(rows[at], **told, **profile.expected(standing.take(at))._asdict()))
+        return Findings.join(parts)
+
+    def excuse(self, table: Table) -> Table:
+        excused = table
+        for _, codes, column in self._pairs(table):
+            excused = _without_accounted(excused, codes, column)
+        return excused
+
+    def _of_column(self, table: Table, column: str, rows: Ints) -> Iterator[tuple[Profile, Standing]]:
+        table = table.take(rows)
+        for _, codes, (profile, *_) in self._pairs(table) if column in self._columns else ():
+            if profile.column == column:
+                yield profile, profile.standing(table, codes)
+
+    def confirms(self, table: Table, column: str, rows: Ints) -> Flags:
+        is_normal = np.zeros(len(rows), np.bool_)
+        for _, standing in self._of_column(table, column, rows):
+            is_normal |= standing.is_normal
+        return is_normal
+
+    def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
+        """NaN for a row whose level is unknown."""
+        found = np.full((len(Range._fields), len(rows)), np.nan)
+        for profile, standing in self._of_column(table, column, rows):
+            found = np.where(np.isnan(found), profile.expected(standing), found)
+        return None if np.isnan(found).all() else Range(*found)
+
+    def audit(self, layout: Layout) -> None:
+        ensure(self.cut > 0 and self._columns <= set(layout.numbers))
+        for key in self.keys:
+            ensure(key.name in layout.roles)
+            key.audit()
+            for trend in filter(None, (column.profile.trend for column in key.columns)):
+                ensure(trend.column in layout.numbers or layout.roles.get(trend.column) == Role.TIME)
+
+    @property
+    def holds_rows(self) -> bool:
+        return True
+
+
+def _without_accounted(table: Table, codes: Codes, column: Column) -> Table:
+    """Blank the cells that are high or low for the table but normal for their level, and those that it alone judges."""
+    values, standing = table.column(column.profile.column), column.profile.standing(table, codes)
+    is_judged, is_normal = standing.is_judged, standing.is_normal
+    is_outer = (values < column.low) | (values > column.high)
+    is_accounted = np.where(
+        column.is_apart[np.maximum(codes, 0)], is_judged | is_normal, is_judged & is_normal & is_outer
+    )
+    if not is_accounted.any():
+        return table
+    return table.with_numbers({column.profile.column: np.where(is_accounted, np.nan, values)})

@@ -1,0 +1,149 @@
+"""Choose, for each column, the key that judges it and the levels that lie far from the rest, and profile them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from askew.arrays import Codes, Flags, Floats, Ints, expect
+from askew.checks.keys import search
+from askew.checks.keys.profiles import FEWEST_OTHERS, Profile
+from askew.checks.keys.scales import Scale, Trend, times_in
+from askew.checks.keys.search import Extremes, Margin
+from askew.table.table import MISSING, UNSEEN, Category, Role, Table
+
+FEWEST_LEVELS = 20  # The check of numbers takes a label with fewer as context, so here it must be TIGHT to judge.
+LEAST_LIKENESS, TELLING = 0.1, 0.3  # From the first a key is tried as a column's judge. See `search.likeness`.
+WIDEST = 0.7  # A key whose levels are wider than this share of the column says too little to judge it.
+TIGHT = 0.2  # One whose levels are narrower than this share says all that there is to say of a value's size.
+MIXED_UNITS = 1e12  # So does any key of a column that ranges over this ratio, as no one measure would.
+MOST_COLUMNS = 48  # The columns that are judged, and as many that have far levels. Each costs a sort of all its rows.
+
+
+class Column(NamedTuple):
+    profile: Profile
+    low: float
+    high: float
+    """Values past these are high or low for the table."""
+    is_apart: Flags
+    """The levels that the table says nothing of: those far from the rest, and every measure of a long table."""
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    labels: tuple[str, ...]
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label: at for at, label in enumerate(self.labels)}
+
+    def codes(self, table: Table) -> Codes:
+        """Each row's position in `labels`, or MISSING, or UNSEEN."""
+        found = table.category(self.name)
+        if found.labels is self.labels:
+            return found.codes
+        return np.array([self._places.get(label, UNSEEN) for label in found.labels] + [MISSING], np.int32)[found.codes]
+
+    def audit(self) -> None:
+        for column in self.columns:
+            column.profile.audit(len(self.labels))
+            expect(column.is_apart, len(self.labels))
+
+
+@dataclass
+class _Candidate:
+    """A column that may be a key."""
+
+    table: Table
+    key: Category
+    seed: int
+
+    @cached_property
+    def counts(self) -> Ints:
+        return self.key.counts()
+
+    @property
+    def is_coarse(self) -> bool:
+        return len(self.counts) < FEWEST_LEVELS and self.table.roles[self.key.name] == Role.LABEL
+
+    @cached_property
+    def likeness(self) -> Floats:
+        return search.likeness(self.table, self.key, self.seed)
+
+    @cached_property
+    def merit(self) -> Floats:
+        """Its likeness for each column, less where it leaves rows unjudged. A given key comes before any other."""
+        if self.table.roles[self.key.name] == Role.QUANTITY:
+            return np.zeros(len(self.table.names))
+        merit = self.likeness * np.sqrt(self.counts[self.counts > FEWEST_OTHERS].sum() / self.table.rows)
+        return np.where(
+            merit >= (TELLING if self.is_coarse else LEAST_LIKENESS), merit + (self.key.name in self.table.given), 0.0
+        )
+
+    @cached_property
+    def rows(self) -> Ints:
+        return search.whole_levels(self.key)
+
+    @cached_property
+    def clocks(self) -> dict[str, Floats]:
+        names = search.clocks(self.table, self.key, self.rows)
+        return {name: times_in(self.table, name)[self.rows] for name in names}
+
+    def judge(self, column: str, scale: Scale) -> Profile | None:
+        """The column's profile, if this key says enough of it."""
+        if column in self.clocks:
+            return None
+        values, codes = scale.apply(self.table.column(column)[self.rows]), self.key.codes[self.rows]
+        trends = (Trend.fit(name, times, values, codes) for name, times in self.clocks.items())
+        profile = Profile.fit(self.table, column, self.key.codes, scale, next(filter(None, trends), None), self.seed)
+        return profile if profile and profile.typical < (TIGHT if self.is_coarse else WIDEST) else None
+
+
+def fit_keys(table: Table, seed: int) -> tuple[Key, ...]:
+    """Those that have only far levels come first, since what they account for is not judged again."""
+    candidates = [_Candidate(table, key, seed) for key in search.recurring(table)]
+    if not candidates:
+        return ()
+    merits = np.array([candidate.merit for candidate in candidates])
+    far_keys, judged = list[Key](), dict[int, list[Column]]()
+    for rank, at in enumerate(np.argsort(-merits.max(axis=0), kind="stable").tolist()):
+        name, best = table.names[at], int(merits[:, at].argmax())
+        if name in table.given or not (margin := search.margin_of(table.column(name), seed)):
+            continue
+        extremes = Extremes.of(table.column(name), margin)
+        far = [
+            extremes.far_levels(one.key, one.counts, one.merit[at] > TELLING and not one.is_coarse)
+            for one in candidates
+        ]
+        if merits[best, at] and rank < MOST_COLUMNS and (profile := candidates[best].judge(name, margin.scale)):
+            is_apart = np.isin(np.arange(len(profile.counts)), far[best]) | _holds_measures(profile)
+            judged.setdefault(best, []).append(Column(profile, *margin.shoulders, is_apart))
+            far = _beyond(candidates, far, best)
+        if len(far_keys) < MOST_COLUMNS:
+            far_keys += _far_key(candidates, far, name, margin)
+    return *far_keys, *(Key(candidates[at].key.name, candidates[at].key.labels, tuple(of)) for at, of in judged.items())
+
+
+def _holds_measures(profile: Profile) -> bool:
+    """Whether the levels are as unlike as the measures of a long table."""
+    low, high = profile.span
+    return profile.typical < TIGHT or (profile.scale.is_log and high - low > np.log(MIXED_UNITS))
+
+
+def _beyond(candidates: list[_Candidate], far: list[Ints], judge: int) -> list[Ints]:
+    """Each key's far levels, without those whose rows are all in far levels of the judge."""
+    is_left = ~np.isin(candidates[judge].key.codes, far[judge])
+    pairs = zip(candidates, far, strict=True)
+    return [levels[one.key.take(is_left).counts()[levels] > 0] if len(levels) else levels for one, levels in pairs]
+
+
+def _far_key(candidates: list[_Candidate], far: list[Ints], column: str, margin: Margin) -> list[Key]:
+    """The far levels of the key that has most rows in them, if any has."""
+    one, levels = max(zip(candidates, far, strict=True), key=lambda pair: int(pair[0].counts[pair[1]].sum()))
+    if not len(levels) or not (profile := Profile.fit(one.table, column, one.key.codes, margin.scale, None, one.seed)):
+        return []
+    kept = Column(profile.of_levels(levels), *margin.shoulders, np.ones(len(levels), np.bool_))
+    return [Key(one.key.name, tuple(one.key.labels[at] for at in levels.tolist()), (kept,))]

@@ -1,0 +1,148 @@
+"""What one column holds at each level of one key."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from askew.arrays import Array, Codes, Flags, Floats, Ints, ensure, expect, sample
+from askew.checks.keys.levels import Runs, prior_spreads, summarise, usual_distance
+from askew.checks.keys.scales import Scale, Trend
+from askew.checks.keys.tails import Tails
+from askew.findings import Range
+from askew.table.table import Table
+
+ALL, BUT_LOWEST, BUT_HIGHEST = range(3)  # Which of a level's fitted values stand behind its centre and spread.
+FEWEST_OTHERS = 2  # With one other row, there is no telling which of the two is odd.
+NORMAL = 2.5  # In spreads. A value this near its level is normal for it.
+NEAREST = 4.0  # In spreads. No nearer value is flagged, and no expected range reaches further.
+USUAL = 5.3  # The surprise at the ends of an expected range: one clean value in 200 lies past each.
+ROUNDING = 0.7  # The share of a column's step that every spread includes.
+LEAST_SPREAD = 0.03  # In widths. A level that never varied may still change a little.
+TAIL_ROWS = 8192  # The values that tails are fitted on. More would see further, and take longer.
+SPAN, SPAN_EDGE, MOST_EDGES = 0.01, 0.2, 50  # Mix-ups fall within this share of each end, and fade over so many widths.
+COMMONPLACE = 0.03  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
+DOUBT = 4.0  # The log odds against a mix-up where it would hardly show, which is
+FAINT_SPREADS, FAINT_DISTANCE = (0.45, 0.6), (0.0, 1.5)  # as levels get this wide, or the value this near, in widths.
+
+
+class Standing(NamedTuple):
+    """How some cells compare with the other rows of their levels, on the column's scale. NaN where there is none."""
+
+    value: Floats
+    centre: Floats
+    spread: Floats
+    distance: Floats
+    """From the centre, in spreads, with its sign."""
+    others: Ints
+
+    def take(self, rows: Array) -> "Standing":
+        return Standing._make(part[rows] for part in self)
+
+    @property
+    def is_judged(self) -> Flags:
+        return np.asarray((self.others >= FEWEST_OTHERS) & ~np.isnan(self.distance))
+
+    @property
+    def is_normal(self) -> Flags:
+        return np.asarray(np.abs(self.distance) < NORMAL)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A fitted row is judged without itself: each level is also summarised without its lowest value and without its
+    highest, and a cell that holds one of those is compared with the rest. The levels run along each last axis."""
+
+    column: str
+    scale: Scale
+    trend: Trend | None
+    width: float
+    """The spread of the whole column."""
+    span: tuple[float, float]
+    """Its range, but for the furthest values."""
+    counts: Ints
+    ends: Floats
+    """(2, levels): the lowest and highest value of each level, once the trend is allowed for, in the user's units."""
+    summaries: Floats
+    """(3, 2, levels): the centre and spread from ALL values, all BUT_LOWEST and all BUT_HIGHEST."""
+    tails: Tails
+    typical: float = 1.0
+    """The median spread of a row's level, in widths."""
+
+    @classmethod
+    def fit(cls, table: Table, column: str, codes: Codes, scale: Scale, trend: Trend | None, seed: int) -> Self | None:
+        """None unless the values that have a level vary. Every level up to the highest code must have a row."""
+        values = table.column(column)
+        scaled = scale.apply(values)
+        level_values = scaled - trend.effect(table) if trend else scaled
+        if np.isnan(level_values[codes >= 0]).all():
+            return None
+        runs = Runs.of(level_values, codes, int(codes.max()) + 1)
+        middle = float(np.median(runs.values))
+        usual = usual_distance(runs.values - middle)  # It is 0 where most values are one value.
+        width = usual or float(runs.values.std())
+        if not (LEAST_SPREAD * width) ** 2 > 0:
+            return None
+        least = np.maximum(ROUNDING * scale.step_at(runs.medians()), LEAST_SPREAD * width)
+        prior = np.maximum(prior_spreads(runs), least)
+        summaries = np.array([summarise(runs, prior, (middle, width), *drop) for drop in ((0, 0), (1, 0), (0, 1))])
+        summaries[:, 1] = np.maximum(summaries[:, 1], least)
+        ends = values[runs.order.take([runs.start, runs.stop - 1], mode="clip")]
+        low, high = np.nanquantile(scaled, [SPAN, 1 - SPAN]).tolist()
+        span = low - SPAN_EDGE * width, high + SPAN_EDGE * width
+        profile = cls(column, scale, trend, width, span, runs.counts, ends, summaries, Tails())
+        rows = runs.order[np.repeat(runs.counts > FEWEST_OTHERS, runs.counts)]
+        if not len(rows):
+            return profile
+        some = profile.standing(table, codes, rows[sample(len(rows), TAIL_ROWS, seed)])
+        room = np.array([some.centre - span[0], span[1] - some.centre]) / some.spread
+        typical = float(np.median(some.spread)) / width
+        could_show = usual and typical < FAINT_SPREADS[1] and np.mean(np.abs(some.distance) > NEAREST) < COMMONPLACE
+        tails = Tails.fit(some.distance, profile._mix_up_density(some), room, bool(could_show))
+        return replace(profile, tails=tails, typical=typical)
+
+    def of_levels(self, levels: Ints) -> Self:
+        kept = self.summaries[..., levels]
+        return replace(self, counts=self.counts[levels], ends=self.ends[:, levels], summaries=kept)
+
+    def standing(self, table: Table, codes: Codes, rows: Ints | slice = slice(None)) -> Standing:
+        """`codes` are the levels of all the table's rows."""
+        values, level = table.column(self.column)[rows], np.maximum(codes[rows], 0)
+        which = np.where(values == self.ends[0, level], BUT_LOWEST, ALL)
+        which[values == self.ends[1, level]] = BUT_HIGHEST
+        others = np.where(codes[rows] >= 0, self.counts[level] - (which != ALL), 0)
+        centre = np.where(others > 0, self.summaries[which, 0, level], np.nan)
+        if self.trend:
+            centre += self.trend.effect(table)[rows]
+        scaled, spread = self.scale.apply(values), self.summaries[which, 1, level]
+        return Standing(scaled, centre, spread, (scaled - centre) / spread, others)
+
+    def _mix_up_density(self, standing: Standing) -> Floats:
+        low, high = self.span
+        edges = np.maximum(low - standing.value, standing.value - high) / (SPAN_EDGE * self.width)
+        return np.asarray(standing.spread / (high - low) * np.exp(-edges.clip(0, MOST_EDGES)))
+
+    def surprise(self, standing: Standing, cut: float, tests: int) -> Floats:
+        """Of each cell as one of so many `tests`, or NaN. It passes the cut too where a mix-up is the likelier."""
+        found = self.tails.surprise(standing.distance) - np.log(tests)
+        far = standing.take(at := np.flatnonzero(np.abs(standing.distance) > NORMAL))
+        doubt = np.interp(np.abs(far.value - far.centre) / self.width, FAINT_DISTANCE, (DOUBT, 0))
+        doubt += np.interp(self.typical, FAINT_SPREADS, (0, DOUBT))
+        odds = self.tails.mix_up_odds(far.distance, self._mix_up_density(far)) - doubt
+        found[at] = np.minimum(np.maximum(found[at], cut + odds), cut * np.abs(far.distance) / NEAREST)
+        return np.where(standing.is_judged, np.maximum(found, 0), np.nan)
+
+    def expected(self, standing: Standing) -> Range:
+        low, high = -min(self.tails.below.reach(USUAL), NEAREST), min(self.tails.above.reach(USUAL), NEAREST)
+        return Range(*(self.scale.undo(standing.centre + standing.spread * end) for end in (0.0, low, high)))
+
+    def audit(self, levels: int) -> None:
+        ensure(levels > 0 and self.width > 0 and self.span[0] < self.span[1] and self.scale.shift >= 0)
+        expect(np.array([self.width, *self.span, self.typical, self.scale.shift]), 5)
+        expect(self.counts, levels)
+        expect(self.ends, 2, levels)
+        expect(self.summaries, 3, 2, levels)
+        expect(self.summaries[:, 1], 3, levels, positive=True)
+        self.tails.audit()
+        if self.trend:
+            self.trend.audit()

@@ -12,8 +12,8 @@ from askew.table.table import Table
 def judge(check: Check, table: Table, earlier: Sequence[Check], cut: float) -> tuple[Table, Floats]:
     """The table that a check should explain, and its surprise, once the `earlier` checks have had their say.
 
-    A row is heard again only if the cell most to blame is vouched for, or no number is to blame. Otherwise a blank
-    would hide the error of a cell that it predicts. The second hearing can only lower a surprise.
+    A row is cleared only if the cell most to blame is vouched for, or no number is to blame. Otherwise a blank would
+    hide the error of a cell that it predicts. The second hearing can only lower a surprise.
     """
     surprise = check.surprise(table)
     if not check.can_be_excused or not len(rows := np.flatnonzero(surprise > cut)):
@@ -24,15 +24,13 @@ def judge(check: Check, table: Table, earlier: Sequence[Check], cut: float) -> t
     if excused is flagged:
         return table, surprise
     is_blanked = {name: np.isnan(excused.column(name)) & ~np.isnan(flagged.column(name)) for name in table.names}
-    is_heard = np.any(list(is_blanked.values()), axis=0)
-    if is_heard.any():
-        culprits = check.explain(flagged, np.flatnonzero(is_heard)).culprits()
+    is_heard, second = np.any(list(is_blanked.values()), axis=0), np.nan_to_num(check.surprise(excused))
+    if len(cleared := np.flatnonzero(is_heard & (second <= cut))):
+        culprits = check.explain(flagged, cleared).culprits()
         for row, name in zip(culprits.row.tolist(), culprits.column.tolist(), strict=True):
             is_heard[row] = name not in is_blanked or is_blanked[name][row]
-    if not len(heard := np.flatnonzero(is_heard)):
-        return table, surprise
-    surprise[rows[heard]] = np.minimum(surprise[rows[heard]], np.nan_to_num(check.surprise(excused.take(heard))))
-    changed = {name: table.column(name).copy() for name, cells in is_blanked.items() if cells[heard].any()}
+    surprise[rows[is_heard]] = np.minimum(surprise[rows], second)[is_heard]
+    changed = {name: table.column(name).copy() for name, cells in is_blanked.items() if cells[is_heard].any()}
     for name, values in changed.items():
         values[rows[is_heard & is_blanked[name]]] = np.nan
     return table.with_numbers(changed), surprise

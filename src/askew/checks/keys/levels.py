@@ -9,6 +9,7 @@ from askew.arrays import Codes, Floats, Ints
 PRIOR_ROWS = 4.0  # The spread of like levels counts as this many of a level's own rows.
 USUAL_SHARE = 0.7  # This quantile of the distances from a centre is about one standard deviation, and outlasts ties.
 BAND_ROWS, MOST_BANDS = 300, 4  # Levels of like size share a prior spread, in bands of at least so many rows.
+OWN_BAND = 60  # A level with so many rows needs no help from others, which may be different measures.
 WINSOR = 3.0  # In prior spreads. A wild value widens its level's spread no more than one this far out.
 PEERS, PEER_SHARE, PEER_SPREADS = 2, 0.04, 2.5  # A value with so many beyond it is within this many spreads.
 MEDIAN_VARIANCE = 1.3  # Of a median over that of a mean, in small normal samples.
@@ -68,7 +69,10 @@ def prior_spreads(runs: Runs) -> Floats:
     band = np.empty(len(medians), np.int64)
     band[ranked] = np.maximum(rows_below - 1, 0) * bands // max(rows_below[-1], 1)
     band_of_row = np.repeat(band, runs.counts)
-    return np.array([usual_distance(deviations[band_of_row == at]) for at in range(bands)])[band]
+    prior = np.array([usual_distance(deviations[band_of_row == at]) for at in range(bands)])[band]
+    for level in np.flatnonzero(runs.counts >= OWN_BAND).tolist():
+        prior[level] = usual_distance(deviations[runs.start[level] : runs.stop[level]])
+    return np.asarray(prior)
 
 
 def summarise(runs: Runs, prior: Floats, whole: tuple[float, float], drop_low: int, drop_high: int) -> Floats:

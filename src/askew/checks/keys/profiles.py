@@ -7,7 +7,7 @@ import numpy as np
 
 from askew.arrays import Array, Codes, Flags, Floats, Ints, ensure, expect, sample
 from askew.checks.keys.levels import Runs, prior_spreads, summarise, usual_distance
-from askew.checks.keys.scales import Scale, Trend
+from askew.checks.keys.scales import LARGEST, Scale, Trend
 from askew.checks.keys.tails import Tails
 from askew.findings import Range
 from askew.table.table import Table
@@ -18,7 +18,8 @@ NORMAL = 2.5  # In spreads. A value this near its level is normal for it.
 NEAREST = 4.0  # In spreads. No nearer value is flagged, and no expected range reaches further.
 USUAL = 5.3  # The surprise at the ends of an expected range: one clean value in 200 lies past each.
 ROUNDING = 0.7  # The share of a column's step that every spread includes.
-LEAST_SPREAD = 0.03  # In widths. A level that never varied may still change a little.
+LEAST_SPREAD = 0.03  # A level that never varied may still change by this share of itself, or of the column's width.
+TINY = 1 / LARGEST  # Distances that are divided by a smaller spread could overflow.
 TAIL_ROWS = 8192  # The values that tails are fitted on. More would see further, and take longer.
 SPAN, SPAN_EDGE, MOST_EDGES = 0.01, 0.2, 50  # Mix-ups fall within this share of each end, and fade over so many widths.
 COMMONPLACE = 0.03  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
@@ -81,9 +82,11 @@ class Profile:
         middle = float(np.median(runs.values))
         usual = usual_distance(runs.values - middle)  # It is 0 where most values are one value.
         width = usual or float(runs.values.std())
-        if not (LEAST_SPREAD * width) ** 2 > 0:
+        if width < TINY:
             return None
-        least = np.maximum(ROUNDING * scale.step_at(runs.medians()), LEAST_SPREAD * width)
+        medians = runs.medians()
+        size = np.minimum(width, 1.0 if scale.is_log else np.abs(medians))
+        least = np.maximum(ROUNDING * scale.step_at(medians), np.maximum(LEAST_SPREAD * size, TINY))
         prior = np.maximum(prior_spreads(runs), least)
         summaries = np.array([summarise(runs, prior, (middle, width), *drop) for drop in ((0, 0), (1, 0), (0, 1))])
         summaries[:, 1] = np.maximum(summaries[:, 1], least)

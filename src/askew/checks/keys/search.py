@@ -107,7 +107,7 @@ def likeness(table: Table, key: Category, seed: int) -> Floats:
     own = sample(len(rows), PAIRS, seed)
     level = key.codes[rows[own]]
     start, size = np.searchsorted(key.codes[rows], level), counts[level]
-    peer: Ints = start + (own - start + random.integers(1, size)) % size
+    peer = (start + (own - start + random.integers(1, size)) % size).astype(np.int64)
     stranger = random.integers(len(rows), size=len(own))
     value, near, far = (stack(table.numbers, rows[at]).clip(-LARGEST, LARGEST) for at in (own, peer, stranger))
     gain = np.sign(np.abs(value - far) - np.abs(value - near))

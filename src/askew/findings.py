@@ -200,8 +200,11 @@ class Findings:
         """Strangest row first, given each entry's row score; within a row, the most to blame first."""
         return replace(self, score=score).take(np.lexsort((-self.blame, self.row, -score)))
 
-    def reasons(self, dates: Collection[str] = ()) -> list[str]:
-        """A sentence for each entry. Values of the columns in `dates` are seconds since 1970."""
+    def reasons(self, dates: Collection[str] = (), codes: Collection[str] = ()) -> list[str]:
+        """A sentence for each entry. Values of the columns in `dates` are seconds since 1970.
+
+        Those of the columns in `codes` are names, and are shown in full.
+        """
         parts = (self.column, self.value, self.low, self.high, self.context, self.remark, self.text)
         sentences = []
         for column, value, low, high, context, remark, text in zip(*(part.tolist() for part in parts), strict=True):
@@ -214,6 +217,7 @@ class Findings:
                 shown, span = wording.moment(value), f"{wording.moment(low)} to {wording.moment(high)}"
             else:
                 shown, span = wording.against(value, low, high)
+                shown = f"{value:.0f}" if column in codes and value.is_integer() else shown
             sentences.append(f"{column} = {shown}{span and ', expected '}{span}{context}.{remark and ' '}{remark}")
         told = zip(self.problem.tolist(), self.remark.tolist(), sentences, strict=True)
         return [remark if problem.remark_is_reason else sentence for problem, remark, sentence in told]

@@ -15,7 +15,7 @@ from askew.methods.found import Found
 from askew.methods.outcome import Outcome
 from askew.report import records, text
 from askew.report.summary import Summary, notes_on, summarise
-from askew.table.layout import Names
+from askew.table.layout import Names, every_role
 
 
 class Result:
@@ -67,6 +67,11 @@ class Result:
     def details(self) -> Mapping[str, Any]:
         """What the method learnt. With `by`, one such mapping for each group."""
         return self._found.details()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Each column's role: "quantity", "label", "key", "identifier", "time", "angle" or "text"."""
+        return {name: role.value for name, role in every_role(self._found.sample, self._outcome.layout).items()}
 
     @property
     def notes(self) -> list[str]:

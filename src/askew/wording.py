@@ -55,7 +55,7 @@ def against(value: float, low: float, high: float) -> tuple[str, str]:
     value, low, high = float(value), float(low), float(high)
     if math.isnan(low) or math.isnan(high):
         return number(value, 12), ""
-    width = high - low
+    width = abs(high - low)  # A range of directions may pass north, from 340 to 40.
     size = width if 0 < width < math.inf else next((abs(x) for x in (low, high) if 0 < abs(x) < math.inf), 1) / 1e4
     power = math.floor(math.log10(max(size, 1e-300))) - 1
     for _ in range(16):

@@ -11,7 +11,7 @@ from askew.errors import AskewError
 from askew.methods import registry
 from askew.methods.protocol import Method
 from askew.reading import Reading
-from askew.table.dataset import Dataset
+from askew.table.dataset import Dataset, label
 from askew.table.loading import load
 from askew.wording import Typed
 
@@ -85,9 +85,17 @@ def _plain(name: str, value: Any, known: Iterable[str]) -> Any:
     if name in _NAMES:
         names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         return [part for one in names for part in (one.split_for(set(known)) if isinstance(one, Typed) else [str(one)])]
+    if name == "placeholders" and isinstance(value, Mapping):
+        value = {column: _plain_placeholders(some) for column, some in value.items()}
     if isinstance(value, Mapping):
         value = {str(key): item for key, item in value.items()}
     return json.loads(to_json({name: value}))[name]
+
+
+def _plain_placeholders(some: Any) -> list[str]:
+    """The same whether they were typed at the command line or given as numbers."""
+    values = some if isinstance(some, Iterable) and not isinstance(some, str) else [some]
+    return sorted(label(_plain_value(value) if hasattr(value, "tolist") else value) for value in values)
 
 
 @dataclass(frozen=True)

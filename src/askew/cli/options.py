@@ -72,6 +72,14 @@ class Choice:
         Names,
         Option(metavar="NAME=LOW:HIGH", help="A column's possible values. Either end may be empty. Repeatable."),
     ] = None
+    roles: Annotated[
+        Names,
+        Option(metavar="NAME=ROLE", help="A column's role: quantity, label, key, identifier, time, angle or text."),
+    ] = None
+    placeholders: Annotated[
+        Names,
+        Option(metavar="NAME=A,B", help="The values that stand for missing in a column. NAME= says that none does."),
+    ] = None
     top: Annotated[int | None, Option(help="Flag this many of the highest scores.")] = None
     contamination: Annotated[float | None, Option(help="Flag this share of the highest scores.")] = None
     random_state: Annotated[int | None, Option(help="Seed for methods that draw samples. Default 0.")] = None
@@ -81,7 +89,32 @@ class Choice:
         """Those that were given."""
         names = {name: typed(getattr(self, name)) for name in ("columns", "ignore", "given", "by")}
         chosen = vars(self) | names | {"limits": read_limits(self.limits), "time": self.time and Typed(self.time)}
+        chosen |= {"roles": read_roles(self.roles), "placeholders": read_placeholders(self.placeholders)}
         return {name: value for name, value in chosen.items() if value is not None}
+
+
+def read_roles(values: Names) -> dict[str, str] | None:
+    roles = {}
+    for value in values or ():
+        pairs = re.findall(r"([^=]+)=([^=,]*)(?:,|$)", value)
+        if ",".join(map("=".join, pairs)) != value.rstrip(",") or not pairs:
+            raise AskewError(f'Cannot read --roles "{value}". Write it as ward=label, or ward=label,card=key.')
+        roles |= {name.strip(): role.strip() for name, role in pairs}
+    return roles or None
+
+
+def read_placeholders(values: Names) -> dict[str, list[float | str]] | None:
+    """In `age=98,99,fee=`, each value belongs to the last name before it."""
+    placeholders: dict[str, list[float | str]] = {}
+    for value in values or ():
+        name = ""
+        for part in [value] if value.count("=") == 1 else value.split(","):
+            if "=" in part:
+                name, _, part = part.rpartition("=")
+            if not name.strip():
+                raise AskewError(f'Cannot read --placeholders "{value}". Write it as age=98,99, or fee= for none.')
+            placeholders.setdefault(name.strip(), []).extend(Typed(part).split_for())
+    return placeholders or None
 
 
 def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:

@@ -41,4 +41,7 @@ class Fitted:
         clock = [layout.time] if isinstance(layout.time, str) else []
         ensure({*names, *layout.by, *clock} <= self.kinds.keys() and len(names) == len(set(names)))
         ensure(all(self.kinds[name] in ("number", "time") for name in (*layout.numbers, *layout.limits)))
+        ensure(layout.circles.keys() <= {*layout.numbers} and layout.placeholders.keys() <= self.kinds.keys())
+        for name, codes in layout.placeholders.items():
+            ensure(all(isinstance(code, str) == (self.kinds[name] == "text") for code in codes))
         self.model.audit(layout)

@@ -11,9 +11,11 @@ import numpy as np
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
 from askew.errors import AskewError, require_count, require_number
-from askew.findings import IMPOSSIBLE, TEXT_AMONG_NUMBERS, ColumnChange, Event, Findings
+from askew.findings import BAD_FIT, IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event, Findings
+from askew.methods import role_notes
 from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model, Scores
+from askew.table.angles import CIRCLE
 from askew.table.dataset import Dataset
 from askew.table.layout import OPEN, Impossible, Layout
 from askew.table.roles import Holds
@@ -149,21 +151,8 @@ class Outcome:
         """Findings for `rows`, which rise, whether they were flagged or not."""
         by_method = rows[self.scores.flags[rows] | ~np.isin(rows, self._impossible_rows)]
         parts = [self.model.explain(self.table, by_method)] if len(by_method) else []
-        for column, where, values, limits in self.impossible:
-            wanted, limited = np.isin(where, rows), limits != OPEN
-            parts.append(
-                Findings.of(
-                    where[wanted],
-                    column=column,
-                    value=values[wanted],
-                    low=limits[0] if limited else np.nan,
-                    high=limits[1] if limited else np.nan,
-                    blame=np.inf,
-                    cause=np.where(np.isinf(values[wanted]), "processing", "unknown"),
-                    problem=IMPOSSIBLE,
-                    remark="That is outside its limits." if limited else "Probably a division by zero.",
-                )
-            )
+        parts = [_in_degrees(found, self.dataset, self.layout) for found in parts]
+        parts += [_set_aside(cells, rows) for cells in self.impossible]
         for column, where, texts in self._strays:
             wanted = np.isin(where, rows)
             words = {"cause": "entry", "problem": TEXT_AMONG_NUMBERS, "remark": "It is not a number."}
@@ -194,24 +183,63 @@ class Outcome:
         return frozenset(name for name in self.layout.numbers if self.dataset.kinds[name] == "time")
 
     def reasons(self, findings: Findings) -> list[str]:
-        return findings.reasons(self.dates)
+        return findings.reasons(self.dates, self.layout.codes)
+
+    def _blamed(self) -> set[str]:
+        return set(self.shown.column[~self.shown.has(PLACEHOLDER, IMPOSSIBLE)].tolist()) if self.count else set()
+
+    def _has_only_flags(self) -> bool:
+        if Holds.TWO_VALUES in self.layout.skipped.values():
+            return True
+        labels = self.table.categories
+        return bool(labels) and not any(one.is_text or len(one.labels) > 2 for one in labels)
 
     @cached_property
     def notes(self) -> list[str]:
         notes = [*self.dataset.notes, *self.model.notes(), *self._series_hint()]
-        reasons: dict[str, list[str]] = {}
-        for name, why in self.layout.skipped.items():
-            reasons.setdefault(why, []).append(name)
-        if reasons:
-            skipped = "; ".join(f"{wording.listed(names, most=30)} ({why})" for why, names in reasons.items())
-            notes.append(f"Skipped: {skipped}.")
-        if not self.layout.numbers and not any(category.is_text for category in self.table.categories):
+        notes += role_notes.on_guesses(self.dataset, self.layout, self._blamed)
+        notes += role_notes.on_skipped(self.layout, self.method.reads_labels and not self.layout.time)
+        if not self.layout.numbers and self._has_only_flags():
             notes.append(
                 "A column of two values is a category, whose rarer value is no outlier. Name it in columns to judge it."
             )
         if self.is_check and (extra := [name for name in self.dataset.kinds if name not in self.fitted.kinds]):
             notes.append(f"Not in the baseline, so not judged: {wording.listed(extra)}.")
         return notes
+
+
+def _set_aside(cells: Impossible, rows: Ints) -> Findings:
+    """The findings, within some rows, on cells that the method never saw."""
+    wanted, code = np.isin(cells.rows, rows), cells.placeholder
+    told: dict[str, Any]
+    if code is not None:
+        told = {"problem": PLACEHOLDER, "cause": "processing", "remark": "It is stated to mean missing."}
+        told |= {"text": code, "subject": f'"{code}"'} if isinstance(code, str) else {"subject": wording.number(code)}
+    else:
+        told = {"problem": IMPOSSIBLE, "cause": np.where(np.isinf(cells.values[wanted]), "processing", "unknown")}
+        if cells.limits == OPEN:
+            told |= {"remark": "Probably a division by zero."}
+        else:
+            told |= {"remark": "That is outside its limits.", "low": cells.limits[0], "high": cells.limits[1]}
+    return Findings.of(cells.rows[wanted], column=cells.column, value=cells.values[wanted], blame=np.inf, **told)
+
+
+def _in_degrees(found: Findings, dataset: Dataset, layout: Layout) -> Findings:
+    """With angles as the user wrote them. A range runs clockwise, so it may pass north: 340 to 40."""
+    for name, circle in layout.circles.items():
+        found = found.take(np.arange(len(found)))  # A copy, to write in.
+        own = found.column == name
+        written = dataset.numbers(name)[found.row]
+        # A slip of the pen explains only the number that was written.
+        moved = own & (written != found.value) & ((found.cause == "entry") | (found.cause == "measurement"))
+        found.cause[moved], found.remark[moved], found.suggestion[moved] = "unknown", "", np.nan
+        found.problem[moved], found.value[own] = BAD_FIT, written[own]
+        is_arc = own & (found.high - found.low < CIRCLE)
+        for values in (found.low, found.high):
+            values[is_arc] = circle.rolled(values[is_arc])
+        for values in (found.expected, found.suggestion):
+            values[own] = circle.rolled(values[own])
+    return found
 
 
 def _changed_cells(table: Table, change: ColumnChange) -> Flags:

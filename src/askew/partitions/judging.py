@@ -27,7 +27,7 @@ from askew.partitions.tables import TableMaker
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Selection
-from askew.table.roles import Holds
+from askew.table.roles import Holds, of_two_values
 from askew.table.table import Table
 
 SCORES_KEPT = 25_000_000  # Rows. The scores of more are worked out again if they are asked for.
@@ -68,6 +68,9 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
         doubtful = tuple(few) if sample.rows < sample.origin.population and not known else ()
         found = _digest(judged, judge, method, sample, doubtful)
         roles = {name: BY_COUNT[len(some)] for name, some in found.levels.items()}
+        for name, some in found.levels.items():
+            if few[name] == Holds.CONSTANT and roles[name] == Holds.TWO_VALUES:
+                roles[name] = of_two_values(some, 1, sample.rows)  # The second is too rare to be in the sample.
         known = {name: role for name, role in roles.items() if role not in (few[name], Holds.NOTHING)}
         if not known or arrange(layout.Columns(sample, known), method, selection) == chosen:
             break

@@ -1,29 +1,33 @@
 """Decide what each column is for, and draw a table from a dataset accordingly."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from askew import wording
-from askew.arrays import Floats, Ints, frozen, numbered
+from askew.arrays import Flags, Floats, Ints, frozen, numbered
 from askew.errors import AskewError
 from askew.kernels import threads
 from askew.kernels.columns import has_infinity
-from askew.table import roles
-from askew.table.dataset import Dataset, Kind
+from askew.table import hints, roles, stated
+from askew.table.angles import Circle
+from askew.table.dataset import Dataset, Kind, label
 from askew.table.roles import ROLES, Holds
+from askew.table.stated import Placeholders, Roles, Values
 from askew.table.strings import Strings
-from askew.table.table import Category, Role, Table
+from askew.table.table import MISSING, Category, Role, Table
 from askew.table.times import Times
 from askew.wording import Typed
 
 Names: TypeAlias = str | int | Iterable[str | int] | None
 Limits: TypeAlias = Mapping[Any, tuple[float | None, float | None]]
 OPEN = (-math.inf, math.inf)
+FEW_KEYS = 100  # A key in words with no more values than this also serves the statistics, as a label does.
+_MEASURED = (Role.QUANTITY, Role.ANGLE)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Selection:
     by: Names = None
     limits: Limits | None = None
     time: str | bool | None = None
+    roles: Roles | None = None
+    placeholders: Placeholders | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,17 @@ class Layout:
     time: str | bool = False
     """For a series: its time column, or True."""
     roles: Mapping[str, Role] = field(default_factory=dict)
+    """Of the columns that the method may read."""
+    stated_roles: Mapping[str, Role] = field(default_factory=dict)
+    placeholders: Mapping[str, Values] = field(default_factory=dict)
+    """All that some columns have, as the user stated."""
+    circles: Mapping[str, Circle] = field(default_factory=dict)
+    """For each column of degrees."""
+
+    @property
+    def codes(self) -> frozenset[str]:
+        """The columns whose numbers are names, and so are shown whole and without separators."""
+        return frozenset(name for name, role in self.roles.items() if role not in _MEASURED)
 
     def needs(self, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
         """The columns that are used, in the order of `kinds`. Any kind of column can serve as "text"."""
@@ -62,12 +79,13 @@ class Layout:
 
 
 class Impossible(NamedTuple):
-    """The infinite values of one column, and those outside its limits."""
+    """The infinite values of one column and those outside its limits, or else the cells of one stated placeholder."""
 
     column: str
     rows: Ints
     values: Floats
     limits: tuple[float, float]
+    placeholder: float | str | None = None
 
 
 class Columns:
@@ -78,15 +96,30 @@ class Columns:
         self.dataset, self.holds = dataset, dict(known or {})
         self._numbers: dict[str, Floats] = {}
         self._times: dict[str, Times] = {}
+        self.placeholders: Mapping[str, Values] = {}
+        """These read as missing. They are set before any column is read."""
         self._strings: dict[str, Strings | None] = {}
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
-            self._numbers[name] = self.dataset.numbers(name)
+            values = self.dataset.numbers(name)
+            if codes := self.placeholders.get(name):
+                values = frozen(np.where(np.isin(values, codes), np.nan, values))
+            self._numbers[name] = values
         return self._numbers[name]
 
     def category(self, name: str) -> Category:
-        return self.dataset.category(name)
+        category = self.dataset.category(name)
+        if not (codes := self.placeholders.get(name)):
+            return category
+        is_code = np.any([self.holding(name, code) for code in codes], axis=0)
+        return replace(category, codes=np.where(is_code, np.int32(MISSING), category.codes)).compact()
+
+    def holding(self, name: str, value: float | str) -> Flags:
+        """Which rows have a value in a column."""
+        if isinstance(value, float) and self.dataset.kinds[name] == "number":
+            return np.asarray(self.dataset.numbers(name) == value)
+        return np.asarray(self.dataset.category(name).recoded((label(value),)) == 0)
 
     def strings(self, name: str) -> Strings | None:
         if name not in self._strings and self.dataset.kinds[name] == "text":
@@ -116,25 +149,69 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     clock = _clock(dataset, selection.time)
     _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by, "time": clock})
     limits = {dataset.find(name): _limit(dataset, name, ends) for name, ends in (selection.limits or {}).items()}
+    stated_roles = stated.roles(dataset, selection.roles)
+    codes = stated.placeholders(dataset, selection.placeholders)
+    source.placeholders = {name: some for name, some in codes.items() if name not in ignore}
     spoken_for = {*ignore, *given, *by, *clock}
     rest = [name for name in dataset.kinds if name not in spoken_for] if selection.columns is None else []
     holds = {name: _guess(source, name, with_labels, bool(selection.time)) for name in rest}
-    holds |= {name: _as_named(dataset, name, with_labels) for name in (*named, *given)}
+    holds |= {name: _as_named(dataset, name, with_labels) for name in named if name not in stated_roles}
+    holds |= {name: _as_context(source, name) for name in given}
+    holds |= {name: stated.HOLDS[role] for name, role in stated_roles.items() if name in (*holds, *named)}
     judged = {name: held for name, held in holds.items() if name not in given}
-    if Holds.QUANTITIES not in judged.values():
-        holds |= dict.fromkeys(_last_resort(dataset, judged), Holds.QUANTITIES)
-    numbers = tuple(name for name, held in holds.items() if ROLES.get(held) == Role.QUANTITY)
-    labels = tuple(name for name, held in holds.items() if with_labels and ROLES.get(held) == Role.LABEL)
+    if not {Holds.QUANTITIES, Holds.ANGLES}.intersection(judged.values()):
+        guessed = {name: held for name, held in judged.items() if name not in stated_roles}
+        holds |= dict.fromkeys(_last_resort(dataset, guessed, with_labels), Holds.QUANTITIES)
+    found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
+    numbers = tuple(name for name, role in found.items() if role in _MEASURED)
+    labels = tuple(name for name, role in found.items() if with_labels and _is_context(dataset, name, role))
     used = {*numbers, *labels}
     skipped = {name: held for name, held in holds.items() if name not in used}
-    if not {*used, *limits} - {*given} and Holds.TWO_VALUES not in judged.values():
+    # The method that reads labels has checks for every role.
+    judgeable = {*(found if with_labels else numbers), *limits, *(name for name in codes if codes[name])}
+    if not judgeable - {*given} and Holds.TWO_VALUES not in judged.values():
         why = wording.listed(f"{name} ({held})" for name, held in skipped.items())
         raise AskewError(
             f"{dataset.origin.name or 'The data'} has no column to judge{why and ': '}{why}. "
             "Give at least one column of numbers."
         )
-    found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
-    return Layout(numbers, labels, given, by, limits, skipped, clock[0] if clock else bool(selection.time), found)
+    return Layout(
+        numbers,
+        labels,
+        given,
+        by,
+        limits,
+        skipped,
+        clock[0] if clock else bool(selection.time),
+        found,
+        stated_roles=stated_roles,
+        placeholders=source.placeholders,
+        circles={name: Circle.fit(source.numbers(name)) for name in numbers if found[name] == Role.ANGLE},
+    )
+
+
+def every_role(dataset: Dataset, layout: Layout) -> dict[str, Role]:
+    """The role of each column, including those that the method had no use for."""
+    source = Columns(dataset)
+    known = {name: role for name, role in layout.roles.items() if layout.skipped.get(name) != Holds.TEXT}
+    known |= {layout.time: Role.TIME} if isinstance(layout.time, str) else {}
+    known |= layout.stated_roles
+
+    def role(name: str) -> Role:
+        held = _guess(source, name, with_labels=True, is_series=False)
+        if held == Holds.INDEX:
+            return Role.IDENTIFIER
+        guessed = ROLES.get(held, Role.QUANTITY if dataset.kinds[name] == "number" else Role.TEXT)
+        return Role.LABEL if name in layout.by and guessed != Role.KEY else guessed
+
+    return {name: known.get(name) or role(name) for name in dataset.kinds}
+
+
+def _is_context(dataset: Dataset, name: str, role: Role) -> bool:
+    """Whether the statistics take a column as a category."""
+    if role == Role.KEY and dataset.kinds[name] == "text":
+        return dataset.count_distinct(name)[0] <= FEW_KEYS
+    return role == Role.LABEL
 
 
 def _clock(dataset: Dataset, time: str | bool | None) -> tuple[str, ...]:
@@ -153,12 +230,21 @@ def _as_named(dataset: Dataset, name: str, with_labels: bool) -> Holds:
     return Holds.LABELS if kind == "text" else Holds.QUANTITIES
 
 
-def _last_resort(dataset: Dataset, holds: Mapping[str, Holds]) -> list[str]:
+def _as_context(source: Columns, name: str) -> Holds:
+    held = _guess(source, name, with_labels=True, is_series=False)
+    return held if held in (Holds.KEYS, Holds.CODES, Holds.ANGLES) else _as_named(source.dataset, name, True)
+
+
+def _last_resort(dataset: Dataset, holds: Mapping[str, Holds], with_labels: bool) -> list[str]:
     """The columns to judge as numbers where there is no other."""
-    spare = (Holds.COUNTER, Holds.IDENTIFIERS, Holds.TIMES)
+    spare = (Holds.COUNTER, Holds.IDENTIFIERS, Holds.KEYS, Holds.CODES, Holds.TIMES, Holds.CLOCK_TIMES)
     names = [name for name, held in holds.items() if held in spare and dataset.kinds[name] != "text"]
+    if with_labels:
+        # The checks have a use for every role, so only a lone column of numbers is taken as meant to be measured.
+        is_alone = len(dataset.kinds) == 1 and all(dataset.kinds[name] == "number" for name in names)
+        return [name for name in names if is_alone and hints.of_code(hints.words(name)) == hints.Hint.NONE]
     # Years in a row look like a counter too, and say more than one that is named as such.
-    return [name for name in names if not roles.is_named_as_a_key(name)] or names
+    return [name for name in names if not hints.is_named_as_a_key(name)] or names
 
 
 def _check_apart(lists: dict[str, tuple[str, ...]]) -> None:
@@ -185,14 +271,14 @@ def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Ho
     match source.dataset.kinds[name]:
         case "number":
             if name not in source.holds:
-                source.holds[name] = roles.of_numbers(name, source.numbers(name), source.dataset.origin.population)
-            if is_series and source.holds[name] == Holds.QUANTITIES and roles.is_part_of_date(name):
+                source.holds[name] = roles.of_numbers(name, source.numbers(name), source.dataset)
+            if is_series and source.holds[name] == Holds.QUANTITIES and hints.is_part_of_date(name):
                 return Holds.PART_OF_DATE
             return source.holds[name]
         case "time":
             return Holds.TIMES
         case "text" if with_labels:
-            return roles.of_text(*source.dataset.count_distinct(name))
+            return roles.of_text(name, source.dataset)
         case "text":
             return Holds.TEXT
     return Holds.OTHER
@@ -200,7 +286,7 @@ def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Ho
 
 def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
     """The table for a method, and the impossible values that were kept out of it."""
-    dataset = source.dataset
+    dataset, source.placeholders = source.dataset, layout.placeholders
     two_valued = [name for name in layout.categories if dataset.kinds[name] == "number"]
     two_valued += [
         name for name, why in layout.skipped.items() if why == Holds.TWO_VALUES and dataset.kinds.get(name) == "number"
@@ -217,6 +303,8 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         return Impossible(name, np.flatnonzero(wrong), column[wrong], (low, high))
 
     impossible = [found for found in threads.each(screen, names, dataset.rows * len(names) / 8) if found]
+    impossible += _stated_placeholders(source)
+    values |= {name: frozen(circle.unrolled(values[name])) for name, circle in layout.circles.items()}
     table = Table(
         dataset.rows,
         layout.numbers,
@@ -228,8 +316,16 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         dataset.origin.population,
         {name: role for name, role in layout.roles.items() if name in dataset.kinds},
         converter=source,
+        stated=frozenset(layout.placeholders),
     )
     return table, impossible
+
+
+def _stated_placeholders(source: Columns) -> Iterator[Impossible]:
+    for name, codes in source.placeholders.items():
+        for code in codes if name in source.dataset.kinds else ():
+            rows = np.flatnonzero(source.holding(name, code))
+            yield Impossible(name, rows, np.full(len(rows), np.nan if isinstance(code, str) else code), OPEN, code)
 
 
 def groups_of(source: Columns, names: Iterable[str]) -> Category:

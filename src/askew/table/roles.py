@@ -1,11 +1,15 @@
-"""Tell measurements from counters, identifiers, timestamps and yes-or-no columns."""
+"""Tell from its values what a column holds: measurements, codes, keys, identifiers, times or text."""
 
-import re
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 import numpy as np
 
 from askew.arrays import Floats
+from askew.table import angles, hints
+from askew.table.codes import WILD, WholeNumbers
+from askew.table.dataset import Dataset
+from askew.table.hints import Hint
 from askew.table.table import Role
 
 
@@ -18,11 +22,16 @@ class Holds(StrEnum):
     NOTHING = "empty"
     COUNTER = "a row counter"
     IDENTIFIERS = "an identifier"
+    KEYS = "a key"
+    CODES = "codes"
     INDEX = "the index"
     TIMES = "a timestamp"
+    CLOCK_TIMES = "a time of day"
     PART_OF_DATE = "part of the date"
+    ANGLES = "degrees"
     LABELS = "category"
     TEXT = "text"
+    FREE_TEXT = "free text"
     OTHER = "neither numbers nor text"
 
 
@@ -31,85 +40,128 @@ ROLES = {
     Holds.CONSTANT: Role.QUANTITY,
     Holds.TWO_VALUES: Role.LABEL,
     Holds.LABELS: Role.LABEL,
+    Holds.CODES: Role.LABEL,
+    Holds.KEYS: Role.KEY,
     Holds.COUNTER: Role.IDENTIFIER,
     Holds.IDENTIFIERS: Role.IDENTIFIER,
     Holds.TIMES: Role.TIME,
+    Holds.CLOCK_TIMES: Role.TIME,
+    Holds.ANGLES: Role.ANGLE,
     Holds.TEXT: Role.TEXT,
+    Holds.FREE_TEXT: Role.TEXT,
 }
 
-FEW_LABELS = 20  # So few distinct words are labels, however short the table.
+FEW_LABELS = 20  # So few distinct values are labels, however short the table.
+MOST_LABELS = 1_000  # More different words than this name things, and the statistics would be slow on them.
+RECURRING = 0.75  # A key has at most this many distinct values for each row. An identifier has only a few repeats.
+SENTENCE = 3  # Words in the average cell from which text that does not recur is free text.
 PROBE = 24  # Most columns give themselves away in this many values.
-_IDENTIFIER = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "ssn", "iban", "isbn", "sku", "fips", "pk"}
-_PLACES = {"district", "tract", "county", "precinct", "ward", "region", "store", "branch", "firm", "school"}
-_IDENTIFIER_IF_DISTINCT = {"number", "no", "nr", "num", "key", "ref", "phone", "account", "serial"}
-_GLUED = re.compile(
-    r".*code|(cust|user|emp|order|item|prod|store|case|pat|subj|person|hh|house|fam|sch|firm|acc)[a-z]*id"
-)
-_COUNTER = {"rownames", "row", "rowid", "index", "idx", "unnamed", "obs", "seq"}
-_TIME = {"time", "timestamp", "date", "datetime", "ts", "epoch", "at"}
-_CALENDAR = {"year", "quarter", "month", "week", "day", "hour", "minute", "of", "the"}
-_CALENDAR |= {"weekday", "wday", "yday", "mday", "dow", "doy", "dayofweek", "dayofyear"}
+RARE, RARE_ROWS = 0.02, 3  # The rarer of two values is a wild one, and no label, up to this share or so many rows.
+FLAG_STEP = 2  # The two values of a flag are whole and no further apart than this: 0 and 1, 1 and 2, -1 and 1.
+LONG_ENOUGH = 50  # Rows from which rising all the way, or counting in nearly every step, is no accident.
+SERIAL = 1e14  # Whole numbers of 15 digits and more count nothing that is known to the last digit.
+EXACT = 2.0**53  # Past this, a float cannot tell one whole number from the next.
 _YEAR_2000, _YEAR_2050 = 0.946e9, 2.525e9
 
 
-def words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def of_numbers(name: str, values: Floats, population: int = 0) -> Holds:
-    """`values` may be a sample of a larger `population`."""
-    probe = {value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0}
-    named = words(name)
-    if len(probe) > 2 and not all(value.is_integer() for value in probe) and not _TIME.intersection(named):
+def of_numbers(name: str, values: Floats, dataset: Dataset) -> Holds:
+    """`values` are those of the dataset's column, with any stated placeholders missing."""
+    probed = [value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0]
+    named, is_varied = hints.words(name), len(set(probed)) > 2
+    is_fractional = sum(not value.is_integer() for value in probed) > 1
+    if is_varied and is_fractional and not (hints.of_time(named) or hints.of_direction(named)):
         return Holds.QUANTITIES
     finite = np.isfinite(values)
     present = values if finite.all() else values[finite]
     if not len(present):
         return Holds.NOTHING if np.isnan(values).all() else Holds.CONSTANT
     low, high = float(present.min()), float(present.max())
+    if _is_timestamp(named, present) and is_varied:
+        return Holds.TIMES
+    if dataset.is_integer(name) and _are_serial_numbers(present, probed):
+        return _by_recurrence(*dataset.count_distinct(name))
     if low == high:
         return Holds.CONSTANT
-    if len(probe) <= 2 and ((present == low) | (present == high)).all():
-        return Holds.TWO_VALUES
-    if _is_timestamp(named, present, low, high):
-        return Holds.TIMES
-    slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
-    consecutive = len(present) == len(values) and abs(high - low + 1 - max(population, len(values))) <= slack
-    last = named[-1] if named else ""
-    # "district" numbers the districts, but "per_district" and "miles_to_store" measure something.
-    is_key = last in _IDENTIFIER or (last in _PLACES and len(named) == 1) or "id" in named[:1] or _GLUED.fullmatch(last)
-    if not (consecutive or is_key or last in _IDENTIFIER_IF_DISTINCT | _COUNTER or not name):
+    if not is_varied and (lows := np.count_nonzero(present == low)) + np.count_nonzero(present == high) == len(present):
+        return of_two_values((low, high), min(lows, len(present) - lows), len(present))
+    if hints.of_direction(named) and angles.wraps(present):
+        return Holds.ANGLES
+    if is_fractional:
         return Holds.QUANTITIES
-    if (present != np.floor(present)).any():
-        return Holds.QUANTITIES
-    if is_key:
-        return Holds.COUNTER if consecutive else Holds.IDENTIFIERS
-    if (np.diff(np.sort(present)) == 0).any():
-        return Holds.QUANTITIES
-    if consecutive or (len(named) <= 1 and last not in _IDENTIFIER_IF_DISTINCT):
+    if len(present) == len(values) and _is_counter(name, values, high - low, dataset.origin.population):
         return Holds.COUNTER
-    return Holds.IDENTIFIERS if last in _IDENTIFIER_IF_DISTINCT else Holds.QUANTITIES
+    # The columns of an array have no names, and are taken to be the measurements that they nearly always are.
+    return _of_whole_numbers(named, present) if named and dataset.is_named else Holds.QUANTITIES
 
 
-def _is_timestamp(named: list[str], values: Floats, low: float, high: float) -> bool:
+def of_two_values(pair: Collection[float], rarer: int, rows: int) -> Holds:
+    """A flag, or a nearly constant quantity with a wild value in `rarer` of its rows."""
+    low, high = sorted(pair)
+    is_flag = low.is_integer() and high.is_integer() and high - low <= FLAG_STEP
+    is_wild = rarer <= max(RARE_ROWS, RARE * rows) and rarer < rows / 10
+    return Holds.QUANTITIES if is_wild and not is_flag else Holds.TWO_VALUES
+
+
+def _of_whole_numbers(named: list[str], values: Floats) -> Holds:
+    is_whole = values == np.floor(values)
+    if is_whole.mean() < 1 - WILD:
+        return Holds.QUANTITIES
+    hint, shape = hints.of_code(named), WholeNumbers(values if is_whole.all() else values[is_whole])
+    if hint == Hint.NONE and shape.are_clock_times(hints.of_time(named)):
+        return Holds.CLOCK_TIMES
+    is_borne_out = hint == Hint.CODE or (hint == Hint.MAY_BE_CODE and shape.may_be_codes())
+    if not (is_borne_out or shape.are_codes(may_be_units=not hints.of_progress(named))):
+        return Holds.QUANTITIES
+    return _by_recurrence(int(np.count_nonzero(np.diff(np.sort(values)))) + 1, len(values))
+
+
+def _by_recurrence(distinct: int, present: int) -> Holds:
+    if distinct > RECURRING * present:
+        return Holds.IDENTIFIERS
+    return Holds.CODES if distinct <= FEW_LABELS else Holds.KEYS
+
+
+def _are_serial_numbers(values: Floats, probed: list[float]) -> bool:
+    long = [value for value in probed or values[:PROBE].tolist() if abs(value) >= SERIAL]
+    return len(long) > len(probed) / 2 and any(abs(value) > EXACT or value % 1_000 for value in long)
+
+
+def _is_counter(name: str, values: Floats, span: float, population: int) -> bool:
+    """`values` may be a sample of a larger `population`."""
+    slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
+    if abs(span + 1 - max(population, len(values))) <= slack or not name or hints.of_counter(hints.words(name)):
+        return bool((values == np.floor(values)).all() and np.diff(np.sort(values)).all())
+    # A wild value spoils two steps.
+    return len(values) >= LONG_ENOUGH and bool((np.diff(values[: LONG_ENOUGH**2]) == 1).mean() >= 1 - 2.5 * WILD)
+
+
+def _is_timestamp(named: list[str], values: Floats) -> bool:
     """Nanoseconds since 1970 are unmistakable. Coarser counts need a telling name, or to rise all the way."""
+    some = np.sort(values[:: len(values) // LONG_ENOUGH**2 + 1])
+    low, high = some[int(WILD * len(some))], some[-1 - int(WILD * len(some))]
     unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if low > _YEAR_2000 * unit and high < _YEAR_2050 * unit), 0)
-    telling = bool(named) and named[-1] in _TIME
+    telling = hints.of_time(named)
     if unit == 1e9 or (unit and telling):
-        return True
-    return bool((unit or telling) and len(values) >= 50 and (values[1:] >= values[:-1]).all())
+        return hints.of_code(named) == Hint.NONE
+    if not (unit or telling) or len(values) < LONG_ENOUGH or hints.of_code(named) != Hint.NONE:
+        return False
+    return bool(np.count_nonzero(values[1:] < values[:-1]) <= (WILD * len(values) if unit else 0))
 
 
-def is_named_as_a_key(name: str) -> bool:
-    return not (named := words(name)) or named[-1] in _COUNTER | _IDENTIFIER
+def of_text(name: str, dataset: Dataset) -> Holds:
+    distinct, present = dataset.count_distinct(name)
+    if distinct <= FEW_LABELS:
+        return Holds.LABELS if distinct else Holds.NOTHING
+    some = dataset.some_text(name, 4 * PROBE)
+    is_prose = sum(len(text.split()) for text in some) >= SENTENCE * len(some)
+    if distinct > present / 2 and is_prose:
+        return Holds.FREE_TEXT
+    if distinct > RECURRING * present:
+        return Holds.IDENTIFIERS
+    is_key = distinct > min(MOST_LABELS, present / 2) or hints.of_code(hints.words(name)) == Hint.CODE
+    return Holds.KEYS if is_key or _are_numbered(some) else Holds.LABELS
 
 
-def is_part_of_date(name: str) -> bool:
-    return bool(named := words(name)) and set(named) <= _CALENDAR
-
-
-def of_text(distinct: int, present: int) -> Holds:
-    """Where most values occur once, as names and free text do, none can set an expectation."""
-    if not distinct:
-        return Holds.NOTHING
-    return Holds.IDENTIFIERS if distinct > max(FEW_LABELS, present / 2) else Holds.LABELS
+def _are_numbered(texts: Sequence[str]) -> bool:
+    """As C0042 and "patient 17" are."""
+    return sum(text[-1:].isdigit() for text in texts) >= 0.9 * len(texts)

@@ -95,6 +95,8 @@ class Table:
     converter: Converter | None = None
     taken: Array | None = None
     """Which of the converter's rows these are, unless they are all."""
+    stated: frozenset[str] = frozenset()
+    """The columns whose placeholders the user stated. Those are blanked already, and no other value is one."""
 
     def named(self, *roles: Role) -> list[str]:
         """The columns that have these roles."""

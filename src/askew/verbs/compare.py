@@ -20,6 +20,7 @@ from askew.result import Result
 from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection, resolve
 from askew.table.loading import load
+from askew.table.stated import Placeholders, Roles
 from askew.verbs.scan import seed_of, using
 
 SLOW_CELLS = 1_000_000  # Past this, the exact neighbour methods run only when asked for.
@@ -109,6 +110,8 @@ def compare(
     by: Names = None,
     time: str | bool | None = None,
     limits: Limits | None = None,
+    roles: Roles | None = None,
+    placeholders: Placeholders | None = None,
     top: int | None = None,
     contamination: float | None = None,
     random_state: int | None = 0,
@@ -140,7 +143,7 @@ def compare(
         for method in chosen:
             context = (left_out, given) if method.reads_labels else ((*left_out, *resolve(dataset, given)), None)
             alone = sum(other.name == method.name for other in chosen) == 1
-            selection = Selection(named, *context, by, limits, time)
+            selection = Selection(named, *context, by, limits, time, roles=roles, placeholders=placeholders)
             outcomes[method.name if alone else repr(method)] = judge(dataset, method, selection, quota, seed)
         return Comparison(outcomes, truth)
 

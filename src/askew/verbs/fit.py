@@ -24,6 +24,7 @@ from askew.report import records
 from askew.result import Result
 from askew.table import loading
 from askew.table.layout import Limits, Names
+from askew.table.stated import Placeholders, Roles
 from askew.verbs.scan import examine, may_be_in_parts, using
 
 _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
@@ -125,6 +126,8 @@ def fit(
     by: Names = None,
     time: str | bool | None = None,
     limits: Limits | None = None,
+    roles: Roles | None = None,
+    placeholders: Placeholders | None = None,
     top: int | None = None,
     contamination: float | None = None,
     random_state: int | None = 0,
@@ -139,7 +142,15 @@ def fit(
     chosen, quota = registry.resolve(method), Quota(top, contamination)
     if quota and (time or chosen.reads_time):
         raise AskewError("The baseline of a series has no scores to take a cut from. Leave out top and contamination.")
-    selection = {"columns": columns, "ignore": ignore, "given": given, "by": by, "time": time, "limits": limits}
+    selection: dict[str, Any] = {
+        "columns": columns,
+        "ignore": ignore,
+        "given": given,
+        "by": by,
+        "time": time,
+        "limits": limits,
+    }
+    selection |= {"roles": roles, "placeholders": placeholders}
     running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
     found = examine(data, chosen, {**selection, **vars(quota), **running, **reading}, as_baseline=True)[0]
     with using(n_jobs):

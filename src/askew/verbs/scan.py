@@ -19,6 +19,7 @@ from askew.reading import Reading
 from askew.result import Result
 from askew.table.layout import Limits, Names, Selection
 from askew.table.loading import is_dask, load
+from askew.table.stated import Placeholders, Roles
 
 
 def scan(
@@ -31,6 +32,8 @@ def scan(
     by: Names = None,
     time: str | bool | None = None,
     limits: Limits | None = None,
+    roles: Roles | None = None,
+    placeholders: Placeholders | None = None,
     top: int | None = None,
     contamination: float | None = None,
     random_state: int | None = 0,
@@ -50,6 +53,9 @@ def scan(
         by: Judge each group on its own.
         time: Treat the rows as a series in this column's order. True: the row order, or a datetime index.
         limits: The possible values of some columns, as `{"weight": (30, 250)}`. Either end may be None.
+        roles: Overrules the guess for some columns, as `{"ward": "label"}`. A role is "quantity", "label", "key",
+            "identifier", "time", "angle" or "text".
+        placeholders: All the values that stand for "missing" in some columns, as `{"age": [99], "fee": []}`.
         top: Flag this many of the highest scores, and any tied with them, instead of using the method's cut.
         contamination: The same, as a share of the rows.
         random_state: Seeds the methods that draw samples. None draws a new seed.
@@ -60,7 +66,15 @@ def scan(
     Raises:
         AskewError: With the cause and the fix.
     """
-    selection = {"columns": columns, "ignore": ignore, "given": given, "by": by, "time": time, "limits": limits}
+    selection: dict[str, Any] = {
+        "columns": columns,
+        "ignore": ignore,
+        "given": given,
+        "by": by,
+        "time": time,
+        "limits": limits,
+    }
+    selection |= {"roles": roles, "placeholders": placeholders}
     running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
     return Result(
         *examine(data, method, {**selection, "top": top, "contamination": contamination, **running, **reading})

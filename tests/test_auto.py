@@ -191,7 +191,7 @@ def test_numbered_places_and_codes_are_not_measurements(rng):
         for name in ("district", "dcode", "custid")
     }
     result = askew.scan({**keys, "paid": rng.poisson(9, 400), "miles_to_store": rng.poisson(5, 400)})
-    assert result.notes == ["Skipped: district, dcode and custid (an identifier)."]
+    assert list(result.roles.values()) == ["label"] * 3 + ["quantity"] * 2
 
 
 def test_near_misses_that_are_other_words(rng):

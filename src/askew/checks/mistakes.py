@@ -7,7 +7,7 @@ import numpy as np
 
 from askew.arrays import Floats
 from askew.findings import Problem, Range
-from askew.table.roles import words
+from askew.table.hints import words
 
 DECIMAL_SLIP = Problem("decimal slip", "decimal slip?")
 WRONG_SIGN = Problem("wrong sign", "wrong sign?")

@@ -18,8 +18,8 @@ from askew.checks import placeholders
 from askew.checks.mistakes import MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
 from askew.checks.protocol import FIT_ROWS, Check
 from askew.findings import Findings, Range
+from askew.table.hints import words
 from askew.table.layout import Layout
-from askew.table.roles import words
 from askew.table.table import Role, Table
 
 SURE, WORTH_SAYING = 30.0, 3.0  # The odds from which a slip is repaired, and from which it is mentioned as a guess.

@@ -11,6 +11,7 @@ from askew.arrays import Floats
 
 SAMPLE = 8_192  # Values that show a column's shape. More would only take longer.
 WILD = 0.02  # The share at each end that is passed over.
+HANDFUL = 5  # So few values, all of them common, lose little by being taken as labels.
 FEWEST_UNITS = 20  # With no name to go by, fewer runs or codes than this may be the levels of a quantity.
 FEWEST_CLOCK_HOURS, FEWEST_CLOCK_TIMES = 6, 20  # So many different values all miss 60 to 99 by chance once in 30,000.
 LONG, VERY_LONG = 4, 10  # Digits from which a fixed width suggests a code: with a telling name, and without.
@@ -48,6 +49,8 @@ class WholeNumbers:
         """Whether the values bear out a name that suggests codes."""
         if self._low < 0:
             return False
+        if len(self._distinct) <= HANDFUL and self._is_even and not self._are_round:
+            return True
         if self._runs >= 3 and (self._is_even or self._is_sparse or self._runs >= FEWEST_UNITS):
             return True
         return self._is_numbering or (not self._are_round and (self._width >= LONG or self._is_sparse))

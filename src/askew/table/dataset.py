@@ -67,12 +67,6 @@ class Dataset(ABC):
         """A text column where it lies, if that is quicker to search than its `category` is to make."""
         return None
 
-    def some_text(self, column: str, most: int) -> list[str]:
-        """Cells of a text column, evenly spaced."""
-        category = self.category(column)
-        codes = category.codes[category.codes >= 0]
-        return [category.labels[code] for code in codes[:: len(codes) // most + 1]]
-
     def is_integer(self, column: str) -> bool:
         """Whether the column's type can hold only whole numbers."""
         return False

@@ -161,12 +161,6 @@ class FrameDataset(Dataset):
         except (TypeError, ValueError):  # Python objects that Arrow cannot hold, such as half a surrogate pair.
             return None
 
-    def some_text(self, column: str, most: int) -> list[str]:
-        if column in self._categories:
-            return super().some_text(column, most)
-        present = self._series(column).drop_nulls()
-        return list(map(str, present[:: len(present) // most + 1].to_list()))
-
     def is_integer(self, column: str) -> bool:
         if self._typed and column in self._typed.kinds:
             return self._typed.is_integer(column)

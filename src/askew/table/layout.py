@@ -123,7 +123,8 @@ class Columns:
 
     def strings(self, name: str) -> Strings | None:
         if name not in self._strings and self.dataset.kinds[name] == "text":
-            self._strings[name] = self.dataset.long_strings(name) or self.category(name).strings()
+            long = None if self.placeholders.get(name) else self.dataset.long_strings(name)
+            self._strings[name] = long or self.category(name).strings()
         return self._strings.get(name)
 
     def times(self, name: str) -> Times:

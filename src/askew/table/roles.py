@@ -9,7 +9,7 @@ from askew.arrays import Floats
 from askew.table import angles, hints
 from askew.table.codes import WILD, WholeNumbers
 from askew.table.dataset import Dataset
-from askew.table.hints import Hint
+from askew.table.hints import Hint, words
 from askew.table.table import Role
 
 
@@ -55,7 +55,7 @@ FEW_LABELS = 20  # So few distinct values are labels, however short the table.
 MOST_LABELS = 1_000  # More different words than this name things, and the statistics would be slow on them.
 RECURRING = 0.75  # A key has at most this many distinct values for each row. An identifier has only a few repeats.
 SENTENCE = 3  # Words in the average cell from which text that does not recur is free text.
-PROBE = 24  # Most columns give themselves away in this many values.
+PROBE, TEXT_PROBE = 24, 100  # Most columns give themselves away in this many values.
 RARE, RARE_ROWS = 0.02, 3  # The rarer of two values is a wild one, and no label, up to this share or so many rows.
 FLAG_STEP = 2  # The two values of a flag are whole and no further apart than this: 0 and 1, 1 and 2, -1 and 1.
 LONG_ENOUGH = 50  # Rows from which rising all the way, or counting in nearly every step, is no accident.
@@ -67,7 +67,7 @@ _YEAR_2000, _YEAR_2050 = 0.946e9, 2.525e9
 def of_numbers(name: str, values: Floats, dataset: Dataset) -> Holds:
     """`values` are those of the dataset's column, with any stated placeholders missing."""
     probed = [value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0]
-    named, is_varied = hints.words(name), len(set(probed)) > 2
+    named, is_varied = words(name), len(set(probed)) > 2
     is_fractional = sum(not value.is_integer() for value in probed) > 1
     if is_varied and is_fractional and not (hints.of_time(named) or hints.of_direction(named)):
         return Holds.QUANTITIES
@@ -129,7 +129,7 @@ def _are_serial_numbers(values: Floats, probed: list[float]) -> bool:
 def _is_counter(name: str, values: Floats, span: float, population: int) -> bool:
     """`values` may be a sample of a larger `population`."""
     slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
-    if abs(span + 1 - max(population, len(values))) <= slack or not name or hints.of_counter(hints.words(name)):
+    if abs(span + 1 - max(population, len(values))) <= slack or not name or hints.of_counter(words(name)):
         return bool((values == np.floor(values)).all() and np.diff(np.sort(values)).all())
     # A wild value spoils two steps.
     return len(values) >= LONG_ENOUGH and bool((np.diff(values[: LONG_ENOUGH**2]) == 1).mean() >= 1 - 2.5 * WILD)
@@ -152,13 +152,15 @@ def of_text(name: str, dataset: Dataset) -> Holds:
     distinct, present = dataset.count_distinct(name)
     if distinct <= FEW_LABELS:
         return Holds.LABELS if distinct else Holds.NOTHING
-    some = dataset.some_text(name, 4 * PROBE)
+    rows = np.arange(0, dataset.rows, present // TEXT_PROBE + 1)
+    strings = dataset.long_strings(name) or dataset.category(name).strings()
+    some = [text for text in strings.take(rows).to_list() if text is not None] or [""]
     is_prose = sum(len(text.split()) for text in some) >= SENTENCE * len(some)
     if distinct > present / 2 and is_prose:
         return Holds.FREE_TEXT
     if distinct > RECURRING * present:
         return Holds.IDENTIFIERS
-    is_key = distinct > min(MOST_LABELS, present / 2) or hints.of_code(hints.words(name)) == Hint.CODE
+    is_key = distinct > min(MOST_LABELS, present / 2) or hints.of_code(words(name)) == Hint.CODE
     return Holds.KEYS if is_key or _are_numbered(some) else Holds.LABELS
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from askew.checks.formulas.expressions import NUMBER
 from askew.checks.formulas.formula import Equation, Reading
-from askew.table.roles import words
+from askew.table.hints import words
 
 FINEST = 1e-6  # Relative rounding below this says nothing of which column was computed.
 _DIFFERENCES = {"diff", "difference", "change", "delta", "gap", "gain", "profit", "margin", "balance", "remaining"}

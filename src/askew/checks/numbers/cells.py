@@ -107,7 +107,7 @@ class CellView:
         low, high = reach(USUAL, self.margins.tails[column])
         starts = self.margins.tails[column, :, START].T
         ends = np.array([np.zeros(len(column)), low, high, starts[0], -starts[1]])
-        median, low, high, top, bottom = self._in_units(ends, column, True)
+        median, low, high, top, bottom = self.in_units(ends, column, True)
         # A logarithm's tail, guessed from few values, would run to absurd sizes.
         with np.errstate(over="ignore", invalid="ignore"):
             is_curved = self.margins.curve[column] != UNCURVED
@@ -120,9 +120,9 @@ class CellView:
         curved, tails = self._by_column
         errors = np.array([np.zeros(len(row)), *reach(USUAL, tails[column])])
         ends = expectation.mean[column, row] + expectation.spread[column, row] * errors
-        return self._in_units(ends, column, curved[column])
+        return self.in_units(ends, column, curved[column])
 
-    def _in_units(self, ends: Floats, column: Ints, curved: Flags | bool) -> Floats:
+    def in_units(self, ends: Floats, column: Ints, curved: Flags | bool) -> Floats:
         values = self.margins.to_units(ends, column, curved)
         return np.where(self.support.positive[column, 0], np.maximum(values, 0), values)
 

@@ -1,5 +1,6 @@
 """Small groups of rows that stand apart from the rest, across a gap."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from askew.covariance import Ellipsoid
 
 FEWEST, LARGEST = 5, 0.2  # Fewer rows are single outliers, and a larger share is part of the bulk.
 FAR_ALONE = 6.0  # A group apart in one column only needs a gap of this many spreads; real tables have many narrower.
+FAR_JOINTLY, COMPACT = 2.5, 1.2  # One apart in no single column needs this gap, and at most this of the rest's spread.
+LEAST_PART, THINNEST = 0.2, 0.25  # A column with less of the top one's part is not named. No thinner bulk is credited.
+MODE_SHARE, MODE_ODDS, FAR_MODE = 0.3, 20, 10  # A second mode's usual share, the odds to rule one out, its widest gap.
 MOST, CANDIDATES, NEW_SHARE = 5, 20, 0.25  # Groups kept, gaps tried, and the share of a group's rows that must be new.
 CLIP, CORE_CLIP = 1e6, 50  # In spreads, so that one wild value decides neither a sum nor a direction.
 ROWS_PER_COLUMN = 10  # With fewer rows, some direction parts any few of them from the rest.
@@ -62,10 +66,11 @@ def _project(weights: Floats, scaled: Floats) -> Floats:
     return total
 
 
-def find(scaled: Floats, codes: Codes) -> tuple[list[Cluster], set[int]]:
+def find(scaled: Floats, owners: Callable[[], list[Codes]]) -> tuple[list[Cluster], set[int]]:
     """Look for a gap along each column, and along the directions in which the farthest rows lie.
 
-    Also returns the columns of the groups that a category or a set value names, which are no surprise.
+    Also returns the columns of the groups that a label, a key or a set value names, which are no surprise.
+    `owners` gives the codes of the labels and keys, which are read only if there is a gap.
     """
     count, rows = scaled.shape
     if rows < FEWEST / LARGEST:
@@ -85,9 +90,13 @@ def find(scaled: Floats, codes: Codes) -> tuple[list[Cluster], set[int]]:
         is_crowded = width < FAR_ALONE / 2 and inside.sum() > END_ROWS
         is_an_end = columns and is_crowded and not np.ptp(filled[columns[0], inside])
         is_set = is_an_end or (columns and _is_a_level(ordered[columns[0]], inside))
-        if is_set or any(_explains(labels, inside) for labels in codes):
+        is_a_mode = len(columns) == 1 and width < FAR_MODE and _could_be_a_mode(int(inside.sum()), rows, count)
+        if is_set or is_a_mode or any(explains(labels, inside) for labels in owners()):
             named.update(columns)
-        elif len(columns) > 1 or (width > FAR_ALONE and columns):
+            continue
+        if len(columns) < 2 and not (width > FAR_ALONE and columns):
+            columns = _jointly_differing(filled, weights, inside)
+        if columns:
             low, high = np.quantile(filled[columns][:, inside], USUAL, axis=1)
             clusters.append(Cluster(weights, threshold, width, tuple(columns), low, high))
             taken |= inside
@@ -105,10 +114,15 @@ def _gap(falling: Floats) -> Gap | None:
     for at in fits[::-1][:GAPS_TRIED]:
         rest = falling[sizes[at] + stray[at] :]
         steps = -np.diff(rest)[rest[1:] < rest[:-1]]
-        spread = (rest[len(rest) // OUTER_ONE_IN] - rest[-1 - len(rest) // OUTER_ONE_IN]) / NORMAL_SPAN
+        spread = _spread(rest)
         if len(steps) and widths[at] > LEAST_STEPS * np.median(steps[:END_STEPS]) and widths[at] > spread:
             return Gap(float(rest[0] + widths[at] / 2), float(widths[at] / max(spread, 1.0)), int(sizes[at]))
     return None
+
+
+def _spread(falling: Floats) -> float:
+    outer = len(falling) // OUTER_ONE_IN
+    return float(falling[outer] - falling[-1 - outer]) / NORMAL_SPAN
 
 
 def _directions(filled: Floats) -> list[Floats]:
@@ -120,7 +134,10 @@ def _directions(filled: Floats) -> list[Floats]:
         seed = part[:, far[int(share * len(far))], None]
         near = np.argsort(((part - seed) ** 2).sum(axis=0), kind="stable")[: max(FEWEST, int(share * len(far)))]
         weights = core.direction(part[:, near].mean(axis=1) - core.centre[:, 0])
-        directions.append(weights / (np.linalg.norm(weights) or 1.0))
+        weights /= np.linalg.norm(weights) or 1.0
+        # Across a correlation the bulk is thin, and a narrower gap counts.
+        along = np.sort(_project(weights, part))
+        directions.append(weights / np.clip(_spread(along[::-1]), THINNEST, 1.0))
     return directions
 
 
@@ -132,12 +149,33 @@ def _differing(filled: Floats, inside: Flags) -> list[int]:
     return [int(at) for at in np.argsort(-beyond, kind="stable") if beyond[at] > 0]
 
 
+def _jointly_differing(filled: Floats, weights: Floats, inside: Flags) -> list[int]:
+    """The columns that together set a compact group well apart, though none does alone."""
+    group, rest = filled[:, inside], filled[:, ~inside]
+    parts = weights * (np.median(group, axis=1) - np.median(rest, axis=1))
+    columns = [int(at) for at in np.argsort(-parts, kind="stable") if parts[at] > LEAST_PART * parts.max()]
+    if len(columns) < 2:
+        return []
+    along = np.sort(_project(weights, rest))[::-1]
+    width = np.quantile(_project(weights, group), USUAL[0]) - along[len(along) // EDGE_ONE_IN]
+    own, others = (np.ptp(np.quantile(rows[columns], MOST_OF, axis=1), axis=0) for rows in (group, rest))
+    is_compact = (others > 0).all() and np.median(own / others) < COMPACT
+    return columns if is_compact and width > FAR_JOINTLY * _spread(along) else []
+
+
+def _could_be_a_mode(size: int, rows: int, columns: int) -> bool:
+    """Whether a second mode, in any of the columns, could by chance have so few rows."""
+    shortfall = (MODE_SHARE * rows - size) / np.sqrt(rows * MODE_SHARE * (1 - MODE_SHARE))
+    return bool(shortfall < np.sqrt(2 * np.log(MODE_ODDS * columns)))
+
+
 def _is_a_level(ordered: Floats, inside: Flags) -> bool:
     """Whether the column has a few set values, such as doses, and the group is no rarer than they usually are."""
     levels = 1 + np.count_nonzero(np.diff(ordered))
     return bool(2 < levels <= min(MOST_LEVELS, len(ordered) / ROWS_PER_LEVEL) and inside.mean() * levels > LEVEL_SHARE)
 
 
-def _explains(labels: Codes, inside: Flags) -> bool:
+def explains(labels: Codes, inside: Flags) -> bool:
+    """Whether some rows mostly have labels that are mostly theirs. A label seen once explains nothing."""
     within, overall = label_counts(labels, inside)
-    return bool(within[within > 0.5 * overall].sum() > LABELLED * inside.sum())
+    return bool(within[(within > 0.5 * overall) & (within > 1)].sum() > LABELLED * inside.sum())

@@ -8,6 +8,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Flags, Floats, Ints, expect
+from askew.checks.numbers import ties
 from askew.kernels import curves, threads
 from askew.kernels.quantiles import of_sorted
 from askew.kernels.surprise import LARGEST_EXPONENT, NO_TAIL, Side, audit_tails
@@ -116,13 +117,19 @@ def _scale(ordered: Floats) -> tuple[float, float]:
     halves = np.sort(np.abs(ordered[ordered != centre] / 2 - centre / 2))  # Whole distances could overflow.
     if not len(halves):
         return centre, max(abs(centre), 1.0) * 1e-9
-    return centre, float(halves[(len(halves) - 1) // 2].clip(1e-300, 1e307)) * (2 * MAD_TO_SD)
+    unit = float(halves[(len(halves) - 1) // 2].clip(1e-300, 1e307)) * (2 * MAD_TO_SD)
+    if ties.is_nearly_constant(len(halves), len(ordered)):
+        return centre, min(unit, max(ties.tolerance(centre, ordered), 1e-300))
+    return centre, unit
 
 
 def _shape(scaled: Floats, gap: float) -> tuple[list[float], list[Side]]:
     """The step, origin and softness of sorted scaled values, and their tails."""
     if not len(scaled):
         return [0.0, 0.0, 0.0], [NO_TAIL, NO_TAIL]
+    if gap < np.inf and ties.is_nearly_constant(int(np.count_nonzero(scaled)), len(scaled)):
+        return [1.0, 0.0, 0.0], [ties.BESIDE_CONSTANT, ties.BESIDE_CONSTANT]
+    scaled = ties.without_copies(scaled, gap)
     gaps = np.sort(np.diff(scaled)[scaled[1:] > scaled[:-1]])
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
     origin, softness = _skew(scaled, step)
@@ -133,6 +140,7 @@ def _shape(scaled: Floats, gap: float) -> tuple[list[float], list[Side]]:
     narrow, wide = sorted(side.scale for side in sides)
     if len(scaled) < POOLED and not softness and tied < POOLED_TIES and wide < ALIKE * narrow:
         sides = [side._replace(scale=SHOULDERS * min(side.scale, (narrow + wide) / 2), shape=0.0) for side in sides]
+    sides = [ties.ceiling(transformed[::-1]) or sides[0], ties.ceiling(-transformed) or sides[1]]
     return [max(step, 2 * tied - 1), origin, softness], sides
 
 

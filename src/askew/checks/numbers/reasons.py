@@ -9,7 +9,7 @@ from askew.arrays import Array, Codes, Floats, Ints, stack
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.culprits import MOST_CELLS, cell_findings, expected_ranges, wrong_cells
 from askew.checks.numbers.views import NO_CLUSTER, Views
-from askew.findings import GROUP_APART, ODD_ROW, WHOLE_ROW, Findings, Range
+from askew.findings import GROUP_APART, ODD_IN_CONTEXT, ODD_ROW, WHOLE_ROW, Findings, Range
 from askew.kernels import threads
 from askew.table.table import Table
 
@@ -38,10 +38,25 @@ def _explain(views: Views, values: Floats, codes: Codes) -> Findings:
     by_cell, grouped = scores.cells > views.cut, scores.cluster != NO_CLUSTER
     by_row = ~by_cell & ~grouped & (scores.row > np.maximum(scores.cells, views.cut / 2))
     has_culprit = (by_cell | ~(grouped | by_row)) & present.any(axis=0)
-    wrong = wrong_cells(views, cells, values, codes, np.flatnonzero(has_culprit))
+    off_line = _off_lines(views, cells, values, evidence)
+    has_culprit[off_line.row] = False
+    wrong = Findings.join([wrong_cells(views, cells, values, codes, np.flatnonzero(has_culprit)), off_line])
     members, strays = _members(views, cells, values, evidence, scores.cluster, by_cell)
     wrong = wrong.take(~grouped[wrong.row] | strays[wrong.row])
     return Findings.join([wrong, members, _whole_rows(views, cells, values, codes, evidence, np.flatnonzero(by_row))])
+
+
+def _off_lines(views: Views, cells: CellView, values: Floats, evidence: Evidence) -> Findings:
+    """The cells that are far from their line, in the rows where no cell is wrong enough by itself."""
+    parts, unexplained = [], evidence.surprise[views.judged].max(axis=0, initial=0.0) <= views.cell_cut
+    for line in views.lines:
+        excess = line.excess(evidence.scaled)
+        row = np.flatnonzero((excess > 1) & unexplained)
+        column, related = np.full(len(row), line.column), tuple(views.names[at] for at in line.predictors)
+        ranges = Range(*cells.in_units(np.array(line.expected(evidence.scaled[:, row])), column, False))
+        told = {"context": f" given {wording.listed(related)}", "related": related, "kind": "contextual"}
+        parts.append(cell_findings(views, values, row, column, ranges, blame=excess[row], problem=ODD_IN_CONTEXT, **told))
+    return Findings.join(parts)
 
 
 def _members(

@@ -1,22 +1,23 @@
 """Fit the statistical views, and combine them into one score."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack, thinned
-from askew.checks.numbers import clusters
+from askew.checks.numbers import clusters, lines
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.clusters import Cluster
+from askew.checks.numbers.lines import Line
 from askew.checks.numbers.margins import Margins
 from askew.checks.numbers.rows import FAR, RowView
 from askew.checks.protocol import FIT_ROWS, cut_for
 from askew.kernels import threads
 from askew.kernels.surprise import DAMPING
 from askew.table.layout import Layout
-from askew.table.table import Table
+from askew.table.table import Role, Table
 
 CHUNK_CELLS = 120_000  # Larger chunks fall out of cache; smaller ones spend their time in Python.
 SHORTEST_CHUNK, LONGEST_CHUNK = 512, 16_000  # In rows: the same trade for very wide and very narrow tables.
@@ -61,6 +62,7 @@ class Views:
     rows: RowView | None
     binary: tuple[int, ...]
     """The two-valued categories that the row view reads as 0 and 1."""
+    lines: tuple[Line, ...] = ()
 
     @cached_property
     def cell_cut(self) -> float:
@@ -76,8 +78,8 @@ class Views:
         expect(self.judged, count)
         if self.cells:
             self.cells.audit(count, sizes)
-        for group in self.clusters:
-            group.audit(count)
+        for part in (*self.clusters, *self.lines):
+            part.audit(count)
         if self.rows:
             self.rows.audit(count + len(self.binary))
 
@@ -95,6 +97,9 @@ class Views:
             cells = judged.max(axis=0, initial=0.0) - self.cell_cut
             # A cell that is only a little surprising says less about its row than the row view does.
             cells = self.cut + np.where(cells < 0, cells * (DROP if self.rows else self.cut / self.cell_cut), cells)
+            for line in self.lines:
+                excess = line.excess(evidence.scaled)
+                cells = np.where(excess > 1, np.maximum(cells, self.cut * excess), cells)
             for at, group in enumerate(self.clusters):
                 cluster[group.holds(evidence.scaled)] = at
         if self.rows:
@@ -132,7 +137,7 @@ class Views:
         judged = np.array([name not in table.given for name in names], bool)
         levels = tuple(Levels(c.name, c.compact().labels) for c in sorted(table.categories, key=lambda c: c.name))
         codes = _read_labels(levels, table)[:, chosen]
-        cells, rows, groups = None, None, list[Cluster]()
+        cells, rows, groups, fitted_lines = None, None, list[Cluster](), list[Line]()
         if names:
             values = stack([table.numbers[at] for at in order], chosen)
             real = [at for at, name in enumerate(names) if name in table.real_values]
@@ -141,8 +146,12 @@ class Views:
                 bulk[at, np.isin(bulk[at], table.real_values[names[at]])] = np.nan
             margins = Margins.fit(bulk)
             scaled = margins.scale(values)
-            groups, named = clusters.find(scaled, codes)
+            owners = cache(lambda: [*codes, *(table.category(key).codes[chosen] for key in table.named(Role.KEY))])
+            groups, named = clusters.find(scaled, owners)
             groups = [] if table.given else groups
+            for line in lines.find(scaled, judged, bool(table.given), cut_for(rate)):
+                if not any(clusters.explains(labels, line.excess(scaled) > 1) for labels in codes):
+                    fitted_lines.append(line)
             if groups:
                 in_bulk = ~np.any([group.holds(scaled) for group in groups], axis=0)
                 values, codes = values[:, in_bulk], codes[:, in_bulk]
@@ -156,7 +165,7 @@ class Views:
             codes = thinned(codes, ROW_SAMPLE)
             evidence = cells.assess(thinned(values, ROW_SAMPLE), codes) if cells else None
             rows = RowView.fit(_row_values(cells, evidence, codes[list(binary)]), table.population or table.rows, seed)
-        return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, binary)
+        return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, binary, tuple(fitted_lines))
 
 
 def _read_labels(levels: tuple[Levels, ...], table: Table) -> Codes:

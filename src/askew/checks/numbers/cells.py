@@ -67,6 +67,8 @@ class CellView:
                 in_context[block] = context.surprise(found)
                 for whole, part in zip(expectation, found, strict=True):
                     whole[block] = part
+        for column in self._unpredicted:
+            in_context[column] = alone[column]
         for column, value in self.exempt.tolist():
             in_context[int(column)][values[int(column)] == value] *= EXEMPT_WEIGHT
         both = blend(alone, in_context, 0.0 if self.context_given else ALONE, DAMPED_FROM)
@@ -101,6 +103,11 @@ class CellView:
                 numbers = [int(block[at]) for at in chosen if at < len(block)]
                 found[column] = numbers, [at - len(block) for at in chosen if at >= len(block)]
         return found
+
+    @cached_property
+    def _unpredicted(self) -> list[int]:
+        """The columns of which the others say nothing, so that their context is only their own tails, fitted worse."""
+        return [at for at, (numbers, categories) in enumerate(self.sources) if not numbers and not categories]
 
     def usual(self, column: Ints) -> Floats:
         """The median and the ends of the usual range of these columns, in the user's units."""

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, ensure, expect, thinned
+from askew.checks.numbers import ties
+from askew.checks.numbers.margins import Margins
 from askew.checks.placeholders import label_counts
 from askew.covariance import Ellipsoid
 
@@ -17,7 +19,7 @@ LEAST_PART, THINNEST = 0.2, 0.25  # A column with less of the top one's part is 
 MODE_SHARE, MODE_ODDS, FAR_MODE = 0.3, 20, 10  # A second mode's usual share, the odds to rule one out, its widest gap.
 MOST, CANDIDATES, NEW_SHARE = 5, 20, 0.25  # Groups kept, gaps tried, and the share of a group's rows that must be new.
 CLIP, CORE_CLIP = 1e6, 50  # In spreads, so that one wild value decides neither a sum nor a direction.
-ROWS_PER_COLUMN = 10  # With fewer rows, some direction parts any few of them from the rest.
+ROWS_PER_COLUMN = 6  # With fewer rows, some direction parts any few of them from the rest.
 END_ROWS = 50  # More rows than this at one value, not far from the rest, are at a floor or a ceiling.
 STRAY_ONE_IN, SMALL_GROUP = 100, 15  # So few rows in a gap do not close it. A group this small needs twice the gap.
 GAPS_TRIED, LEAST_STEPS, END_STEPS = 40, 3, 20  # Each try costs a pass. A gap spans so many of the nearest steps.
@@ -27,6 +29,8 @@ SEED_SHARES = (0.002, 0.02, 0.08)  # A direction is tried for a group of about e
 USUAL, MOST_OF = (0.1, 0.9), (0.2, 0.8)  # The quantiles of a group that are shown, and that must clear the rest.
 EDGE_ONE_IN = 400  # The range of the rest passes over this few strays.
 MOST_LEVELS, ROWS_PER_LEVEL, LEVEL_SHARE = 30, 8, 0.25  # Set values are few and repeated, and none is far the rarest.
+UNEVEN = 1.5  # Values whose usual step is this many times their least are set one by one, not measured.
+TAIL_SHARE, TAIL_GAP = 0.03, 1.0  # A group this small is the end of a long tail, unless this far off on its curve.
 LABELLED = 0.8  # A category explains a group when this share of the group has labels that are mostly its own.
 
 
@@ -66,7 +70,7 @@ def _project(weights: Floats, scaled: Floats) -> Floats:
     return total
 
 
-def find(scaled: Floats, owners: Callable[[], list[Codes]]) -> tuple[list[Cluster], set[int]]:
+def find(margins: Margins, scaled: Floats, owners: Callable[[], list[Codes]]) -> tuple[list[Cluster], set[int]]:
     """Look for a gap along each column, and along the directions in which the farthest rows lie.
 
     Also returns the columns of the groups that a label, a key or a set value names, which are no surprise.
@@ -89,12 +93,15 @@ def find(scaled: Floats, owners: Callable[[], list[Codes]]) -> tuple[list[Cluste
         columns = _differing(filled, inside)
         is_crowded = width < FAR_ALONE / 2 and inside.sum() > END_ROWS
         is_an_end = columns and is_crowded and not np.ptp(filled[columns[0], inside])
-        is_set = is_an_end or (columns and _is_a_level(ordered[columns[0]], inside))
+        is_set = is_an_end or (columns and _is_a_level(ordered[columns[0]], filled[columns[0], inside]))
         is_a_mode = len(columns) == 1 and width < FAR_MODE and _could_be_a_mode(int(inside.sum()), rows, count)
         if is_set or is_a_mode or any(explains(labels, inside) for labels in owners()):
             named.update(columns)
             continue
-        if len(columns) < 2 and not (width > FAR_ALONE and columns):
+        if columns and _ends_a_long_tail(margins, filled, columns, inside):
+            continue
+        is_copies = len(columns) == 1 and _are_copies(ordered[columns[0]], filled[columns[0], inside])
+        if len(columns) < 2 and not (columns and (width > FAR_ALONE or is_copies)):
             columns = _jointly_differing(filled, weights, inside)
         if columns:
             low, high = np.quantile(filled[columns][:, inside], USUAL, axis=1)
@@ -141,11 +148,16 @@ def _directions(filled: Floats) -> list[Floats]:
     return directions
 
 
-def _differing(filled: Floats, inside: Flags) -> list[int]:
+def _clearance(filled: Floats, inside: Flags) -> Floats:
+    """How far most of a group lies beyond the range of the rest, in each column."""
     rest = np.sort(filled[:, ~inside], axis=1)
     edge = rest.shape[1] // EDGE_ONE_IN
     low, high = np.quantile(filled[:, inside], MOST_OF, axis=1)
-    beyond = np.maximum(low - rest[:, -1 - edge], rest[:, edge] - high)
+    return np.asarray(np.maximum(low - rest[:, -1 - edge], rest[:, edge] - high))
+
+
+def _differing(filled: Floats, inside: Flags) -> list[int]:
+    beyond = _clearance(filled, inside)
     return [int(at) for at in np.argsort(-beyond, kind="stable") if beyond[at] > 0]
 
 
@@ -163,16 +175,35 @@ def _jointly_differing(filled: Floats, weights: Floats, inside: Flags) -> list[i
     return columns if is_compact and width > FAR_JOINTLY * _spread(along) else []
 
 
+def _are_copies(ordered: Floats, group: Floats) -> bool:
+    """Whether a group is one stray value over again, which a narrower gap sets apart than it would a single row."""
+    falling = ordered[::-1] if group.mean() > 0 else -ordered
+    return ties.spare_copies(falling, FAR_JOINTLY) + 1 >= len(group)
+
+
 def _could_be_a_mode(size: int, rows: int, columns: int) -> bool:
     """Whether a second mode, in any of the columns, could by chance have so few rows."""
     shortfall = (MODE_SHARE * rows - size) / np.sqrt(rows * MODE_SHARE * (1 - MODE_SHARE))
     return bool(shortfall < np.sqrt(2 * np.log(MODE_ODDS * columns)))
 
 
-def _is_a_level(ordered: Floats, inside: Flags) -> bool:
+def _is_a_level(ordered: Floats, group: Floats) -> bool:
     """Whether the column has a few set values, such as doses, and the group is no rarer than they usually are."""
-    levels = 1 + np.count_nonzero(np.diff(ordered))
-    return bool(2 < levels <= min(MOST_LEVELS, len(ordered) / ROWS_PER_LEVEL) and inside.mean() * levels > LEVEL_SHARE)
+    steps = np.diff(ordered)
+    steps = steps[steps > 0]
+    levels = len(steps) + 1
+    if not 2 < levels <= len(ordered) / ROWS_PER_LEVEL or len(group) / len(ordered) * levels <= LEVEL_SHARE:
+        return False
+    # A rounded measurement repeats too, but fills its grid. A tax that each state sets does not.
+    is_uneven = np.median(steps) > UNEVEN * steps.min() and len(group) >= ROWS_PER_LEVEL * len(np.unique(group))
+    return bool(levels <= MOST_LEVELS or is_uneven)
+
+
+def _ends_a_long_tail(margins: Margins, filled: Floats, columns: list[int], inside: Flags) -> bool:
+    """Whether a small group is apart only in skewed columns, and hardly so once their skew is removed."""
+    if inside.mean() > TAIL_SHARE or not margins.softness[columns].all():
+        return False
+    return bool(_clearance(margins.transform(filled)[0][columns], inside).max() < TAIL_GAP)
 
 
 def explains(labels: Codes, inside: Flags) -> bool:

@@ -13,6 +13,7 @@ REJECT, KEEP = 16.0, 0.9  # A row with a larger squared standardised error is le
 FREEDOM = 4.0  # Rows are weighted as under a multivariate t with these degrees of freedom.
 CHANCE = 2  # The standard errors by which labels must differ, or columns correlate, beyond what chance would give.
 RARE_DOUBT, RARE_POWER = 2, 3  # A label seen once or twice would explain away its own rows. This doubt fades fast.
+FEWEST_FOR_LEVEL, FAR_LABEL, LEAST_WEIGHT = 5, 0.3, 1e-6  # A label with so many rows keeps this mean weight.
 SURE_LINK = 0.95  # A correlation above this counts, however few the rows.
 ROWS_PER_COLUMN, RIDGE, LEAST_RIDGE = 10, 0.5, 1e-7  # With fewer rows for each linked column, correlations are shrunk.
 
@@ -98,6 +99,12 @@ def _effects(left: Floats, labels: Codes, size: int, weights: Floats) -> Floats:
     """Each label's mean in each column, shrunk as far as the labels' differences could be chance."""
     known = labels >= 0
     labels, weights, left = (labels, weights, left) if known.all() else (labels[known], weights[known], left[:, known])
+    # Rows that are all far out under one label are no outliers: the label has a level of its own.
+    counts = np.bincount(labels, minlength=size)
+    typical = np.bincount(labels, weights + LEAST_WEIGHT, size) / np.maximum(counts, 1)
+    is_far = (counts >= FEWEST_FOR_LEVEL) & (typical < FAR_LABEL)
+    if is_far.any():
+        weights = np.where(is_far[labels], (weights + LEAST_WEIGHT) * FAR_LABEL / typical[labels], weights)
     mass = np.bincount(labels, weights, size)
     used = np.count_nonzero(mass)
     if used < 2:

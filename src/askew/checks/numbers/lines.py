@@ -14,8 +14,8 @@ LEAST_CORRELATION = 0.6  # Unasked, a line is tried only for a column with this 
 SAMPLE, STARTS, STEPS = 256, 60, 3  # The search for the trimmed fit: its rows, random starts and concentration steps.
 KEPT_WITHIN = 3.0  # In deviations. Rows this near the trimmed fit make the final one.
 TRIMMED_TO_SD = 1.6  # The root of the least half of the squared errors is this much below a normal's, in small samples.
-LEAST_EXPLAINED, BENT = 0.5, 3.5  # A line explains this share of the variance, and has no curvature so significant.
-GAP_RATIO, UNASKED_CAUTION = 1.8, 3.0  # Gross residuals are this many times the next. Unasked, more surprise is needed.
+LEAST_EXPLAINED, SIGNIFICANT = 0.25, 3.5  # A line explains this share, and its slope, not its bend, is so significant.
+GAP_RATIO, UNASKED_CAUTION = 1.7, 3.0  # Gross residuals are this many times the next. Unasked, more surprise is needed.
 MOST_GROSS, MANY_GROSS, UNASKED_GROSS = 0.35, 0.2, 0.1  # Their greatest share: in a short table, a long one, unasked.
 SHORT_GROSS = 10  # Up to this many gross residuals, a table counts as short.
 USUAL, FAR = 3.0, 1e6  # In deviations: the ends of an expected range, and a clip that keeps squares finite.
@@ -161,10 +161,10 @@ def _is_straight(fit: Fit, design: Floats, target: Floats) -> bool:
     """Whether a line explains much, and its errors neither curve nor fan out."""
     mean = _predict(fit, design)[0]
     errors, centred = target - mean, mean - mean.mean()
-    if fit.deviation**2 >= (1 - LEAST_EXPLAINED) * target.var():
+    if mean.var() <= max(LEAST_EXPLAINED * target.var(), (SIGNIFICANT * fit.deviation) ** 2 / len(target)):
         return False
     for a, b in ((errors, centred**2), (np.abs(errors), centred)):
-        if abs((a * b).mean() - a.mean() * b.mean()) * len(a) ** 0.5 > BENT * max(a.std(), 1 / FAR) * b.std():
+        if abs((a * b).mean() - a.mean() * b.mean()) * len(a) ** 0.5 > SIGNIFICANT * max(a.std(), 1 / FAR) * b.std():
             return False
     return True
 

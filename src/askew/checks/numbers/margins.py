@@ -21,6 +21,7 @@ SHAPE = 0.05  # Real columns have tails a little heavier than exponential.
 GAP = 2.0  # In spreads. Values beyond a gap this wide are no part of the tail.
 POOLED, ALIKE = 200, 2.5  # With fewer values, sides whose scales are within this ratio pool what they say.
 POOLED_TIES, SHOULDERS = 0.25, 0.85  # Not with this share of ties. Their scales come from the wider shoulders: shrink.
+POOLED_SHAPE = 0.015  # The shoulders overstate a normal tail, so little is added for a heavier one.
 DEPTH = 0.008  # The tail is fitted up to this share from the end. Deeper is quieter, but more errors can fatten it.
 NARROWEST = 0.15  # The least scale of a tail, in spreads: a column's range can always grow a little.
 SKEWED = 1.35  # The ratio of the 50-to-90% range to the 10-to-50% range from which a column is transformed.
@@ -29,6 +30,8 @@ SOFTEST = 0.1  # The least softness, as a share of the short side, lest values n
 CROWDED, FEWEST_FOR_TAIL = 0.22, 8  # A side with under this share of values is fitted to those alone, if so many.
 GUESSED_BASE, GUESSED_SHAPE = 1.5, 0.1  # With fewer, the tail is a cautious guess: mildly surprising, and heavy.
 EMPTY_BASE, EMPTY_SCALE = 1.0, 0.1  # On a side with no values, any is a little surprising; the scale is at least this.
+# Among many short columns some tail looks too light by chance. Shapes gain this, times log columns, over the rows.
+WIDTH_DOUBT, SKEWED_DOUBT = 0.5, 0.7
 COMMON, COMMON_ONE_IN, COMMON_REACH = 8, 250, 4  # A value this frequent is ordinary, within so many spreads of a tail.
 
 
@@ -58,7 +61,8 @@ class Margins:
             ordered = ordered[: np.searchsorted(ordered, np.nan)]
             centre, unit = _scale(ordered) if scales is None else scales[at]
             with np.errstate(over="ignore"):
-                shape, tails = _shape(((ordered - centre) / unit).clip(-FAR, FAR), np.inf if at in whole else GAP)
+                scaled = ((ordered - centre) / unit).clip(-FAR, FAR)
+                shape, tails = _shape(scaled, np.inf if at in whole else GAP, len(values))
             return [centre, unit, *shape], tails
 
         rows = threads.each(fit_column, range(len(values)), len(values) * (values.shape[1] - THREADS_FROM) * COST)
@@ -123,7 +127,7 @@ def _scale(ordered: Floats) -> tuple[float, float]:
     return centre, unit
 
 
-def _shape(scaled: Floats, gap: float) -> tuple[list[float], list[Side]]:
+def _shape(scaled: Floats, gap: float, columns: int) -> tuple[list[float], list[Side]]:
     """The step, origin and softness of sorted scaled values, and their tails."""
     if not len(scaled):
         return [0.0, 0.0, 0.0], [NO_TAIL, NO_TAIL]
@@ -134,13 +138,21 @@ def _shape(scaled: Floats, gap: float) -> tuple[list[float], list[Side]]:
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
     origin, softness = _skew(scaled, step)
     tied = float(np.mean(scaled == 0))
-    transformed = _curve(scaled, origin, softness) if softness else scaled
+
+    def curve(values: Floats) -> Floats:
+        return _curve(values, origin, softness) if softness else values
+
+    transformed = curve(scaled)
     untied = _untie(transformed)
     sides = [_tail(transformed[::-1], untied[::-1], gap), _tail(-transformed, -untied, gap)]
     narrow, wide = sorted(side.scale for side in sides)
     if len(scaled) < POOLED and not softness and tied < POOLED_TIES and wide < ALIKE * narrow:
-        sides = [side._replace(scale=SHOULDERS * min(side.scale, (narrow + wide) / 2), shape=0.0) for side in sides]
-    sides = [ties.ceiling(transformed[::-1]) or sides[0], ties.ceiling(-transformed) or sides[1]]
+        sides = [side._replace(scale=SHOULDERS * min(side.scale, (narrow + wide) / 2)) for side in sides]
+        sides = [side._replace(shape=POOLED_SHAPE) for side in sides]
+    doubt = np.log(columns) / len(scaled) * (SKEWED_DOUBT if softness else WIDTH_DOUBT)
+    sides = [side._replace(shape=side.shape + doubt) for side in sides]
+    limits = ties.ceiling(scaled[::-1], curve), ties.ceiling(-scaled, lambda values: -curve(-values))
+    sides = [limit or side for limit, side in zip(limits, sides, strict=True)]
     return [max(step, 2 * tied - 1), origin, softness], sides
 
 

@@ -9,6 +9,8 @@ from askew.arrays import Flags, Floats, Ints, thinned
 NEARLY_ALL = 0.98  # The share of values that must keep to a rule. The others may be the errors that it is to find.
 SIGN_STRICTNESS = 4  # A sign allows this many times fewer exceptions, since a thin tail can cross zero.
 FEWEST, SAMPLE = 50, 2048  # Fewer values can keep to a rule by chance, and more only take time.
+FEW_STRAYS, STRAY_SHARE = 8, 0.005  # More values off a grid than these, and this share, are a finer way of measuring.
+FEWEST_COUNTS = 5  # So many whole numbers, none of them negative, are taken for counts.
 FINEST = 3  # Decimal places. Finer values are computed, not typed.
 SLACK, RELATIVE_SLACK = 1e-4, 1e-7  # How far off the grid single precision can put a value.
 
@@ -25,10 +27,13 @@ class Support:
         values = thinned(values, SAMPLE)
         present = (~np.isnan(values)).sum(axis=1, keepdims=True)
         allowed = np.where(present >= FEWEST, present * (1 - NEARLY_ALL), -1)
+        strays = np.minimum(allowed, FEW_STRAYS + STRAY_SHARE * present)
         grid = np.zeros(present.shape)
         for places in range(FINEST, -1, -1):
-            grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= allowed] = 10.0**places
-        return cls(grid, (values < 0).sum(axis=1, keepdims=True) <= allowed / SIGN_STRICTNESS)
+            grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= strays] = 10.0**places
+        negative = (values < 0).sum(axis=1, keepdims=True)
+        is_count = (negative == 0) & (present >= FEWEST_COUNTS) & ~_off(values, 1.0).any(axis=1, keepdims=True)
+        return cls(grid, (negative <= allowed / SIGN_STRICTNESS) | is_count)
 
     def excludes(self, values: Floats, columns: Ints) -> Flags:
         """For single cells, each with its column."""

@@ -1,5 +1,7 @@
 """What repeated values say of a column: that it is nearly constant, has a ceiling, or holds copies of a stray value."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from askew.arrays import Floats
@@ -13,8 +15,10 @@ TOLERANCE = 0.02  # A nearly constant column's unit, as a share of its value. Wi
 BESIDE_CONSTANT = Side(centre=0.0, start=1.0, base=3.0, scale=1.0, shape=0.1)
 PILE, PILE_SHARE = 6, 0.02  # A ceiling holds at least this many rows, and this share of them.
 PILE_HEIGHT, NEIGHBOURS = 3, 12  # It is this many times as common as any of so many values below it.
+AMONG_PILES = 0.7  # One lower than this share of another pile, a floor aside, is only a popular value.
 PAST_ONE_IN, PAST_SHARE = 5, 0.015  # The rows past it are few beside those at it, and few in all.
-PAST_SCALE, PAST_SHAPE = 0.005, 0.3  # A range then ends at the ceiling, and a quarter of a spread past it is flagged.
+PAST = 0.3  # In spreads. A value about this far past a ceiling is flagged.
+PAST_SCALES, PAST_SHAPE = 60, 0.3  # The tail that makes it so. It is steep at first, so ranges end near the ceiling.
 FEWEST_COPIES, TIGHT = 3, 0.2  # So many values are copies if they span at most this share of the gap below them.
 FEWEST_DISTINCT, LEAST_STEPS = 12, 3  # Among fewer distinct values, or this few steps away, copies are a set level.
 
@@ -31,8 +35,8 @@ def tolerance(constant: float, values: Floats) -> float:
     return TOLERANCE * abs(constant)
 
 
-def ceiling(falling: Floats) -> Side | None:
-    """The upper side of a column whose values pile up at a limit, as a percentage's do at 100."""
+def ceiling(falling: Floats, curve: Callable[[Floats], Floats]) -> Side | None:
+    """The upper side, on `curve`, of a column whose values pile up at a limit, as a percentage's do at 100."""
     rows = len(falling)
     fewest, most_past = max(PILE, int(PILE_SHARE * rows)), max(FEW, int(PAST_SHARE * rows))
     if rows < most_past + fewest + NEIGHBOURS:
@@ -41,21 +45,25 @@ def ceiling(falling: Floats) -> Side | None:
     if not len(starts) or falling[starts[0]] < 0:
         return None
     past = int(starts[0])
-    pile, *below = np.diff(np.flatnonzero(np.diff(falling[past:], prepend=np.inf, append=-np.inf)))[: NEIGHBOURS + 1]
-    if len(below) < NEIGHBOURS or pile < PILE_HEIGHT * max(below) or pile < PAST_ONE_IN * (past - 1):
+    pile, *below = np.diff(np.flatnonzero(np.diff(falling[past:], prepend=np.inf, append=-np.inf)))
+    if len(below) <= NEIGHBOURS or pile < PILE_HEIGHT * max(below[:NEIGHBOURS]) or pile < PAST_ONE_IN * (past - 1):
+        return None
+    if pile < AMONG_PILES * max(below[:-1]):
         return None
     # A limit at the median, which is 0, is the commonest value, and no surprise at all.
-    limit = float(falling[past])
-    return Side(0.0, limit, float(np.log(rows / (past + pile))) if limit else 0.0, PAST_SCALE, PAST_SHAPE)
+    base = float(np.log(rows / (past + pile))) if falling[past] else 0.0
+    limit, flagged = curve(falling[past] + np.array([0.0, PAST])).tolist()
+    return Side(0.0, limit if base else 0.0, base, max((flagged - limit) / PAST_SCALES, 1e-9), PAST_SHAPE)
 
 
 def without_copies(rising: Floats, gap: float) -> Floats:
     """Keep one of the like values past a gap at either end. Together they would fatten the tail, and hide in it."""
-    low, high = _spare_copies(-rising, gap), _spare_copies(rising[::-1], gap)
+    low, high = spare_copies(-rising, gap), spare_copies(rising[::-1], gap)
     return rising[low : len(rising) - high]
 
 
-def _spare_copies(falling: Floats, gap: float) -> int:
+def spare_copies(falling: Floats, gap: float) -> int:
+    """How many of the highest values are copies past a gap, less the one that stands for them."""
     most = int(LARGEST_GROUP * len(falling))
     gaps = falling[:most] - falling[1 : most + 1]
     for last in np.flatnonzero(gaps > gap)[::-1].tolist():

@@ -93,7 +93,7 @@ def find(margins: Margins, scaled: Floats, owners: Callable[[], list[Codes]]) ->
         columns = _differing(filled, inside)
         is_crowded = width < FAR_ALONE / 2 and inside.sum() > END_ROWS
         is_an_end = columns and is_crowded and not np.ptp(filled[columns[0], inside])
-        is_set = is_an_end or (columns and _is_a_level(ordered[columns[0]], filled[columns[0], inside]))
+        is_set = is_an_end or (columns and _is_a_level(ordered[columns[0]], filled[columns[0], inside], width))
         is_a_mode = len(columns) == 1 and width < FAR_MODE and _could_be_a_mode(int(inside.sum()), rows, count)
         if is_set or is_a_mode or any(explains(labels, inside) for labels in owners()):
             named.update(columns)
@@ -187,7 +187,7 @@ def _could_be_a_mode(size: int, rows: int, columns: int) -> bool:
     return bool(shortfall < np.sqrt(2 * np.log(MODE_ODDS * columns)))
 
 
-def _is_a_level(ordered: Floats, group: Floats) -> bool:
+def _is_a_level(ordered: Floats, group: Floats, width: float) -> bool:
     """Whether the column has a few set values, such as doses, and the group is no rarer than they usually are."""
     steps = np.diff(ordered)
     steps = steps[steps > 0]
@@ -196,7 +196,7 @@ def _is_a_level(ordered: Floats, group: Floats) -> bool:
         return False
     # A rounded measurement repeats too, but fills its grid. A tax that each state sets does not.
     is_uneven = np.median(steps) > UNEVEN * steps.min() and len(group) >= ROWS_PER_LEVEL * len(np.unique(group))
-    return bool(levels <= MOST_LEVELS or is_uneven)
+    return bool(levels <= MOST_LEVELS or (is_uneven and width < FAR_MODE))
 
 
 def _ends_a_long_tail(margins: Margins, filled: Floats, columns: list[int], inside: Flags) -> bool:

@@ -14,6 +14,7 @@ FREEDOM = 4.0  # Rows are weighted as under a multivariate t with these degrees 
 CHANCE = 2  # The standard errors by which labels must differ, or columns correlate, beyond what chance would give.
 RARE_DOUBT, RARE_POWER = 2, 3  # A label seen once or twice would explain away its own rows. This doubt fades fast.
 FEWEST_FOR_LEVEL, FAR_LABEL, LEAST_WEIGHT = 5, 0.3, 1e-6  # A label with so many rows keeps this mean weight.
+FIXED = 1e-4  # A label fixes a column that varies within labels by less than this share of its variance between them.
 SURE_LINK = 0.95  # A correlation above this counts, however few the rows.
 ROWS_PER_COLUMN, RIDGE, LEAST_RIDGE = 10, 0.5, 1e-7  # With fewer rows for each linked column, correlations are shrunk.
 
@@ -103,8 +104,7 @@ def _effects(left: Floats, labels: Codes, size: int, weights: Floats) -> Floats:
     counts = np.bincount(labels, minlength=size)
     typical = np.bincount(labels, weights + LEAST_WEIGHT, size) / np.maximum(counts, 1)
     is_far = (counts >= FEWEST_FOR_LEVEL) & (typical < FAR_LABEL)
-    if is_far.any():
-        weights = np.where(is_far[labels], (weights + LEAST_WEIGHT) * FAR_LABEL / typical[labels], weights)
+    weights = (weights + LEAST_WEIGHT) * np.where(is_far, FAR_LABEL / np.maximum(typical, LEAST_WEIGHT), 1.0)[labels]
     mass = np.bincount(labels, weights, size)
     used = np.count_nonzero(mass)
     if used < 2:
@@ -114,7 +114,8 @@ def _effects(left: Floats, labels: Codes, size: int, weights: Floats) -> Floats:
     within = (np.einsum("jr,jr,r->j", left, left, weights)[:, None] - between) / max(mass.sum() - used, 1)
     real = np.maximum(between - within * (used + CHANCE * used**0.5), 0) / mass.sum()
     doubt = np.maximum(within, 0) / np.maximum(real, 1e-12) + RARE_DOUBT / np.maximum(mass, 1e-6) ** RARE_POWER
-    return np.asarray(sums / (mass + doubt))
+    # Where the label fixes the value, as a county does its tax, one row is enough to learn it.
+    return np.asarray(sums / (mass + np.where(within < FIXED * real, 1e-12, doubt)))
 
 
 def _invert(covariance: Floats, rows: int) -> Floats:

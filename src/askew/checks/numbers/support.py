@@ -9,7 +9,7 @@ from askew.arrays import Flags, Floats, Ints, thinned
 NEARLY_ALL = 0.98  # The share of values that must keep to a rule. The others may be the errors that it is to find.
 SIGN_STRICTNESS = 4  # A sign allows this many times fewer exceptions, since a thin tail can cross zero.
 FEWEST, SAMPLE = 50, 2048  # Fewer values can keep to a rule by chance, and more only take time.
-FEW_STRAYS, STRAY_SHARE = 8, 0.005  # More values off a grid than these, and this share, are a finer way of measuring.
+FEW_STRAYS, STRAY_SHARE, RECURRING = 8, 0.01, 2  # Mistakes off a grid are so few, plus this share, and recur less.
 FEWEST_COUNTS = 5  # So many whole numbers, none of them negative, are taken for counts.
 FINEST = 3  # Decimal places. Finer values are computed, not typed.
 SLACK, RELATIVE_SLACK = 1e-4, 1e-7  # How far off the grid single precision can put a value.
@@ -24,13 +24,15 @@ class Support:
 
     @classmethod
     def fit(cls, values: Floats) -> "Support":
-        values = thinned(values, SAMPLE)
+        every, values = values, thinned(values, SAMPLE)
         present = (~np.isnan(values)).sum(axis=1, keepdims=True)
         allowed = np.where(present >= FEWEST, present * (1 - NEARLY_ALL), -1)
-        strays = np.minimum(allowed, FEW_STRAYS + STRAY_SHARE * present)
         grid = np.zeros(present.shape)
         for places in range(FINEST, -1, -1):
-            grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= strays] = 10.0**places
+            grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= allowed] = 10.0**places
+        for at in np.flatnonzero(grid):
+            if _is_finer(every[at, _off(every[at], grid[at, 0])], every.shape[1]):
+                grid[at] = 0.0
         negative = (values < 0).sum(axis=1, keepdims=True)
         is_count = (negative == 0) & (present >= FEWEST_COUNTS) & ~_off(values, 1.0).any(axis=1, keepdims=True)
         return cls(grid, (negative <= allowed / SIGN_STRICTNESS) | is_count)
@@ -38,6 +40,12 @@ class Support:
     def excludes(self, values: Floats, columns: Ints) -> Flags:
         """For single cells, each with its column."""
         return np.asarray(_off(values, self.grid[columns, 0]) | (self.positive[columns, 0] & (values < 0)))
+
+
+def _is_finer(strays: Floats, rows: int) -> bool:
+    """Whether the values off a grid are too many, or recur too often, to be mistakes."""
+    is_recurring = len(strays) > max(FEW_STRAYS, RECURRING * len(np.unique(strays)))
+    return is_recurring or len(strays) > FEW_STRAYS + STRAY_SHARE * rows
 
 
 def _off(values: Floats, grid: Floats | float) -> Flags:

@@ -192,6 +192,19 @@ class Corrections(NamedTuple):
         splits, leaves = zip(*(trees for pair in zip(means, factors, strict=True) for trees in pair), strict=True)
         return cls(np.concatenate(splits), np.concatenate(leaves), np.cumsum([0, *map(len, leaves)]), label_bins)
 
+    def influence(self, features: int) -> Floats:
+        """(columns, features): roughly how far each feature moves a column's mean, in spreads, or its log spread."""
+        ensemble = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        column, is_for_spread = np.divmod(ensemble[:, None], 2)
+        value = np.where(is_for_spread, np.log(np.maximum(self.leaves, 1e-9)), self.leaves)
+        squares = np.zeros((len(self.starts) // 2, features))
+        for level in reversed(range(DEPTH)):
+            feature, last = np.moveaxis(self.splits[:, 1 << level : 2 << level], -1, 0)
+            left, right = value[:, 0::2], np.where(last < BINS, value[:, 1::2], value[:, 0::2])
+            np.add.at(squares, (column, feature), ((left - right) / 2) ** 2 / (1 << level))
+            value = (left + right) / 2
+        return np.sqrt(squares)
+
     def audit(self, columns: int, categories: int, labels: int) -> None:
         trees = len(self.leaves)
         expect(self.leaves, trees, LEAVES)

@@ -27,8 +27,8 @@ TAIL_GAP = 1.5  # In spreads. Errors beyond a gap this wide are no part of the t
 NORMAL_START, NORMAL_SCALE = 1.0, 0.4  # No tail is taken to be lighter than this, which is about a normal's.
 STEP_NOISE = 120  # A squared step over this is a tenth of rounding's variance: enough to keep exact sums invertible.
 WINSOR = 3  # Root errors are capped at this many times their mean, so that outliers do not widen the spread.
-SOURCES, SOURCE_TREES = 3, 3  # A reason names this many predictors, from the linear fit and the first, largest trees.
-LEAST_PARTIAL, LEAST_PULL, LEAST_SHARE = 0.12, 0.15, 0.1  # Less correlation, pull or share of the top is not named.
+SOURCES = 3  # A reason names at most this many predictors.
+LEAST_PARTIAL, LEAST_PULL, LEAST_SHARE = 0.12, 0.15, 0.2  # Less correlation, pull or share of the top is not named.
 EDGE_SAMPLE, EDGE_NUDGE = 4096, 1e-5  # Rows enough for the bins' quantiles, and more than single precision's rounding.
 LINEAR_COST, TREE_COST = 10, 40  # The work for each cell, by which `threads` decides whether to share it out.
 OFTEN_MISSING = 0.05  # From this share on, being missing is a value that trees can learn from.
@@ -113,6 +113,8 @@ class Context:
     def sources(self) -> list[list[int]]:
         """For each column, the few that do most to predict it. Categories are numbered after the columns."""
         count, found = len(self.step), []
+        # The trees' feature after the columns is the linear prediction, whose sources are counted already.
+        by_trees = np.delete(self.trees.influence(count + 1 + len(self.transformed.effects)), count, axis=1)
         for column in range(count):
             linear = self.scaled if self.scaled and self.use_scaled[column, 0] else self.transformed
             pull, own = linear.precision[column], linear.precision[column, column]
@@ -120,11 +122,7 @@ class Context:
             partial = np.abs(pull) / np.sqrt(own * np.diag(linear.precision))
             is_linked = (partial > LEAST_PARTIAL) & (np.arange(count) != column)
             numbers = np.where(is_linked, np.abs(pull) * linear.deviations / own**0.5, 0.0)
-            weight = np.append(numbers, linear.label_effects[:, column] * own**0.5)
-            for tree in range(*self.trees.starts[2 * column : 2 * column + 2])[:SOURCE_TREES]:
-                feature, leaves = int(self.trees.splits[tree, 1, 0]), self.trees.leaves[tree]
-                if feature != count and leaves.any():
-                    weight[feature - (feature > count)] += leaves[leaves != 0].std()
+            weight = np.append(numbers, linear.label_effects[:, column] * own**0.5) + by_trees[column]
             least = max(LEAST_PULL, LEAST_SHARE * weight.max())
             found.append([int(at) for at in np.argsort(-weight, kind="stable")[:SOURCES] if weight[at] > least])
         return found

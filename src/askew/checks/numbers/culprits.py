@@ -35,6 +35,7 @@ def expected_ranges(
     That is its row if that narrows the range, and else its own column.
     """
     usual, given = Range(*cells.usual(column)), Range(*cells.expected(evidence.expectation, row, column))
+    given = _within(given, usual, value)
     narrower = given.high - given.low < NARROWER * (usual.high - usual.low)
     sources = [cells.sources[at] for at in column]
     is_usual = (value >= usual.low) & (value <= usual.high)
@@ -52,6 +53,16 @@ def expected_ranges(
         related[at] = (*numbers, *(views.levels[other].name for other in sources[at][1]))
         words[at] = f" {'given' if numbers else 'for'} {wording.listed(numbers + labels or ['this row'])}"
     return Range(*np.where(use, given, usual)), words, related
+
+
+def _within(given: Range, usual: Range, value: Floats) -> Range:
+    """Cut a range that is centred in its column's usual one down to that, unless the value lies in the part cut off."""
+    is_central = (usual.low <= given.expected) & (given.expected <= usual.high)
+    low = np.where(is_central & ((value < given.low) | (value >= usual.low)), np.fmax(given.low, usual.low), given.low)
+    high = np.where(
+        is_central & ((value > given.high) | (value <= usual.high)), np.fmin(given.high, usual.high), given.high
+    )
+    return Range(given.expected, low, high)
 
 
 def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, rows: Ints) -> Findings:

@@ -132,7 +132,9 @@ def _near_trimmed_fit(design: Floats, target: Floats, least: float) -> Flags:
         chosen = np.argpartition(squares, half - 1, axis=1)[:, :half]
     trimmed = np.take_along_axis(squares, chosen, axis=1).mean(axis=1)
     deviation = max(TRIMMED_TO_SD * float(trimmed.min()) ** 0.5, least)
-    return np.asarray(np.abs(target - np.einsum("t,tr->r", weights[trimmed.argmin()], design)) <= KEPT_WITHIN * deviation)
+    return np.asarray(
+        np.abs(target - np.einsum("t,tr->r", weights[trimmed.argmin()], design)) <= KEPT_WITHIN * deviation
+    )
 
 
 def _least_squares(design: Floats, target: Floats, least: float) -> Fit:

@@ -55,7 +55,9 @@ def _off_lines(views: Views, cells: CellView, values: Floats, evidence: Evidence
         column, related = np.full(len(row), line.column), tuple(views.names[at] for at in line.predictors)
         ranges = Range(*cells.in_units(np.array(line.expected(evidence.scaled[:, row])), column, False))
         told = {"context": f" given {wording.listed(related)}", "related": related, "kind": "contextual"}
-        parts.append(cell_findings(views, values, row, column, ranges, blame=excess[row], problem=ODD_IN_CONTEXT, **told))
+        parts.append(
+            cell_findings(views, values, row, column, ranges, blame=excess[row], problem=ODD_IN_CONTEXT, **told)
+        )
     return Findings.join(parts)
 
 

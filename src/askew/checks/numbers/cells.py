@@ -34,6 +34,11 @@ class Evidence(NamedTuple):
     in_context: Floats
     surprise: Floats
     expectation: Expectation
+    suspect: Flags
+
+    def predicts(self, column: int, row: int) -> bool:
+        """Whether a cell had a say in what was expected of the others."""
+        return not (self.suspect[column, row] or np.isnan(self.scaled[column, row]))
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class CellView:
         both = blend(alone, in_context, 0.0 if self.context_given else ALONE, DAMPED_FROM)
         if len(odd := np.flatnonzero(both > OFF_SUPPORT_FROM)):
             both.ravel()[odd] += OFF_SUPPORT * self.support.excludes(values.take(odd), odd // values.shape[1])
-        return Evidence(cells.scaled, alone, in_context, both, expectation)
+        return Evidence(cells.scaled, alone, in_context, both, expectation, cells.suspect)
 
     def audit(self, columns: int, sizes: list[int]) -> None:
         self.margins.audit(columns)

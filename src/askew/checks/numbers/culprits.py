@@ -44,7 +44,7 @@ def expected_ranges(
     words, related = np.full(len(row), "", object), np.empty(len(row), object)
     related.fill(())
     for at in np.flatnonzero(use):
-        numbers = [views.names[other] for other in sources[at][0] if not np.isnan(evidence.scaled[other, row[at]])]
+        numbers = [views.names[other] for other in sources[at][0] if evidence.predicts(other, row[at])]
         labels = [
             f"{views.levels[other].name} = {wording.shortened(views.levels[other].labels[code], LABEL_WIDTH)}"
             for other in sources[at][1]

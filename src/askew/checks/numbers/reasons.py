@@ -47,8 +47,9 @@ def _explain(views: Views, values: Floats, codes: Codes) -> Findings:
 
 
 def _off_lines(views: Views, cells: CellView, values: Floats, evidence: Evidence) -> Findings:
-    """The cells that are far from their line, in the rows where no cell is wrong enough by itself."""
-    parts, unexplained = [], evidence.surprise[views.judged].max(axis=0, initial=0.0) <= views.cell_cut
+    """The cells that are far from their line. Unless the user chose its columns, a cell that is wrong comes first."""
+    has_wrong_cell = evidence.surprise[views.judged].max(axis=0, initial=0.0) > views.cell_cut
+    parts, unexplained = [], cells.context_given | ~has_wrong_cell
     for line in views.lines:
         excess = line.excess(evidence.scaled)
         row = np.flatnonzero((excess > 1) & unexplained)

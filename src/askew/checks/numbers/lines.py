@@ -58,7 +58,8 @@ class Line:
     def excess(self, scaled: Floats) -> Floats:
         """Each row's residual over the limit, or 0 if it lacks a value."""
         mean, spread = self._predict(scaled)
-        return np.nan_to_num(np.abs(scaled[self.column].clip(-FAR, FAR) - mean) / (spread * self.limit))
+        errors: Floats = np.abs(scaled[self.column].clip(-FAR, FAR) - mean)
+        return np.asarray(np.nan_to_num(errors / (spread * self.limit)))
 
     def _predict(self, scaled: Floats) -> tuple[Floats, Floats]:
         return _predict(Fit(self.weights, self.inverse, self.deviation), _design(scaled, self.predictors))

@@ -78,8 +78,10 @@ class Views:
         expect(self.judged, count)
         if self.cells:
             self.cells.audit(count, sizes)
-        for part in (*self.clusters, *self.lines):
-            part.audit(count)
+        for group in self.clusters:
+            group.audit(count)
+        for line in self.lines:
+            line.audit(count)
         if self.rows:
             self.rows.audit(count + len(self.binary))
 

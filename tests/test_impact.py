@@ -1,16 +1,22 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from sklearn.base import clone
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import askew
+from askew.findings import WHOLE_ROW, Findings
+from askew.impacts import bias, estimators, strategies
+from askew.impacts.advice import reason
 from askew.sklearn import OutlierClipper, TwoModels, WithoutOutliers
 
 
@@ -67,6 +73,8 @@ def test_a_classification_equals_statsmodels_and_predicts_labels(rng):
     np.testing.assert_allclose(found.coefficients["with"], fit.params)
     np.testing.assert_allclose(found.influence["cooks_distance"], fit.get_influence().cooks_distance[0], rtol=1e-4)
     assert len(found.strategies) == 6
+    assert abs(found.strategies["bias"][0]) < 0.02
+    assert "bias in the count" in str(found)
     assert (found.recommendation.estimator.predict(frame) == frame["y"]).mean() > 0.7
 
 
@@ -132,6 +140,103 @@ def test_each_strategy_wins_or_ties_where_it_is_right(rng, strategy):
     np.testing.assert_array_equal(
         advice.estimator.predict(frame), advice.estimator.predict(frame[["a", "b"]].to_numpy())
     )
+
+
+def claims(rng, rows=1_500):
+    age = rng.uniform(20, 80, rows)
+    return pd.DataFrame({"age": age, "paid": rng.lognormal(6 + age / 100, 1.1)})
+
+
+@pytest.mark.parametrize("method", ["auto", "iqr"])
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda paid: paid,
+        lambda paid: -paid,
+        lambda paid: paid.where(paid.index % 4 == 0, 0.0),
+        lambda paid: paid - paid.mean(),
+    ],
+    ids=["positive", "negative", "mostly zero", "summing to zero"],
+)
+def test_the_advice_and_the_transform_keep_a_long_tails_total(rng, reshape, method):
+    frame = claims(rng).assign(paid=lambda f: reshape(f["paid"]))
+    found = askew.impact(frame, target="paid", method=method)
+    table, advice = found.strategies.set_index("strategy"), found.recommendation
+    assert abs((advice.estimator.predict(frame) - frame["paid"]).sum()) < 0.05 * frame["paid"].abs().sum()
+    assert abs(table["bias"]["transform"]) < 0.02
+    assert 0.25 < abs(table["bias"]["robust"]) <= 1
+    assert table["biased"]["robust"]
+    assert "has the lowest error, but is passed over" in advice.reason
+
+
+def test_bias_is_out_of_fold_and_leaves_out_what_the_default_flags(rng):
+    frame = claims(rng)
+    frame.loc[:4, "paid"] = 1e8 * rng.uniform(1, 9, 5)
+    found, paid = askew.impact(frame, target="paid", method="iqr"), frame["paid"].to_numpy()
+    counted = ~np.asarray(askew.scan(frame).is_outlier)
+    predicted = cross_val_predict(LinearRegression(), frame[["age"]], paid, cv=KFold(5, shuffle=True, random_state=0))
+    assert not counted[:5].any()
+    assert found.strategies["bias"][0] == pytest.approx(predicted[counted].sum() / paid[counted].sum() - 1)
+    assert found.recommendation.estimator.predict(frame)[5:].sum() == pytest.approx(paid[5:].sum(), rel=0.05)
+
+
+def test_bias_is_in_the_text_the_json_and_the_page(rng, tmp_path):
+    found = askew.impact(claims(rng, 400), target="paid")
+    robust = json.loads(json.dumps(found.to_dict()))["strategies"][3]
+    found.report(tmp_path / "impact.html")
+    for shown in (str(found), (tmp_path / "impact.html").read_text(encoding="utf-8")):
+        assert f"{robust['bias']:+.1%} (biased)" in shown
+
+
+def test_where_every_strategy_is_biased_the_least_is_chosen_and_called_so():
+    trials = [
+        strategies.Trial(name, np.ones(9), bias.Bias(share, 0.01, True))
+        for name, share in (("keep", 0.9), ("drop", -0.4), ("robust", -0.2))
+    ]
+    chosen = strategies.choose(trials)
+    assert chosen.name == "robust"
+    assert "Every strategy is biased with this model" in reason(chosen, trials)
+
+
+def test_the_bias_of_a_classifier_is_that_of_the_count_it_misses_most():
+    is_member = np.eye(3)[np.repeat([0, 1, 2], [158, 40, 2])]
+    found = bias.of_counts(np.tile([0.85, 0.15, 0.0], (200, 1)), is_member, np.array(["no", "yes", "rare"]))
+    assert (found.label, found.share) == ("yes", pytest.approx(30 / 40 - 1))
+
+
+def test_the_fits_run_on_one_blas_thread(rng):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen = []
+
+    class Watched(DummyRegressor):
+        def fit(self, X, y):
+            if not seen:
+                seen.append(threads())
+            return super().fit(X, y)
+
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        str(askew.impact(simulate("drop", rng).head(200), target="y", model=Watched()))
+        assert threads() == before
+    assert seen[0] <= {1}
+
+
+def test_the_clipper_passes_over_findings_that_hold_no_number(rng, monkeypatch):
+    frame = line(rng, 50).assign(kind="p", day=pd.date_range("2020-01-01", periods=50))
+    frame.loc[0, "a"] = 90
+    clipper, judge = OutlierClipper().fit(frame), estimators.judge_in_order
+    wanted = clipper.transform(frame)
+    others = Findings.of([1, 2, 3], column=[WHOLE_ROW, "kind", "day"], value=9.0, low=0.0, high=1.0)
+
+    def with_others(*arguments):
+        outcome = judge(*arguments)
+        return replace(outcome, known_findings=Findings.join([outcome.findings, others]))
+
+    monkeypatch.setattr(estimators, "judge_in_order", with_others)
+    pd.testing.assert_frame_equal(clipper.transform(frame), wanted)
+    assert wanted["a"][0] < 9
 
 
 def test_any_model(rng):

@@ -1,5 +1,6 @@
 """The strategies that act on detected outliers, as scikit-learn estimators."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -169,6 +170,10 @@ class OutlierClipper(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         outcome = judge_in_order(self.detector_, dataset_of(self, X, reset=False))
+        # Text, dates and findings on a whole row have no number to clip.
+        numbers = [name for name, kind in outcome.dataset.kinds.items() if kind == "number"]
+        found = outcome.findings
+        outcome = replace(outcome, known_findings=found.take(np.isin(found.column, numbers)))
         return in_memory.apply(outcome, make_plan(outcome, "clip", blanks_placeholders=False))
 
     def __sklearn_tags__(self) -> Any:

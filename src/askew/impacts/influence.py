@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from askew.arrays import Flags, Floats, Ints, sample
+from askew.impacts import blas
 from askew.impacts.regression import Fit
 
 SEARCH_ROWS = 1_000
@@ -31,6 +32,7 @@ def trimmed_fit(X: Floats, y: Floats) -> tuple[Floats, float]:
     return betas[0], float(1.4826 * (1 + 5 / max(count - width, 1)) * np.sqrt(np.median(squares[0])))
 
 
+@blas.one_thread()
 def influential(X: Floats, y: Floats, whole: Fit) -> Flags:
     """Start from the half that fits best, and take back every row that the others predict well enough. Of the rows
     left out, keep those that would move the fit much alone, and the rest if they would together."""
@@ -76,6 +78,7 @@ class Flip(NamedTuple):
     rows: Ints
 
 
+@blas.one_thread()
 def flips(X: Floats, y: Floats, whole: Fit) -> list[Flip]:
     """The fewest rows found whose removal changes a coefficient's sign or significance."""
     most = min(max(len(X) // 10, 4), 100 + len(X) // 100, whole.freedom - 2)

@@ -7,10 +7,13 @@ from scipy import stats
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from askew.arrays import Floats
+from askew.arrays import Flags, Floats, sample
+from askew.impacts.bias import has_total
 from askew.impacts.design import standardised
 from askew.impacts.estimators import Wrapper
 from askew.impacts.influence import trimmed_fit
+
+SMEARED_RESIDUALS, SMEARED_POINTS = 2_000, 200  # More of either would smooth the curve, and cost their product.
 
 
 class Straightener:
@@ -36,6 +39,34 @@ class Straightener:
         return np.interp(values, self.forward(self.knots), self.knots) if self.is_skewed else values
 
 
+class Retransformation:
+    """Takes predictions of a straightened target back to means. The curve's inverse alone would give medians.
+
+    Duan's smearing (1983) averages the inverse over the residuals. It assumes that they are alike in every row, so
+    the result is then scaled to the actual total, or shifted to it where gains and losses cancel.
+    """
+
+    def __init__(self, curve: Straightener, predicted: Floats, actual: Floats) -> None:
+        self.curve = curve
+        if not curve.least:  # Under a logarithm smearing is one factor, which the scaling supplies.
+            straight = curve.forward(actual)
+            residuals = (straight - predicted)[sample(len(actual), SMEARED_RESIDUALS, 0)]
+            steps = np.linspace(0, 1, SMEARED_POINTS)
+            self.points = np.union1d(np.quantile(predicted, steps), np.quantile(straight, steps))
+            self.means = curve.back(self.points[:, None] + residuals).mean(axis=1)
+        smeared = self._smeared(predicted)
+        if has_total(actual) and has_total(smeared) and np.sign(actual.sum()) == np.sign(smeared.sum()):
+            self.factor, self.shift = actual.sum() / smeared.sum(), 0.0
+        else:
+            self.factor, self.shift = 1.0, actual.mean() - smeared.mean()
+
+    def _smeared(self, predicted: Floats) -> Floats:
+        return self.curve.back(predicted) if self.curve.least else np.interp(predicted, self.points, self.means)
+
+    def __call__(self, predicted: Floats) -> Floats:
+        return np.asarray(self.factor * self._smeared(predicted) + self.shift)
+
+
 class Transformed(Wrapper):
     """Fit `estimator` on straightened features and, for a regression, a straightened target."""
 
@@ -45,15 +76,20 @@ class Transformed(Wrapper):
     def _features(self, X: Floats) -> Floats:
         return np.column_stack([curve.forward(column) for curve, column in zip(self.curves_, X.T, strict=True)])
 
-    def fit(self, X: Floats, y: Any) -> Self:
+    def fit(self, X: Floats, y: Any, trusted: Flags | None = None) -> Self:
+        """The predictions keep the total of the `trusted` rows. Unset, that is all of them."""
         self.curves_ = [Straightener(column) for column in X.T]
-        self.target_ = None if is_classifier(self) else Straightener(y)
-        self.estimator_ = clone(self.estimator).fit(self._features(X), self.target_.forward(y) if self.target_ else y)
+        features, target = self._features(X), None if is_classifier(self) else Straightener(y)
+        self.estimator_ = clone(self.estimator).fit(features, target.forward(y) if target else y)
+        self.back_ = None
+        if target and target.is_skewed:
+            rows = trusted if trusted is not None and trusted.any() else slice(None)
+            self.back_ = Retransformation(target, self.estimator_.predict(features[rows]), y[rows])
         return self
 
     def _apply(self, name: str, X: Floats) -> Any:
         found = getattr(self.estimator_, name)(self._features(X))
-        return self.target_.back(found) if self.target_ else found
+        return self.back_(found) if self.back_ else found
 
 
 class Robust(Wrapper):

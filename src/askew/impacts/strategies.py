@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler
 
 from askew import progress
-from askew.arrays import Array, Floats, sample
+from askew.arrays import Array, Flags, Floats, sample
+from askew.impacts import bias, blas
+from askew.impacts.bias import Bias
 from askew.impacts.design import medians
 from askew.impacts.estimators import OutlierClipper, TwoModels, WithoutOutliers
 from askew.impacts.reshaping import Robust, Transformed
@@ -30,6 +32,7 @@ class Trial:
     name: str
     errors: Floats
     """For each test row: the absolute error, or for classes the Brier score."""
+    bias: Bias
 
     def gain_over(self, other: "Trial") -> tuple[float, float]:
         """How much lower the mean error is, and the standard error of that."""
@@ -56,33 +59,75 @@ def build(name: str, model: Any, method: Method, classifies: bool) -> Any:
     }[name]
 
 
-def cross_validate(X: Floats, y: Array, model: Any, method: Method, classifies: bool) -> list[Trial]:
-    """Gaps are filled and outliers found inside each training fold. Every strategy meets the same test rows."""
+def fit(estimator: Any, X: Floats, y: Array, trusted: Flags) -> Any:
+    """Fit what `build` made. `trusted` marks the rows whose total a model should keep."""
+    return estimator.fit(X, y, trusted) if isinstance(estimator, Transformed) else estimator.fit(X, y)
+
+
+@blas.one_thread()
+def cross_validate(X: Floats, y: Array, trusted: Flags, model: Any, method: Method, classifies: bool) -> list[Trial]:
+    """Gaps are filled and outliers found inside each training fold. Every strategy meets the same test rows.
+
+    The error is taken over all of them, and the bias over the `trusted` ones.
+    """
     rows = sample(len(X), MOST_ROWS, 0)
-    X, y = X[rows], y[rows]
+    X, y, trusted = X[rows], y[rows], trusted[rows]
+    labels = np.unique(y) if classifies else None
+    actual = y if labels is None else (y[:, None] == labels).astype(np.float64)
     folds = (StratifiedKFold if classifies else KFold)(FOLDS, shuffle=True, random_state=0)
-    errors = np.empty((len(NAMES), len(y)))
+    predictions = {name: np.empty(actual.shape) for name in NAMES}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         for number, (train, test) in enumerate(folds.split(X, y), 1):
             progress.step(f"Comparing strategies, fold {number} of {FOLDS}")
             filled = np.where(np.isnan(X), medians(X[train]), X)
-            for at, name in enumerate(NAMES):
-                fitted = build(name, model, method, classifies).fit(filled[train], y[train])
-                errors[at, test] = _errors(fitted, filled[test], y[test])
-    return [Trial(name, row) for name, row in zip(NAMES, errors, strict=True)]
+            for name, predicted in predictions.items():
+                fitted = fit(build(name, model, method, classifies), filled[train], y[train], trusted[train])
+                predicted[test] = _predict(fitted, filled[test], labels)
+    return [_trial(name, predicted, actual, trusted, labels) for name, predicted in predictions.items()]
 
 
-def _errors(fitted: Any, X: Floats, y: Array) -> Floats:
-    if not is_classifier(fitted):
-        return np.asarray(np.abs(fitted.predict(X) - y))
+def _predict(fitted: Any, X: Floats, labels: Array | None) -> Array:
+    """The values or, with `labels`, each row's chance of each class."""
+    if labels is None:
+        return np.asarray(fitted.predict(X))
     if not hasattr(fitted, "predict_proba"):
-        return np.asarray(fitted.predict(X) != y, np.float64)
-    return np.asarray(((fitted.predict_proba(X) - (y[:, None] == fitted.classes_)) ** 2).sum(axis=1) / 2)
+        return np.asarray(fitted.predict(X)[:, None] == labels)
+    chances = np.zeros((len(X), len(labels)))  # A training fold may lack a rare class.
+    chances[:, np.searchsorted(labels, fitted.classes_)] = fitted.predict_proba(X)
+    return chances
 
 
-def choose(trials: list[Trial]) -> Trial:
-    """The simplest that beats keeping and is not beaten by the best; else keeping."""
+def _trial(name: str, predicted: Floats, actual: Floats, trusted: Flags, labels: Array | None) -> Trial:
+    if labels is None:
+        return Trial(name, np.abs(predicted - actual), bias.of_total(predicted[trusted], actual[trusted]))
+    brier = ((predicted - actual) ** 2).sum(axis=1) / 2
+    return Trial(name, brier, bias.of_counts(predicted[trusted], actual[trusted], labels))
+
+
+def is_biased(trial: Trial, trials: list[Trial]) -> bool:
+    """Whether it misses the total by more than chance explains, or treats away an amount that another keeps.
+
+    A long tail makes the standard error so wide that it alone would excuse the loss of a third of a small table's
+    total. Keeping loses nothing, so only the first test applies to it.
+    """
+    if trial.bias.is_significant:
+        return True
+    return trial is not trials[0] and trial.bias.has_total and not _is_near_least_biased(trial, trials)
+
+
+def _is_near_least_biased(trial: Trial, trials: list[Trial]) -> bool:
+    return trial.bias.size <= min(other.bias.size for other in trials) + bias.MATERIAL
+
+
+def most_accurate(trials: list[Trial]) -> Trial:
+    """The simplest that beats the first and is not beaten by the best; else the first."""
     better = [trial for trial in trials if trial.beats(trials[0])]
     best = min(better, key=lambda trial: trial.errors.mean(), default=trials[0])
     return next((trial for trial in better if not best.beats(trial)), trials[0])
+
+
+def choose(trials: list[Trial]) -> Trial:
+    """The most accurate of those that are not biased or, where the model itself is, of the least biased."""
+    unbiased = [trial for trial in trials if not is_biased(trial, trials)]
+    return most_accurate(unbiased or [trial for trial in trials if _is_near_least_biased(trial, trials)])

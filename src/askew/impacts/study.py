@@ -11,11 +11,15 @@ from sklearn.pipeline import Pipeline
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.errors import AskewError
-from askew.impacts import influence, strategies
+from askew.impacts import blas, influence, strategies
 from askew.impacts.design import Encoder, possible, standardised
 from askew.impacts.regression import Fit, independent
+from askew.methods import registry
+from askew.methods.judging import judge
+from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.table.dataset import Dataset
+from askew.table.layout import Layout, Limits, Selection
 
 FEWEST_ROWS = 8
 MOST_CLASSES = 30
@@ -28,7 +32,11 @@ class Study:
     encoder: Encoder
     method: Method
     model: Any
+    layout: Layout
+    """The roles of the features."""
+    limits: Limits | None
 
+    @blas.one_thread()
     def __post_init__(self) -> None:
         self.notes: list[str] = []
         self.labels, self.y = self._read_target()
@@ -89,10 +97,34 @@ class Study:
             raise AskewError(f'A class of "{name}" has only one row. Remove it, or merge it with another.')
         return labels, y
 
+    def _scan(self, method: Method) -> Outcome:
+        """Of the features and, in a regression, the target."""
+        judged = list(self.layout.numbers)
+        if self.labels is None:
+            judged.append(self.target)
+        if method.reads_labels:
+            judged += [name for name in self.layout.categories if self.dataset.kinds[name] == "text"]
+        return judge(self.dataset, method, Selection(judged or self.encoder.features, limits=self.limits), Quota(), 0)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self._scan(self.method)
+
+    @cached_property
+    def trusted(self) -> Flags:
+        """Which of the rows with a target count toward its total: those that the default method does not flag.
+
+        Another method may flag an honest long tail, and would then excuse the models that lose it.
+        """
+        default = registry.resolve("auto")
+        flags = (self.outcome if self.method == default else self._scan(default)).flags[self.known]
+        return ~flags | flags.all()
+
     @cached_property
     def influential(self) -> Ints:
         return self.rows[influence.influential(self.design, self.response, self.fit)]
 
+    @blas.one_thread()
     def fit_without(self, outliers: Flags) -> Fit:
         kept = ~outliers[self.rows]
         kept |= not kept.any()
@@ -115,12 +147,13 @@ class Study:
     @cached_property
     def trials(self) -> list[strategies.Trial]:
         return strategies.cross_validate(
-            self.X[self.known], self._targets, self.model, self.method, self.labels is not None
+            self.X[self.known], self._targets, self.trusted, self.model, self.method, self.labels is not None
         )
 
+    @blas.one_thread()
     def estimator(self, strategy: str) -> Any:
         """Fitted on every row that has a target."""
         inner = strategies.build(strategy, self.model, self.method, self.labels is not None)
         X = self.X[self.known]
-        inner.fit(np.where(np.isnan(X), self.encoder.medians_, X), self._targets)
+        strategies.fit(inner, np.where(np.isnan(X), self.encoder.medians_, X), self._targets, self.trusted)
         return Pipeline([("encode", self.encoder), (strategy, inner)])

@@ -28,6 +28,26 @@ def verdict(impact: Mapping[str, Any]) -> str:
     return f"{head}{wording.counted(len(impact['outlier_rows']), 'outlier')} in {impact['rows']:,} rows."
 
 
+def _bias(line: Mapping[str, Any]) -> str:
+    if line["bias"] is None:
+        return "-"
+    words = f"{line['bias']:+z.1%}"
+    if "bias_class" in line:
+        words += f' for "{wording.shortened(line["bias_class"])}"'
+    return f"{words} (biased)" if line["biased"] else words
+
+
+def strategy_table(impact: Mapping[str, Any]) -> list[list[str]]:
+    """The headings, and then a line for each strategy."""
+    lines = impact["strategies"]
+    summed = "count" if any("bias_class" in line for line in lines) else "total"
+    table = [["strategy", "error on unseen rows", "gain over keep", f"bias in the {summed}"]]
+    for line in lines:
+        gain = f"{_shown(line['gain'])} +/- {_shown(line['gain_noise'], 2)}"
+        table.append([line["strategy"], _shown(line["error"]), gain, _bias(line)])
+    return table
+
+
 def render(impact: Mapping[str, Any]) -> str:
     """From the plain data of `Impact.to_dict`."""
     sections = [[verdict(impact)]]
@@ -67,15 +87,7 @@ def render(impact: Mapping[str, Any]) -> str:
                 for flip in fragile
             ]
         )
-        rows = [
-            [
-                line["strategy"],
-                _shown(line["error"]),
-                f"{_shown(line['gain'])} +/- {_shown(line['gain_noise'], 2)}",
-            ]
-            for line in impact["strategies"]
-        ]
-        sections.append(aligned([["strategy", "error on unseen rows", "gain over keep"], *rows]))
+        sections.append(aligned(strategy_table(impact)))
     advice = impact["recommendation"]
     sections += [[f"Recommended: {advice['strategy']}. {advice['reason']}"], impact["notes"]]
     return "\n\n".join("\n".join(map(wording.inert, lines)) for lines in sections if lines)

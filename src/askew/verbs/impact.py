@@ -11,7 +11,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Array, Flags, Floats, Ints
 from askew.errors import AskewError, require_choice
-from askew.impacts import influence, statistics, strategies
+from askew.impacts import advice, influence, statistics, strategies
 from askew.impacts.design import Encoder
 from askew.impacts.regression import Fit
 from askew.impacts.study import Study
@@ -21,20 +21,13 @@ from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
 from askew.reading import Reading
 from askew.report import records
-from askew.report.impact import render, verdict
+from askew.report.impact import render, strategy_table, verdict
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Limits, Names, Selection
 from askew.table.loading import load
 
 HARMLESS = 0.1  # Standard deviations by which outliers may move a mean or a spread and not matter.
-_DOES = {
-    "drop": "Fitting without the outliers",
-    "clip": "Clipping the odd features",
-    "robust": "A robust fit, which weighs down the rows that fit badly,",
-    "transform": "Straightening the skewed columns",
-    "two-models": "One model for ordinary rows and another for the outliers",
-}
 
 
 @dataclass(frozen=True)
@@ -54,10 +47,13 @@ class Impact:
     """What `impact` found. Print it for a summary. Each part is worked out when first asked for."""
 
     def __init__(self, dataset: Dataset, method: Method, selection: Selection, study: Study | None) -> None:
+        """A study scans its own columns, so `selection` serves only where there is none."""
         self._dataset, self._method, self._selection, self._study = dataset, method, selection, study
 
     @cached_property
     def _outcome(self) -> Outcome:
+        if self._study:
+            return self._study.outcome
         return judge(self._dataset, self._method, self._selection, Quota(), 0)
 
     @cached_property
@@ -103,7 +99,7 @@ class Impact:
 
     @property
     def strategies(self) -> Any:
-        """Each strategy's cross-validated error, and its gain over keeping, with their standard errors."""
+        """Each strategy's cross-validated error, gain over keeping and bias in the total, with standard errors."""
         return self._table(self._strategies())
 
     @cached_property
@@ -134,36 +130,39 @@ class Impact:
             np.array([trial.errors for trial in trials]),
             np.array([trial.gain_over(trials[0]) for trial in trials]),
         )
+        classes = {}
+        if self._study.labels is not None:
+            classes["bias_class"] = np.array([trial.bias.label for trial in trials], object)
         return {
             "strategy": np.array([trial.name for trial in trials], object),
             "error": errors.mean(axis=1),
             "error_noise": errors.std(axis=1, ddof=1) / errors.shape[1] ** 0.5,
             "gain": gains[:, 0],
             "gain_noise": gains[:, 1],
+            "bias": np.array([trial.bias.share for trial in trials]),
+            "bias_noise": np.array([trial.bias.noise for trial in trials]),
+            "biased": np.array([strategies.is_biased(trial, trials) for trial in trials]),
+            **classes,
         }
 
     @cached_property
     def recommendation(self) -> Recommendation:
         impossible = len(np.unique([row for found in self._outcome.impossible for row in found.rows]))
-        first = f"First treat the impossible values in {wording.counted(impossible, 'row')}. " * bool(impossible)
+        first = f"First treat the impossible values in {wording.counted(impossible, 'row')}. " if impossible else ""
         strategy, reason = self._advise()
         return Recommendation(strategy, first + reason, self._study.estimator if self._study else None)
 
     def _advise(self) -> tuple[str, str]:
         study, harmless = self._study, "The outliers have no influence, so keep them. Dropping them is harmless too."
-        if not self._outliers.any():
+        if not self._outliers.any() and (study is None or study.trusted.all()):
             return "keep", "There are no outliers, and so nothing to treat."
         if study is None:
             if statistics.largest_shift(self._numbers, self._outliers) < HARMLESS:
                 return "keep", harmless
             return "robust", "The outliers move a mean or a spread. Report medians, or treat those that are errors."
-        keep, chosen = study.trials[0], strategies.choose(study.trials)
-        if chosen is not keep:
-            share = chosen.gain_over(keep)[0] / keep.errors.mean()
-            return (
-                chosen.name,
-                f"{_DOES[chosen.name]} cuts the error on unseen rows by {share:.0%}, which is more than noise.",
-            )
+        chosen = strategies.choose(study.trials)
+        if reason := advice.reason(chosen, study.trials):
+            return chosen.name, reason
         if influence.moves(study.fit, self._without) < 1 and not len(study.influential):
             return "keep", harmless
         return "keep", (
@@ -198,7 +197,15 @@ class Impact:
             figures["How much better each strategy predicts unseen rows than keeping the data does."] = self.plot(
                 "strategies"
             )
-        page.write("impact.html", path, self._dataset, figures, impact=facts, verdict=verdict(facts))
+        page.write(
+            "impact.html",
+            path,
+            self._dataset,
+            figures,
+            impact=facts,
+            verdict=verdict(facts),
+            strategies=strategy_table(facts),
+        )
 
     def _repr_html_(self) -> str:
         from askew.report import page
@@ -263,7 +270,5 @@ def impact(
         raise AskewError(f'"{name}" is the target, so it cannot be a feature too. Leave it out of features.')
     found = layout.choose(layout.Columns(dataset), Selection(named or None, name, limits=limits), True)
     used = tuple(column for column in named or dataset.kinds if column in (*found.numbers, *found.categories))
-    study = Study(dataset, name, Encoder(used, found.limits), chosen, model)
-    judged = [*found.numbers, *([name] if study.labels is None else [])]
-    judged += [column for column in found.categories if chosen.reads_labels and dataset.kinds[column] == "text"]
-    return Impact(dataset, chosen, Selection(judged or used, limits=limits), study)
+    study = Study(dataset, name, Encoder(used, found.limits), chosen, model, found, limits)
+    return Impact(dataset, chosen, Selection(), study)

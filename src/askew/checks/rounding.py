@@ -111,7 +111,8 @@ class Tolerance(NamedTuple):
         """Ever wider tolerances: for single precision, then for the rounding of more and more inputs, finest first."""
         yield self._replace(noise=SINGLE)
         gaps, effects = gap(values), dict[str, float]()
-        for name in values.keys() - {self.result}:
+        # A yes or no, written as 1 or 0, was never rounded.
+        for name in [name for name in values if name != self.result and not np.isin(values[name], (0, 1)).all()]:
             effect = np.abs(gap({**values, name: values[name] + self.precisions[name].step(values[name])}) - gaps)
             effects[name] = float(np.median(effect[effect > 0])) if (effect > 0).any() else 0.0
         ordered = sorted(effects, key=lambda name: (effects[name], name))

@@ -4,24 +4,32 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from askew.checks.formulas.expressions import NUMBER
 from askew.checks.formulas.formula import Equation, Reading
 from askew.table.hints import words
 
 FINEST = 1e-6  # Relative rounding below this says nothing of which column was computed.
+NAME_WORTH = 3  # A name that says "ratio" outweighs so many doublings of the tolerance.
 _DIFFERENCES = {"diff", "difference", "change", "delta", "gap", "gain", "profit", "margin", "balance", "remaining"}
 _DIFFERENCES |= {"duration", "time", "net", "range", "variance", "error"}
-_TOTALS = {"total", "tot", "sum", "gross", "amount", "subtotal"}
-_QUOTIENTS = {"ratio", "per", "pct", "percent", "share", "avg", "average", "mean", "density", "bmi"}
+_TOTALS = {"total", "tot", "sum", "subtotal"}
+_QUOTIENTS = {"ratio", "perc", "pct", "percent", "share", "avg", "average", "mean", "density", "bmi"}
 
 
 def independent(readings: Iterable[Reading], order: Sequence[str], chosen: Sequence[Reading] = ()) -> list[Reading]:
     """The simplest formulas, such that each derives a column of its own and none derives an input of itself."""
     kept = list(chosen)
-    for reading in sorted(readings, key=lambda reading: _awkwardness(reading, order)):
+    for reading in sorted(_complete(list(readings)), key=lambda reading: _awkwardness(reading, order)):
         if _is_new(reading.formula.equation, [one.formula.equation for one in kept]):
             kept.append(reading)
     return kept
+
+
+def _complete(readings: list[Reading]) -> list[Reading]:
+    """Without the sums that leave out a term which accounts for most of their broken rows."""
+    sums = {frozenset(one.values): one for one in readings if one.formula.equation.cases[0].right.is_sum()}
+    broken = {columns: int((one.misses() > 1).sum()) for columns, one in sums.items()}
+    partial = {own for own in sums if any(own < more and 2 * broken[more] < broken[own] for more in sums)}
+    return [reading for reading in readings if frozenset(reading.values) not in partial]
 
 
 def _is_new(equation: Equation, kept: list[Equation]) -> bool:
@@ -35,23 +43,33 @@ def _is_new(equation: Equation, kept: list[Equation]) -> bool:
 
 
 def _awkwardness(reading: Reading, order: Sequence[str]) -> tuple[float, ...]:
-    equation, tolerance = reading.formula
-    right = equation.cases[0].right
-    text, named = str(right), set(words(equation.result))
-    is_sum = not any(sign in text for sign in (" * ", " / ", "("))
-    is_difference = right.kind == "-"
-    fitting = _DIFFERENCES if is_difference else _QUOTIENTS if " / " in text else _TOTALS
-    result = reading.values[equation.result]
-    is_signed = (result < 0).any() and not any((reading.values[name] < 0).any() for name in equation.inputs)
-    # Of the ways to write a product, the true one needs the least rounding, and so catches the smallest errors.
-    relative = (reading.allowed() / np.abs(result))[np.isfinite(reading.gaps()) & (result != 0)]
-    looseness = np.floor(np.log2(max(np.median(relative), FINEST))) if len(relative) and not is_sum else -np.inf
+    """Fewer columns come first. Among the ways to write one relation, a later column is the likelier result."""
+    equation = reading.formula.equation
     return (
         len(equation.columns),
-        looseness,
-        len(tolerance.steps) if not is_sum else 0,
-        not (is_difference and is_signed),
-        not named & fitting,
-        0 if is_sum and right.operands[-1:] and right.operands[-1].kind == NUMBER else right.effort(),
+        *(_of_sum(reading) if equation.cases[0].right.is_sum() else _of_product(reading)),
         -order.index(equation.result),
     )
+
+
+def _of_sum(reading: Reading) -> tuple[float, ...]:
+    """`total = a + b` rather than `b = total - a`, unless b's name or its negative values show it to be a difference."""
+    equation = reading.formula.equation
+    right, named = equation.cases[0].right, set(words(equation.result))
+    is_difference = right.kind == "-"
+    signed = [name for name, values in reading.values.items() if (values < 0).any()]
+    is_named = bool(named & (_DIFFERENCES if is_difference else _TOTALS))
+    effort = 0 if right.constants() else right.effort()
+    return -np.inf, not (is_named and not is_difference), not (is_named or (is_difference and signed == [equation.result])), effort
+
+
+def _of_product(reading: Reading) -> tuple[float, ...]:
+    """Of the ways to write a product, the true one needs the least rounding, and so catches the smallest errors."""
+    equation, tolerance = reading.formula
+    right, result, named = equation.cases[0].right, reading.values[equation.result], set(words(equation.result))
+    relative = (reading.allowed() / np.abs(result))[np.isfinite(reading.gaps()) & (result != 0)]
+    looseness = np.floor(np.log2(max(np.median(relative), FINEST)))
+    is_quotient = " / " in str(right)
+    if is_quotient and named & _QUOTIENTS:
+        looseness -= NAME_WORTH
+    return looseness, len(tolerance.steps), is_quotient or not named & _TOTALS, right.effort()

@@ -22,6 +22,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
 COLUMN, NUMBER = "column", "number"
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2}
 _TIGHTEST = 3
+SMALLEST_ROUND_DIVISOR = 100  # People write `net * 0.2`, but `grams / 1000`.
 _EFFORT = {"+": 1, "*": 1, "LN": 1, "POWER": 1, "-": 2, "/": 2, "LOG10": 2, "LOG2": 2, "SQRT": 2, "ABS": 3}
 
 Operand: TypeAlias = "Expression | float"
@@ -74,9 +75,16 @@ class Expression:
             return [self.name]
         return list(dict.fromkeys(name for operand in self.operands for name in operand.columns()))
 
+    def is_sum(self) -> bool:
+        """Whether it only adds and subtracts."""
+        return self.kind in (COLUMN, NUMBER, "+", "-") and all(operand.is_sum() for operand in self.operands)
+
+    def constants(self) -> list[float]:
+        return [self.value] if self.kind == NUMBER else [one for operand in self.operands for one in operand.constants()]
+
     def effort(self) -> int:
         """Lower for the form that a person would write: a product rather than a quotient, and few constants."""
-        own = int(self.kind == NUMBER) + _EFFORT.get(self.kind, 0)
+        own = digits(self.value) if self.kind == NUMBER else _EFFORT.get(self.kind, 0)
         return own + sum(operand.effort() for operand in self.operands)
 
     def __str__(self) -> str:
@@ -96,6 +104,11 @@ class Expression:
         ensure(len(self.operands) == (0 if self.kind in (COLUMN, NUMBER) else (OPERATORS | FUNCTIONS)[self.kind].nin))
         for operand in self.operands:
             operand.audit()
+
+
+def digits(value: float) -> int:
+    """How many significant digits it takes to write a constant."""
+    return len(str(number(value)).replace(".", "").strip("-0"))
 
 
 def column(name: str) -> Expression:
@@ -128,5 +141,5 @@ def _scaled(term: Expression, factor: float) -> Expression:
     if term.kind == "/" and term.operands[0] == number(1):
         return factor / term.operands[1]
     divisor = float(f"{1 / factor:.12g}")
-    is_plainer = divisor in (100, 1e3, 1e4, 1e5, 1e6) or len(str(number(divisor))) < len(str(number(factor))) - 2
+    is_plainer = digits(divisor) < digits(factor) or (digits(divisor) == 1 and divisor >= SMALLEST_ROUND_DIVISOR)
     return term / divisor if is_plainer else term * factor

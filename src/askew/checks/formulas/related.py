@@ -53,13 +53,15 @@ class Relatedness(NamedTuple):
 
     def predictors(self, target: int, most: int) -> list[int]:
         """The columns that forward selection takes first, in their own order."""
+        if len(self.predicted) - 1 <= most:
+            return [at for at in range(len(self.predicted)) if at != target]
         choices = [_selected(view, target, most) for view in self.views]
         return sorted(min(choices)[1])
 
 
 def _selected(correlation: Floats, target: int, most: int) -> tuple[float, list[int]]:
     left, chosen = correlation + RIDGE * np.eye(len(correlation)), list[int]()
-    for _ in range(min(most, len(left) - 1)):
+    for _ in range(most):
         gain = np.square(left[target]) / left.diagonal().clip(min=RIDGE)
         gain[[target, *chosen]] = -1
         chosen.append(best := int(gain.argmax()))

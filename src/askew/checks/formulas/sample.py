@@ -1,12 +1,13 @@
 """The rows on which formulas are sought, and the evidence that one must show there."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from askew.arrays import Array, Floats, Ints
+from askew.checks.formulas.expressions import COLUMN, NUMBER, digits
 from askew.checks.formulas.formula import Equation, Formula, Reading
 from askew.checks.rounding import Precision, Tolerance, Values
 
@@ -17,6 +18,8 @@ HOLDS_OFF_MODE = 0.75  # The same among the rows off a column's commonest value,
 FEWEST_RESULTS = 5  # A result with fewer values is a code or a rating, and matches other columns by chance.
 CHANCE_IF_EXACT, CHANCE_IF_ROUNDED = 0.5, 0.06  # How often a formula may hold for another row's result.
 EXACT = 1e-6  # A gap below this share of the result's size owes nothing to rounding.
+COPY_DIFFERS = 0.02  # Two columns that differ in more rows than this are no copies.
+PLAIN_DIGITS = 3  # A constant with more was fitted, and takes the inputs as they stand to be believed.
 NEEDED = 0.5  # Another row's value of any input breaks the formula at least this often.
 
 
@@ -38,6 +41,8 @@ class Sample:
     """Of shape (columns, rows), with the rows in random order."""
     results: frozenset[str]
     """The columns that a formula may derive."""
+    quantities: frozenset[str]
+    """The others are labels in numbers."""
     precisions: Mapping[str, Precision]
 
     @cached_property
@@ -45,7 +50,7 @@ class Sample:
         return dict(zip(self.names, self.values, strict=True))
 
     def take(self, rows: Array) -> "Sample":
-        return Sample(self.names, self.values[:, rows], self.results, self.precisions)
+        return replace(self, values=self.values[:, rows])
 
     def read(self, equation: Equation, case: Ints | None = None) -> Reading:
         """With the tolerance that these rows call for."""
@@ -59,7 +64,7 @@ class Sample:
             return None
         reading = self.read(equation, case)
         misses = reading.misses()
-        if not nearly_all_hold(misses):
+        if not nearly_all_hold(misses) or _is_only_close(reading, misses):
             return None
         applies = ~np.isnan(misses)
         values = {name: column[applies] for name, column in reading.values.items()}
@@ -70,6 +75,21 @@ class Sample:
 def nearly_all_hold(misses: Floats) -> bool:
     holding, broken = int((misses <= 1).sum()), int((misses > 1).sum())
     return holding >= FEWEST_ROWS and broken <= max(ERRORS_ALLOWED, (1 - HOLDS) * (holding + broken))
+
+
+def _is_only_close(reading: Reading, misses: Floats) -> bool:
+    """Whether the columns merely go together closely, as a plan and its outcome do, or a line and the points on it."""
+    equation, tolerance = reading.formula
+    rights, rounds_inputs = [case.right for case in equation.cases], len(tolerance.steps) > 1
+    if rights[0].kind == COLUMN and equation.by is None:
+        return rounds_inputs or (misses > 1).sum() > max(ERRORS_ALLOWED, COPY_DIFFERS * (misses >= 0).sum())
+    constants = [constant for right in rights for constant in right.constants()]
+    if all(precision.decimals == 0 for precision in tolerance.precisions.values()):
+        # Rounding would let `a - b + 0.5` stand for both `a - b` and `a - b + 1`.
+        last = rights[0].operands[-1] if rights[0].kind in ("+", "-") else rights[0]
+        if last.kind == NUMBER and last.value % 1 == 0.5:
+            return True
+    return rounds_inputs and len(equation.inputs) > 1 and any(digits(one) > PLAIN_DIGITS for one in constants)
 
 
 def commonest(values: Floats) -> float:

@@ -7,18 +7,19 @@ import numpy as np
 
 from askew.arrays import Floats, sample, stack
 from askew.checks.formulas import choice, related, shapes, sums
-from askew.checks.formulas.expressions import COLUMN, Expression, number
+from askew.checks.formulas.expressions import Expression, number
 from askew.checks.formulas.formula import Case, Equation, Reading, numbers_of
 from askew.checks.formulas.related import PREDICTED, Relatedness
-from askew.checks.formulas.sample import FEWEST_ROWS, Precisions, Sample
+from askew.checks.formulas.sample import FEWEST_ROWS, Precisions, Sample, nearly_all_hold
 from askew.table.table import Category, Role, Table
 
 SAMPLE_ROWS = 2048  # Enough to see whether 95% of the rows keep a formula, and to find a term that is rarely not zero.
 MOST_COLUMNS = 64  # Of a wider table, those that are the most correlated with another are searched.
 FEW_COLUMNS = 12  # With no more, every column is tried as a result, since ranks miss a small difference.
-POOLS = {1: MOST_COLUMNS, 2: 14, 3: 7}  # For each number of inputs, the best predictors that are tried as those.
+POOLS = {1: MOST_COLUMNS, 2: 24, 3: 7}  # For each number of inputs, the best predictors that are tried as those.
 MOST_LABELS, MOST_CASES = 6, 12  # The labels for whose values a formula may differ, and the values that each may have.
 LABEL_BUDGET = 80  # Columns times labels: each label costs another search.
+CASE_INPUTS, MOST_WITH_CASES = 2, 4  # The inputs of a case that is no sum, and the formulas tried for each label.
 COVERED = 0.8  # The share of the rows for which a formula with cases has one.
 
 
@@ -35,7 +36,7 @@ def find(table: Table, seed: int) -> list[Equation]:
     if len(names) > MOST_COLUMNS:
         kept = related.closest(values, MOST_COLUMNS)
         names, values = tuple(names[at] for at in kept), values[kept]
-    whole = Sample(names, values, frozenset(table.names), Precisions(columns))
+    whole = Sample(names, values, frozenset(table.names), frozenset(table.names), Precisions(columns))
     found = choice.independent(_candidates(whole), names)
     for label in _labels(some)[: min(MOST_LABELS, LABEL_BUDGET // len(names))]:
         found = choice.independent(_with_cases(whole, label, found), names, found)
@@ -57,10 +58,10 @@ def _candidates(sample: Sample, most_inputs: int = 3) -> Iterator[Reading]:
         taken = set[str]()  # Larger formulas around a smaller one would only repeat it.
         for inputs in range(1, most_inputs + 1):
             pool = [at for at in relatedness.predictors(target, POOLS[inputs]) if sample.names[at] not in taken]
-            for equation in shapes.find(sample, target, inputs, pool, coarseness):
-                if not taken.issuperset(equation.inputs) and (reading := sample.confirmed(equation)):
-                    taken.update(equation.inputs)
-                    yield reading
+            for reading in filter(None, map(sample.confirmed, shapes.find(sample, target, inputs, pool, coarseness))):
+                yield reading
+                if inputs == 1 or not (reading.misses() > 1).any():
+                    taken.update(reading.formula.equation.inputs)
 
 
 def _coarseness(sample: Sample) -> Floats:
@@ -81,48 +82,35 @@ def _with_cases(sample: Sample, label: Category, found: list[Reading]) -> Iterat
     """Formulas that hold for a label's commonest value, with a case for each other value that has one too."""
     counts = label.counts()
     codes = [code for code in np.argsort(-counts, kind="stable").tolist() if counts[code] >= FEWEST_ROWS]
-    if len(codes) < 2:
+    # A conversion of one column would only repeat that column's formulas.
+    converted = {one.formula.equation.result for one in found if len(one.values) == 2}
+    kept = [at for at, name in enumerate(sample.names) if name != label.name and name not in converted]
+    if len(codes) < 2 or len(kept) < 2:
         return
-    kept = [at for at, name in enumerate(sample.names) if name != label.name]
-    kept = [
-        at for at in kept if all(sample.names[at] != one.formula.equation.result or _is_input(one) for one in found)
-    ]
-    names = tuple(sample.names[at] for at in kept)
-    if len(names) < 2:
-        return
-    sample = replace(sample, names=names, values=sample.values[kept])
-    parts = {code: sample.take(label.codes == code) for code in codes}
-    own = choice.independent(_candidates(parts[codes[0]], most_inputs=2), names, found)[len(found) :]
-    for first in (reading.formula.equation for reading in own if reading.formula.equation.left.kind == COLUMN):
-        cases: dict[Expression, list[int]] = {}
-        for code, part in parts.items():
-            if right := _case_like(first, list(cases) or [first.cases[0].right], part):
+    open_results = sample.results - {one.formula.equation.result for one in found}
+    sample = replace(sample, names=tuple(sample.names[at] for at in kept), values=sample.values[kept], results=open_results)
+    order = list(dict.fromkeys([*sample.names, *(name for one in found for name in one.values)]))
+    firsts = choice.independent(_candidates(sample.take(label.codes == codes[0]), CASE_INPUTS), order, found)
+    for first in [one.formula.equation for one in firsts[len(found) :] if one.formula.tolerance.result][:MOST_WITH_CASES]:
+        cases, lacking = {first.cases[0].right: [codes[0]]}, counts.sum() - counts[codes].sum()
+        for code in codes[1:]:
+            if right := _case_like(first, list(cases), sample.take(label.codes == code)):
                 cases.setdefault(right, []).append(code)
-        covered = sum(counts[code] for some in cases.values() for code in some)
-        if len(cases) > 1 and covered >= COVERED * counts.sum():
-            told = tuple(
-                Case(right, tuple(label.labels[code] for code in sorted(some))) for right, some in cases.items()
-            )
-            equation = Equation(
-                first.left, tuple(sorted(told, key=lambda case: case.labels)), label.name, label.is_text
-            )
+            elif (lacking := lacking + counts[code]) > (1 - COVERED) * counts.sum():
+                break
+        if len(cases) > 1 and lacking <= (1 - COVERED) * counts.sum():
+            told = [Case(right, tuple(label.labels[code] for code in sorted(own))) for right, own in cases.items()]
+            told.sort(key=lambda case: case.labels)
+            equation = Equation(first.left, tuple(told), label.name, label.is_text)
             if reading := sample.confirmed(equation, equation.cases_of(label)):
                 yield reading
 
 
-def _is_input(reading: Reading) -> bool:
-    """Whether a derived column can serve another formula. A conversion of one column would only repeat that."""
-    return len(reading.formula.equation.inputs) > 1
-
-
 def _case_like(first: Equation, known: list[Expression], part: Sample) -> Expression | None:
     """The right side that gives the same result in the rows of another label."""
-    trials = [Equation(first.left, (Case(right),)) for right in known]
-    if same := next(filter(part.confirmed, trials), None):
-        return same.cases[0].right
-    result = part.columns[first.result]
-    if np.mean(result == 0) > COVERED:
-        return number(0)
-    others = _candidates(replace(part, results=frozenset([first.result])), most_inputs=2)
+    for right in [*known, number(0)]:
+        if nearly_all_hold(part.read(Equation(first.left, (Case(right),))).misses()):
+            return right
+    others = _candidates(replace(part, results=frozenset([first.result])), CASE_INPUTS)
     best = choice.independent((one for one in others if one.formula.equation.lone_result), part.names)
     return best[0].formula.equation.cases[0].right if best else None

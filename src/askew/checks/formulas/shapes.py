@@ -143,4 +143,6 @@ def fitted(sample: Sample, result: str, term: Expression) -> Equation | None:
         for name, ratio in _LOGARITHMS.items():
             if abs(factor / ratio - 1) < LEAST_SPREAD:
                 term, factor = applied(name, *term.operands), 1.0
-    return Equation(column(result), (Case(weighted_sum([(factor, term)], offset)),)) if factor else None
+    if not factor or (factor < 0 and term.kind == "-"):  # The opposite difference is tried too.
+        return None
+    return Equation(column(result), (Case(weighted_sum([(factor, term)], offset)),))

@@ -35,8 +35,9 @@ def find(sample: Sample) -> Iterator[list[Equation]]:
     """For each relation, the ways to write it."""
     relations, independent = list[Relation](), list[int]()
     present = ~np.isnan(sample.values)
-    for target in np.argsort(-present.sum(axis=1), kind="stable").tolist():
-        if relation := _regress(sample, target, independent):
+    is_result = np.array([name in sample.quantities for name in sample.names])
+    for target in np.lexsort((-present.sum(axis=1), is_result)).tolist():
+        if is_result[target] and (relation := _regress(sample, target, independent)):
             relations.append(_completed(sample, relation))
         else:
             independent.append(target)
@@ -116,7 +117,9 @@ def _written(sample: Sample, relation: Relation) -> Iterator[Equation]:
         return
     for result, own in terms.items():
         others = {name: -weight / own for name, weight in terms.items() if name != result}
-        if not all(map(_is_short, others.values())):
+        # Codes with weights of their own, as a year is spelt in indicators, only restate a label.
+        has_weighted_codes = sum(abs(weight) != 1 for name, weight in others.items() if name not in sample.quantities) > 1
+        if has_weighted_codes or not all(map(_is_short, others.values())):
             continue
         others = {name: float(f"{weight:.14g}") for name, weight in others.items()}
         if len(sizes := set(others.values())) == 1:

@@ -22,6 +22,8 @@ class Fit(NamedTuple):
     errors: Floats
     """Standard errors that allow for larger values being rounded more."""
     residuals: Floats
+    leeway: Floats
+    """How far each weight can move before it adds as much to the residuals as rounding has."""
 
 
 def least_squares(design: Floats, target: Floats) -> Fit:
@@ -34,7 +36,7 @@ def least_squares(design: Floats, target: Floats) -> Fit:
     weights += solver @ (target - weights @ design)  # Wins back the digits that the normal equations lose.
     residuals = target - weights @ design
     errors = np.sqrt(np.square(solver) @ np.square(residuals)) + LEAST_ERROR * np.linalg.norm(target) / size[:, 0]
-    return Fit(weights, errors, residuals)
+    return Fit(weights, errors, residuals, np.linalg.norm(residuals) / size[:, 0])
 
 
 def obedient_rows(design: Floats, target: Floats) -> Flags:
@@ -56,20 +58,19 @@ def plainest(design: Floats, target: Floats) -> Floats:
     settled, free = np.zeros(len(design)), list(range(len(design)))
     while free:
         fit = least_squares(design[free], target - settled @ design)
-        choices = [
-            _plain(weight, error) for weight, error in zip(fit.weights.tolist(), fit.errors.tolist(), strict=True)
-        ]
+        choices = list(map(_plain, fit.weights.tolist(), fit.errors.tolist(), fit.leeway.tolist()))
         at = min(range(len(free)), key=lambda at: (choices[at][0], abs(fit.weights[at]) / fit.errors[at]))
         settled[free.pop(at)] = choices[at][1]
     return settled
 
 
-def _plain(weight: float, error: float) -> tuple[int, float]:
+def _plain(weight: float, error: float, leeway: float) -> tuple[int, float]:
     """The significant digits of the plainest number near a weight, or of its reciprocal, and that number."""
-    if not math.isfinite(weight) or abs(weight) <= ROUND_ERRORS * error:
+    to_round = max(ROUND_ERRORS * error, leeway)
+    if not math.isfinite(weight) or abs(weight) <= to_round:
         return 0, 0.0
     for digits, plain in _roundings(weight):
-        if abs(plain - weight) <= (ROUND_ERRORS if digits == 1 else OTHER_ERRORS) * error:
+        if abs(plain - weight) <= (to_round if digits == 1 else OTHER_ERRORS * error):
             return digits, plain
     return MOST_DIGITS, float(f"{weight:.{MOST_DIGITS}g}")
 

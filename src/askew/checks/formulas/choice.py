@@ -70,6 +70,6 @@ def _of_product(reading: Reading) -> tuple[float, ...]:
     relative = (reading.allowed() / np.abs(result))[np.isfinite(reading.gaps()) & (result != 0)]
     looseness = np.floor(np.log2(max(np.median(relative), FINEST)))
     is_quotient = " / " in str(right)
-    if is_quotient and named & _QUOTIENTS:
+    if is_quotient and named & (_QUOTIENTS | _DIFFERENCES):
         looseness -= NAME_WORTH
     return looseness, len(tolerance.steps), is_quotient or not named & _TOTALS, right.effort()

@@ -48,6 +48,10 @@ class Equation:
     def lone_result(self) -> str | None:
         return self.result if self.left.kind == COLUMN else None
 
+    @property
+    def is_copy(self) -> bool:
+        return self.by is None and self.cases[0].right.kind == COLUMN
+
     def cases_of(self, labels: Category) -> Ints:
         """Which case each row falls under, or NO_CASE."""
         place = {label: at for at, case in enumerate(self.cases) for label in case.labels}

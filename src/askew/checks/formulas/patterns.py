@@ -25,7 +25,10 @@ class Pattern(NamedTuple):
 
 
 def is_approximate(reading: Reading) -> bool:
-    misses = reading.misses()
+    """Whether the misses have no sharp edge, or are between codes that merely tend to stay the same."""
+    misses, (equation, tolerance) = reading.misses(), reading.formula
+    if equation.is_copy and tolerance.precisions[equation.result].decimals == 0 and (misses > 1).sum() >= FEWEST:
+        return True
     near = int(((misses > 1) & (misses < NEAR)).sum())
     return near >= FEWEST and near > MOSTLY_NEAR * (misses > 1).sum()
 

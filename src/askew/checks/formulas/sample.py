@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from askew.arrays import Array, Floats, Ints
-from askew.checks.formulas.expressions import COLUMN, NUMBER, digits
+from askew.checks.formulas.expressions import NUMBER, digits
 from askew.checks.formulas.formula import Equation, Formula, Reading
 from askew.checks.rounding import Precision, Tolerance, Values
 
@@ -81,7 +81,7 @@ def _is_only_close(reading: Reading, misses: Floats) -> bool:
     """Whether the columns merely go together closely, as a plan and its outcome do, or a line and the points on it."""
     equation, tolerance = reading.formula
     rights, rounds_inputs = [case.right for case in equation.cases], len(tolerance.steps) > 1
-    if rights[0].kind == COLUMN and equation.by is None:
+    if equation.is_copy:
         return rounds_inputs or (misses > 1).sum() > max(ERRORS_ALLOWED, COPY_DIFFERS * (misses >= 0).sum())
     constants = [constant for right in rights for constant in right.constants()]
     if all(precision.decimals == 0 for precision in tolerance.precisions.values()):

@@ -16,7 +16,6 @@ from askew.table.table import Category, Role, Table
 SAMPLE_ROWS = 2048  # Enough to see whether 95% of the rows keep a formula, and to find a term that is rarely not zero.
 MOST_COLUMNS = 64  # Of a wider table, those that are the most correlated with another are searched.
 FEW_COLUMNS = 12  # With no more, every column is tried as a result, since ranks miss a small difference.
-POOLS = {1: MOST_COLUMNS, 2: 24, 3: 7}  # For each number of inputs, the best predictors that are tried as those.
 MOST_LABELS, MOST_CASES = 6, 12  # The labels for whose values a formula may differ, and the values that each may have.
 LABEL_BUDGET = 80  # Columns times labels: each label costs another search.
 CASE_INPUTS, MOST_WITH_CASES = 2, 4  # The inputs of a case that is no sum, and the formulas tried for each label.
@@ -56,11 +55,11 @@ def _candidates(sample: Sample, most_inputs: int = 3) -> Iterator[Reading]:
         if name not in sample.results or not (is_predicted[target] or len(sample.names) <= FEW_COLUMNS):
             continue
         taken = set[str]()  # Larger formulas around a smaller one would only repeat it.
-        for inputs in range(1, most_inputs + 1):
-            pool = [at for at in relatedness.predictors(target, POOLS[inputs]) if sample.names[at] not in taken]
-            for reading in filter(None, map(sample.confirmed, shapes.find(sample, target, inputs, pool, coarseness))):
+        for family in [family for family in shapes.FAMILIES if family.inputs <= most_inputs]:
+            pool = [at for at in relatedness.predictors(target, family.pool) if sample.names[at] not in taken]
+            for reading in filter(None, map(sample.confirmed, shapes.find(sample, target, family, pool, coarseness))):
                 yield reading
-                if inputs == 1 or not (reading.misses() > 1).any():
+                if family.inputs == 1 or not (reading.misses() > 1).any():
                     taken.update(reading.formula.equation.inputs)
 
 

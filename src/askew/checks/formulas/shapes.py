@@ -33,53 +33,66 @@ _ln, _sqrt, _abs = map(_function, ("LN", "SQRT", "ABS"))
 class Shape(NamedTuple):
     build: Callable[..., Any]
     """Works on arrays and on expressions alike."""
-    inputs: int
     commutes: bool = False
     """Whether the first two inputs can trade places."""
 
 
-SHAPES = (
-    Shape(lambda a: a, 1),
-    Shape(lambda a: a**2, 1),
-    Shape(lambda a: a**3, 1),
-    Shape(lambda a: a**4, 1),
-    Shape(lambda a: 1 / a, 1),
-    Shape(_ln, 1),
-    Shape(lambda a: _ln(1 + a), 1),
-    Shape(_sqrt, 1),
-    Shape(_abs, 1),
-    Shape(lambda a, b: a + b, 2, commutes=True),
-    Shape(lambda a, b: a - b, 2),
-    Shape(lambda a, b: a * b, 2, commutes=True),
-    Shape(lambda a, b: a / b, 2),
-    Shape(lambda a, b: a / b**2, 2),
-    Shape(lambda a, b: a * b**2, 2),
-    Shape(lambda a, b: a / (a + b), 2),
-    Shape(lambda a, b: a * (1 - b), 2),
-    Shape(lambda a, b: a * (1 + b), 2),
-    Shape(lambda a, b: a * (1 - b / 100), 2),
-    Shape(lambda a, b: a * (1 + b / 100), 2),
-    Shape(lambda a, b: _ln(a / b), 2),
-    Shape(lambda a, b: _abs(a - b), 2, commutes=True),
-    Shape(lambda a, b, c: a * b * c, 3, commutes=True),
-    Shape(lambda a, b, c: a * b / c, 3, commutes=True),
-    Shape(lambda a, b, c: c / (a * b), 3, commutes=True),
-    Shape(lambda a, b, c: a * b + c, 3, commutes=True),
-    Shape(lambda a, b, c: a * b - c, 3, commutes=True),
-    Shape(lambda a, b, c: a / b + c, 3),
-    Shape(lambda a, b, c: (a + b) * c, 3, commutes=True),
-    Shape(lambda a, b, c: (a - b) * c, 3),
-    Shape(lambda a, b, c: (a + b) / c, 3, commutes=True),
-    Shape(lambda a, b, c: (a - b) / c, 3),
-    Shape(lambda a, b, c: c / (a + b), 3, commutes=True),
-    Shape(lambda a, b, c: c / (a - b), 3),
-    Shape(lambda a, b, c: a * b * (1 - c), 3, commutes=True),
-    Shape(lambda a, b, c: a * b * (1 + c), 3, commutes=True),
-    Shape(lambda a, b, c: a * b * (1 - c / 100), 3, commutes=True),
-    Shape(lambda a, b, c: a * b * (1 + c / 100), 3, commutes=True),
-    Shape(lambda a, b, c: (a + b) * (1 + c), 3, commutes=True),
-    Shape(lambda a, b, c: (a - b) * (1 + c), 3),
+class Family(NamedTuple):
+    shapes: tuple[Shape, ...]
+    inputs: int
+    pool: int
+    """How many of a column's best predictors are tried as inputs. The work grows as this to the power of `inputs`."""
+
+
+_FUNCTIONS = (
+    Shape(lambda a: a),
+    Shape(lambda a: a**2),
+    Shape(lambda a: a**3),
+    Shape(lambda a: a**4),
+    Shape(lambda a: 1 / a),
+    Shape(_ln),
+    Shape(lambda a: _ln(1 + a)),
+    Shape(_sqrt),
+    Shape(_abs),
 )
+_ONE_STEP = (
+    Shape(lambda a, b: a + b, commutes=True),
+    Shape(lambda a, b: a - b),
+    Shape(lambda a, b: a * b, commutes=True),
+    Shape(lambda a, b: a / b),
+)
+_TWO_STEPS = (
+    Shape(lambda a, b: a / b**2),
+    Shape(lambda a, b: a * b**2),
+    Shape(lambda a, b: a / (a + b)),
+    Shape(lambda a, b: a * (1 - b)),
+    Shape(lambda a, b: a * (1 + b)),
+    Shape(lambda a, b: a * (1 - b / 100)),
+    Shape(lambda a, b: a * (1 + b / 100)),
+    Shape(lambda a, b: _ln(a / b)),
+    Shape(lambda a, b: _abs(a - b), commutes=True),
+)
+_THREE_INPUTS = (
+    Shape(lambda a, b, c: a * b * c, commutes=True),
+    Shape(lambda a, b, c: a * b / c, commutes=True),
+    Shape(lambda a, b, c: c / (a * b), commutes=True),
+    Shape(lambda a, b, c: a * b + c, commutes=True),
+    Shape(lambda a, b, c: a * b - c, commutes=True),
+    Shape(lambda a, b, c: a / b + c),
+    Shape(lambda a, b, c: (a + b) * c, commutes=True),
+    Shape(lambda a, b, c: (a - b) * c),
+    Shape(lambda a, b, c: (a + b) / c, commutes=True),
+    Shape(lambda a, b, c: (a - b) / c),
+    Shape(lambda a, b, c: c / (a + b), commutes=True),
+    Shape(lambda a, b, c: c / (a - b)),
+    Shape(lambda a, b, c: a * b * (1 - c), commutes=True),
+    Shape(lambda a, b, c: a * b * (1 + c), commutes=True),
+    Shape(lambda a, b, c: a * b * (1 - c / 100), commutes=True),
+    Shape(lambda a, b, c: a * b * (1 + c / 100), commutes=True),
+    Shape(lambda a, b, c: (a + b) * (1 + c), commutes=True),
+    Shape(lambda a, b, c: (a - b) * (1 + c)),
+)
+FAMILIES = (Family(_FUNCTIONS, 1, 64), Family(_ONE_STEP, 2, 64), Family(_TWO_STEPS, 2, 14), Family(_THREE_INPUTS, 3, 8))
 _LOGARITHMS = {"LOG10": 1 / np.log(10), "LOG2": 1 / np.log(2)}
 
 
@@ -90,16 +103,16 @@ def _arrangements(count: int, inputs: int, commutes: bool) -> Ints:
     return np.array(ways, np.int64).reshape(-1, inputs).T
 
 
-def find(sample: Sample, target: int, inputs: int, pool: list[int], coarseness: Floats) -> Iterator[Equation]:
-    """The likeliest equations for one column, from so many of those in `pool`.
+def find(sample: Sample, target: int, family: Family, pool: list[int], coarseness: Floats) -> Iterator[Equation]:
+    """The likeliest equations for one column, from those in `pool`.
 
     `coarseness` is each column's rounding, as a share of its spread.
     """
+    shapes, inputs = family.shapes, family.inputs
     rows = _probe(sample.values[:, :PROBE_ROWS], target, pool)
     if len(pool) < inputs or rows is None:
         return
     values, goal = sample.values[:, rows][pool], sample.values[target, rows]
-    shapes = [shape for shape in SHAPES if shape.inputs == inputs]
     ways = [_arrangements(len(pool), inputs, shape.commutes) for shape in shapes]
     features = np.vstack([shape.build(*values[way]) for shape, way in zip(shapes, ways, strict=True)])
     half = len(rows) // 2

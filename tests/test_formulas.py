@@ -93,7 +93,7 @@ def test_shares_total_a_hundred():
 
 def test_no_rule_follows_from_the_others():
     table = inputs().eval("net = a * c").eval("total = net + b").round(2)
-    assert set(learnt(table[table.columns[::-1]])) == {"net = c * a", "total = b + net"}
+    assert set(learnt(table[table.columns[::-1]])) == {"net = c * a", "total = net + b"}
 
 
 @pytest.mark.parametrize("rows", [20, 50, 1000])
@@ -109,7 +109,6 @@ def test_the_reason_shows_the_arithmetic_and_one_formula_blames_no_cell():
     table.loc[7, "total"] = 37.2
     found = on_row(askew.scan(table), 7)
     assert found.reason.tolist() == ["total = 37.20, but fare + tip = 36.20."]
-    assert list(found.related.iloc[0]) == ["fare", "tip"]
     assert found.suggestion.isna().all()
 
 

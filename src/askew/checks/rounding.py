@@ -18,6 +18,7 @@ Gap: TypeAlias = Callable[[Values], Floats]
 DOUBLE, SINGLE = 1e-13, 2.5e-7  # The relative error that a few steps of arithmetic leave in each precision.
 LONG_SINGLE = 1e-6  # The same for many steps in single precision.
 CUT_SHORT = 0.999  # The steps that a value loses when it is cut short, or rounded twice.
+NUDGE = 1e-4  # The relative change of an input by which its effect is measured.
 ALIKE = 3.0  # Inputs whose rounding moves the result within this ratio were rounded together.
 MOST_DIGITS, MOST_DECIMALS = 12, 30  # Values that need more were computed, and never rounded.
 FEWEST_DIGITS = 3  # Values that need fewer are round by nature.
@@ -95,57 +96,70 @@ class Tolerance(NamedTuple):
         """`values` has each number column that the equation reads. `known` spares working out their precisions."""
         precisions = {name: Precision.of(values[name]) if known is None else known[name] for name in values}
         chosen = cls(result, precisions, {result: 0.5} if result else {})
-        misses = chosen.misses(gap, values)
-        rows, broken = int((misses >= 0).sum()), int((misses > 1).sum())
-        for wider in chosen._wider(gap, values) if broken > STRAYS else ():
-            left = int((wider.misses(gap, values) > 1).sum())
+        gaps = gap(values)
+        slopes, applies = chosen._slopes(gap, values, gaps), np.isfinite(gaps)
+        slopes = {name: slope[applies] for name, slope in slopes.items()}
+        values, gaps = {name: column[applies] for name, column in values.items()}, np.abs(gaps[applies])
+        broken = int((gaps > chosen._allowed(slopes, values)).sum())
+        if broken <= STRAYS:
+            return chosen
+        trials = [(wider, wider._allowed(slopes, values)) for wider in chosen._wider(slopes, values)]
+        for wider, allowed in sorted(trials, key=lambda trial: float(np.median(trial[1]))):
+            left = int((gaps > allowed).sum())
             rounds_whole = any(precisions[name].decimals == 0 for name in wider.steps if name != result)
             spared = broken - left
-            if spared > STRAYS and (spared > STRAY_SHARE * rows or (spared > left and not rounds_whole)):
+            if spared > STRAYS and (spared > STRAY_SHARE * len(gaps) or (spared > left and not rounds_whole)):
                 chosen, broken = wider, left
-            if broken <= STRAYS:
-                break
         return chosen
 
-    def _wider(self, gap: Gap, values: Values) -> Iterator[Self]:
-        """Ever wider tolerances: for single precision, then for the rounding of more and more inputs, finest first."""
-        yield self._replace(noise=SINGLE)
-        gaps, effects = gap(values), dict[str, float]()
+    def _wider(self, slopes: Values, values: Values) -> Iterator[Self]:
+        """Tolerances for single precision, and for the rounding of more and more inputs, the finest first."""
+        effects = dict[str, float]()
         # A yes or no, written as 1 or 0, was never rounded.
         for name in [name for name in values if name != self.result and not np.isin(values[name], (0, 1)).all()]:
-            effect = np.abs(gap({**values, name: values[name] + self.precisions[name].step(values[name])}) - gaps)
+            effect = slopes[name] * self.precisions[name].step(values[name])
             effects[name] = float(np.median(effect[effect > 0])) if (effect > 0).any() else 0.0
         ordered = sorted(effects, key=lambda name: (effects[name], name))
         for count in range(len(ordered) + 1):
             if 0 < count < len(ordered) and effects[ordered[count]] <= ALIKE * effects[ordered[count - 1]]:
                 continue
             rounded = [*self.steps, *ordered[:count]]
-            if count:
-                yield self._replace(steps=dict.fromkeys(rounded, 0.5), noise=SINGLE)
-            yield self._replace(steps=dict.fromkeys(rounded, CUT_SHORT), noise=LONG_SINGLE)
+            for steps, noise in ((0.5, 0.0), (0.5, SINGLE), (CUT_SHORT, 0.0), (CUT_SHORT, LONG_SINGLE)):
+                yield self._replace(steps=dict.fromkeys(rounded, steps), noise=noise)
+
+    def _slopes(self, gap: Gap, values: Values, gaps: Floats) -> Values:
+        """How fast the gap changes with each column."""
+        slopes = {}
+        for name, column in values.items():
+            if name == self.result:
+                slopes[name] = np.ones(len(gaps))
+            else:
+                nudge = np.where(column == 0, NUDGE, NUDGE * column)
+                slopes[name] = np.abs((gap({**values, name: column + nudge}) - gaps) / nudge)
+        return slopes
+
+    def _allowed(self, slopes: Values, values: Values) -> Floats:
+        # A column that a row's case does not read may be missing there.
+        effects = [slopes[name] * self._error(name, column) for name, column in values.items()]
+        return np.asarray(np.nansum(effects, axis=0))
 
     def _error(self, name: str, values: Floats) -> Floats:
         precision = self.precisions[name]
         # Whole numbers are exact in any precision, however large.
         noise = precision.noise if precision.decimals == 0 else max(precision.noise, self.noise)
         error = noise * np.abs(values)
-        return error + self.steps[name] * precision.step(values) if name in self.steps else error
+        return error + self.steps[name] * (1 + NUDGE) * precision.step(values) if name in self.steps else error
 
     @np.errstate(all="ignore")
     def allowed(self, gap: Gap, values: Values) -> Floats:
         """The gap that rounding can account for in each row."""
-        gaps = gap(values)
-        allowed = np.zeros(len(gaps))
-        for name, column in values.items():
-            error = self._error(name, column)
-            allowed += error if name == self.result else np.abs(gap({**values, name: column + error}) - gaps)
-        return allowed
+        return self._allowed(self._slopes(gap, values, gap(values)), values)
 
     @np.errstate(all="ignore")
     def misses(self, gap: Gap, values: Values) -> Floats:
         """Each row's gap over what is allowed: above 1 breaks the equation. NaN where a side is missing or infinite."""
-        gaps = np.abs(gap(values))
-        misses = np.where(gaps == 0, 0.0, gaps / self.allowed(gap, values))
+        gaps = gap(values)
+        misses = np.where(gaps == 0, 0.0, np.abs(gaps) / self._allowed(self._slopes(gap, values, gaps), values))
         return np.where(np.isfinite(gaps), misses, np.nan)
 
     def audit(self) -> None:

@@ -8,6 +8,7 @@ from askew.checks.formulas.formula import Equation, Reading
 from askew.table.hints import words
 
 FINEST = 1e-6  # Relative rounding below this says nothing of which column was computed.
+SHARPER = 4  # A longer formula replaces a shorter one if its tolerance is this many times less.
 NAME_WORTH = 3  # A name that says "ratio" outweighs so many doublings of the tolerance.
 _DIFFERENCES = {"diff", "difference", "change", "delta", "gap", "gain", "profit", "margin", "balance", "remaining"}
 _DIFFERENCES |= {"duration", "time", "net", "range", "variance", "error"}
@@ -25,11 +26,22 @@ def independent(readings: Iterable[Reading], order: Sequence[str], chosen: Seque
 
 
 def _complete(readings: list[Reading]) -> list[Reading]:
-    """Without the sums that leave out a term which accounts for most of their broken rows."""
+    """Without those that leave out a term which accounts for most of their broken rows, or of their tolerance."""
     sums = {frozenset(one.values): one for one in readings if one.formula.equation.cases[0].right.is_sum()}
     broken = {columns: int((one.misses() > 1).sum()) for columns, one in sums.items()}
     partial = {own for own in sums if any(own < more and 2 * broken[more] < broken[own] for more in sums)}
-    return [reading for reading in readings if frozenset(reading.values) not in partial]
+    return [one for one in readings if frozenset(one.values) not in partial and not _has_sharper(one, readings)]
+
+
+def _has_sharper(reading: Reading, readings: list[Reading]) -> bool:
+    """Whether what passed for the rounding of its inputs is really another column."""
+    equation, tolerance = reading.formula
+    return len(tolerance.steps) > 1 and any(
+        other.formula.equation.result == equation.result
+        and other.values.keys() > reading.values.keys()
+        and SHARPER * np.nanmedian(other.allowed()) < np.nanmedian(reading.allowed())
+        for other in readings
+    )
 
 
 def _is_new(equation: Equation, kept: list[Equation]) -> bool:
@@ -58,9 +70,10 @@ def _of_sum(reading: Reading) -> tuple[float, ...]:
     right, named = equation.cases[0].right, set(words(equation.result))
     is_difference = right.kind == "-"
     signed = [name for name, values in reading.values.items() if (values < 0).any()]
+    is_signed = is_difference and signed == [equation.result] and len(equation.inputs) == 2
     is_named = bool(named & (_DIFFERENCES if is_difference else _TOTALS))
     effort = 0 if right.constants() else right.effort()
-    return -np.inf, not (is_named and not is_difference), not (is_named or (is_difference and signed == [equation.result])), effort
+    return -np.inf, not (is_named and not is_difference), not (is_named or is_signed), effort
 
 
 def _of_product(reading: Reading) -> tuple[float, ...]:

@@ -80,7 +80,9 @@ class Expression:
         return self.kind in (COLUMN, NUMBER, "+", "-") and all(operand.is_sum() for operand in self.operands)
 
     def constants(self) -> list[float]:
-        return [self.value] if self.kind == NUMBER else [one for operand in self.operands for one in operand.constants()]
+        return (
+            [self.value] if self.kind == NUMBER else [one for operand in self.operands for one in operand.constants()]
+        )
 
     def effort(self) -> int:
         """Lower for the form that a person would write: a product rather than a quotient, and few constants."""

@@ -17,9 +17,11 @@ ERRORS_ALLOWED = 2  # However few the rows.
 HOLDS_OFF_MODE = 0.75  # The same among the rows off a column's commonest value, which are fewer.
 FEWEST_RESULTS = 5  # A result with fewer values is a code or a rating, and matches other columns by chance.
 CHANCE_IF_EXACT, CHANCE_IF_ROUNDED = 0.5, 0.06  # How often a formula may hold for another row's result.
+MANY_ROWS, FINE = 60, 0.01  # In fewer rows, only a tolerance below this share of the result's deviation tells.
 EXACT = 1e-6  # A gap below this share of the result's size owes nothing to rounding.
 COPY_DIFFERS = 0.02  # Two columns that differ in more rows than this are no copies.
 PLAIN_DIGITS = 3  # A constant with more was fitted, and takes the inputs as they stand to be believed.
+COARSEST_FACTOR = 0.025  # A factor rounded by more than this share of itself, as a count would be, excuses anything.
 NEEDED = 0.5  # Another row's value of any input breaks the formula at least this often.
 
 
@@ -89,6 +91,11 @@ def _is_only_close(reading: Reading, misses: Floats) -> bool:
         last = rights[0].operands[-1] if rights[0].kind in ("+", "-") else rights[0]
         if last.kind == NUMBER and last.value % 1 == 0.5:
             return True
+    if not rights[0].is_sum() and len(equation.inputs) > 1:
+        for name in tolerance.steps.keys() & set(equation.inputs):
+            sizes = np.abs(reading.values[name][(misses >= 0) & (reading.values[name] != 0)])
+            if len(sizes) and np.median(tolerance.precisions[name].step(sizes) / sizes) > COARSEST_FACTOR:
+                return True
     return rounds_inputs and len(equation.inputs) > 1 and any(digits(one) > PLAIN_DIGITS for one in constants)
 
 
@@ -101,6 +108,9 @@ def _is_telling(reading: Reading, holds: Array) -> bool:
     result = reading.formula.equation.result
     is_exact = np.mean(np.abs(reading.gaps()[holds]) <= EXACT * np.abs(reading.values[result][holds])) >= HOLDS
     if len(np.unique(reading.values[result][holds])) < FEWEST_RESULTS:
+        return False
+    is_coarse = np.median(reading.allowed()) > FINE * reading.values[result].std()
+    if len(holds) < MANY_ROWS and is_coarse and not is_exact:
         return False
     for name, values in reading.values.items():
         is_off_mode = values != commonest(values)

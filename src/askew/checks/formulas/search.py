@@ -59,7 +59,8 @@ def _candidates(sample: Sample, most_inputs: int = 3) -> Iterator[Reading]:
             pool = [at for at in relatedness.predictors(target, family.pool) if sample.names[at] not in taken]
             for reading in filter(None, map(sample.confirmed, shapes.find(sample, target, family, pool, coarseness))):
                 yield reading
-                if family.inputs == 1 or not (reading.misses() > 1).any():
+                is_sharp = len(reading.formula.tolerance.steps) == 1 and not (reading.misses() > 1).any()
+                if family.inputs == 1 or is_sharp:
                     taken.update(reading.formula.equation.inputs)
 
 
@@ -87,10 +88,14 @@ def _with_cases(sample: Sample, label: Category, found: list[Reading]) -> Iterat
     if len(codes) < 2 or len(kept) < 2:
         return
     open_results = sample.results - {one.formula.equation.result for one in found}
-    sample = replace(sample, names=tuple(sample.names[at] for at in kept), values=sample.values[kept], results=open_results)
+    sample = replace(
+        sample, names=tuple(sample.names[at] for at in kept), values=sample.values[kept], results=open_results
+    )
     order = list(dict.fromkeys([*sample.names, *(name for one in found for name in one.values)]))
     firsts = choice.independent(_candidates(sample.take(label.codes == codes[0]), CASE_INPUTS), order, found)
-    for first in [one.formula.equation for one in firsts[len(found) :] if one.formula.tolerance.result][:MOST_WITH_CASES]:
+    for first in [one.formula.equation for one in firsts[len(found) :] if one.formula.tolerance.result][
+        :MOST_WITH_CASES
+    ]:
         cases, lacking = {first.cases[0].right: [codes[0]]}, counts.sum() - counts[codes].sum()
         for code in codes[1:]:
             if right := _case_like(first, list(cases), sample.take(label.codes == code)):

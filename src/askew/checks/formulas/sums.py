@@ -118,7 +118,9 @@ def _written(sample: Sample, relation: Relation) -> Iterator[Equation]:
     for result, own in terms.items():
         others = {name: -weight / own for name, weight in terms.items() if name != result}
         # Codes with weights of their own, as a year is spelt in indicators, only restate a label.
-        has_weighted_codes = sum(abs(weight) != 1 for name, weight in others.items() if name not in sample.quantities) > 1
+        has_weighted_codes = (
+            sum(abs(weight) != 1 for name, weight in others.items() if name not in sample.quantities) > 1
+        )
         if has_weighted_codes or not all(map(_is_short, others.values())):
             continue
         others = {name: float(f"{weight:.14g}") for name, weight in others.items()}

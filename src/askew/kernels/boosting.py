@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Array, Floats, Ints, Singles, expect
+from askew.arrays import Array, Floats, Ints, Singles, ensure, expect
 from askew.kernels.jit import helper, kernel
 from askew.kernels.lanes import add, at_most, count_bits, load, splat, store
 
@@ -211,6 +211,7 @@ class Corrections(NamedTuple):
         expect(self.splits, trees, LEAVES, 2, dtype=np.uint8)
         expect(self.splits[:, :, 0], trees, LEAVES, below=columns + 1 + categories)
         expect(self.starts, 2 * columns + 1, below=trees + 1)
+        ensure(self.starts[0] == 0 and self.starts[-1] == trees and (np.diff(self.starts) >= 0).all())
         expect(self.label_bins, columns, labels, dtype=np.uint8)
 
 

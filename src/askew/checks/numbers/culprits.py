@@ -50,6 +50,9 @@ def expected_ranges(
             for other in sources[at][1]
             if (code := codes[other, row[at]]) >= 0
         ]
+        if not (numbers or labels or is_usual[at]):
+            use[at] = False
+            continue
         related[at] = (*numbers, *(views.levels[other].name for other in sources[at][1]))
         words[at] = f" {'given' if numbers else 'for'} {wording.listed(numbers + labels or ['this row'])}"
     return Range(*np.where(use, given, usual)), words, related

@@ -18,7 +18,7 @@ from askew.table.layout import Layout
 from askew.table.table import Role, Table
 
 FEWEST_ROWS = 20  # Fewer show neither how levels differ nor what is extreme.
-TESTS_PER_CELL = 8  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
+TESTS_PER_CELL = 16  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
 
 
 class Comparison(NamedTuple):
@@ -114,8 +114,9 @@ class Keys(Check):
         for key in self.keys:
             ensure(key.name in layout.roles)
             key.audit()
-            for trend in filter(None, (column.profile.trend for column in key.columns)):
-                ensure(trend.column in layout.numbers or layout.roles.get(trend.column) == Role.TIME)
+            for profile, *_ in key.columns:
+                for clock in (part.column for part in (profile.trend, profile.drift) if part):
+                    ensure(clock in layout.roles and (clock in layout.numbers or layout.roles[clock] == Role.TIME))
 
     @property
     def holds_rows(self) -> bool:

@@ -8,8 +8,9 @@ import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, expect
 from askew.checks.keys import search
+from askew.checks.keys.clocks import Trend, times_in
 from askew.checks.keys.profiles import FEWEST_OTHERS, Profile
-from askew.checks.keys.scales import Scale, Trend, times_in
+from askew.checks.keys.scales import Scale
 from askew.checks.keys.search import Extremes, Margin
 from askew.table.table import MISSING, UNSEEN, Category, Role, Table
 
@@ -98,7 +99,10 @@ class _Candidate:
             return None
         values, codes = scale.apply(self.table.column(column)[self.rows]), self.key.codes[self.rows]
         trends = (Trend.fit(name, times, values, codes) for name, times in self.clocks.items())
-        profile = Profile.fit(self.table, column, self.key.codes, scale, next(filter(None, trends), None), self.seed)
+        trend = next(filter(None, trends), None)
+        if profile := Profile.fit(self.table, column, self.key.codes, scale, trend):
+            clock = trend.column if trend else next(iter(self.clocks), None)
+            profile = profile.with_tails(self.table, self.key.codes, clock, self.seed)
         return profile if profile and profile.typical < (TIGHT if self.is_coarse else WIDEST) else None
 
 
@@ -143,7 +147,8 @@ def _beyond(candidates: list[_Candidate], far: list[Ints], judge: int) -> list[I
 def _far_key(candidates: list[_Candidate], far: list[Ints], column: str, margin: Margin) -> list[Key]:
     """The far levels of the key that has most rows in them, if any has."""
     one, levels = max(zip(candidates, far, strict=True), key=lambda pair: int(pair[0].counts[pair[1]].sum()))
-    if not len(levels) or not (profile := Profile.fit(one.table, column, one.key.codes, margin.scale, None, one.seed)):
+    if not len(levels) or not (profile := Profile.fit(one.table, column, one.key.codes, margin.scale)):
         return []
+    profile = profile.with_tails(one.table, one.key.codes, None, one.seed)
     kept = Column(profile.of_levels(levels), *margin.shoulders, np.ones(len(levels), np.bool_))
     return [Key(one.key.name, tuple(one.key.labels[at] for at in levels.tolist()), (kept,))]

@@ -6,7 +6,7 @@ import numpy as np
 
 from askew.arrays import Codes, Floats, Ints
 
-PRIOR_ROWS = 4.0  # The spread of like levels counts as this many of a level's own rows.
+PRIOR_ROWS = 12.0  # The spread of like levels counts as this many of a level's own rows.
 USUAL_SHARE = 0.7  # This quantile of the distances from a centre is about one standard deviation, and outlasts ties.
 BAND_ROWS, MOST_BANDS = 300, 4  # Levels of like size share a prior spread, in bands of at least so many rows.
 OWN_BAND = 60  # A level with so many rows needs no help from others, which may be different measures.

@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from askew.arrays import Array, Codes, Flags, Floats, Ints, ensure, expect, sample
+from askew.checks.keys.clocks import Drift, Trend
 from askew.checks.keys.levels import Runs, prior_spreads, summarise, usual_distance
-from askew.checks.keys.scales import LARGEST, Scale, Trend
+from askew.checks.keys.scales import LARGEST, Scale
 from askew.checks.keys.tails import Tails
 from askew.findings import Range
 from askew.table.table import Table
@@ -21,10 +22,10 @@ ROUNDING = 0.7  # The share of a column's step that every spread includes.
 LEAST_SPREAD = 0.03  # A level that never varied may still change by this share of itself, or of the column's width.
 TINY = 1 / LARGEST  # Distances that are divided by a smaller spread could overflow.
 TAIL_ROWS = 8192  # The values that tails are fitted on. More would see further, and take longer.
-SPAN, SPAN_EDGE, MOST_EDGES = 0.01, 0.2, 50  # Mix-ups fall within this share of each end, and fade over so many widths.
+SPAN, SPAN_EDGE, MOST_EDGES = 0.01, 0.12, 50  # Mix-ups fall within this share of each end, and fade over so many widths.
 COMMONPLACE = 0.03  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
 DOUBT = 4.0  # The log odds against a mix-up where it would hardly show, which is
-FAINT_SPREADS, FAINT_DISTANCE = (0.45, 0.6), (0.0, 1.5)  # as levels get this wide, or the value this near, in widths.
+FAINT_SPREADS, FAINT_DISTANCE = (0.55, 0.65), (0.3, 1.8)  # as levels get this wide, or the value this near, in widths.
 
 
 class Standing(NamedTuple):
@@ -66,12 +67,13 @@ class Profile:
     """(2, levels): the lowest and highest value of each level, once the trend is allowed for, in the user's units."""
     summaries: Floats
     """(3, 2, levels): the centre and spread from ALL values, all BUT_LOWEST and all BUT_HIGHEST."""
-    tails: Tails
+    tails: Tails = Tails()
+    drift: Drift | None = None
     typical: float = 1.0
     """The median spread of a row's level, in widths."""
 
     @classmethod
-    def fit(cls, table: Table, column: str, codes: Codes, scale: Scale, trend: Trend | None, seed: int) -> Self | None:
+    def fit(cls, table: Table, column: str, codes: Codes, scale: Scale, trend: Trend | None = None) -> Self | None:
         """None unless the values that have a level vary. Every level up to the highest code must have a row."""
         values = table.column(column)
         scaled = scale.apply(values)
@@ -80,8 +82,7 @@ class Profile:
             return None
         runs = Runs.of(level_values, codes, int(codes.max()) + 1)
         middle = float(np.median(runs.values))
-        usual = usual_distance(runs.values - middle)  # It is 0 where most values are one value.
-        width = usual or float(runs.values.std())
+        width = usual_distance(runs.values - middle) or float(runs.values.std())
         if width < TINY:
             return None
         medians = runs.medians()
@@ -93,18 +94,26 @@ class Profile:
         ends = values[runs.order.take([runs.start, runs.stop - 1], mode="clip")]
         low, high = np.nanquantile(scaled, [SPAN, 1 - SPAN]).tolist()
         span = low - SPAN_EDGE * width, high + SPAN_EDGE * width
-        profile = cls(column, scale, trend, width, span, runs.counts, ends, summaries, Tails())
-        rows = runs.order[np.repeat(runs.counts > FEWEST_OTHERS, runs.counts)]
-        if not len(rows):
-            return profile
-        some = profile.standing(table, codes, rows[sample(len(rows), TAIL_ROWS, seed)])
-        room = np.array([some.centre - span[0], span[1] - some.centre]) / some.spread
-        typical = float(np.median(some.spread)) / width
-        could_show = usual and typical < FAINT_SPREADS[1] and np.mean(np.abs(some.distance) > NEAREST) < COMMONPLACE
-        tails = Tails.fit(some.distance, profile._mix_up_density(some), room, bool(could_show))
-        return replace(profile, tails=tails, typical=typical)
+        return cls(column, scale, trend, width, span, runs.counts, ends, summaries)
+
+    def with_tails(self, table: Table, codes: Codes, clock: str | None, seed: int) -> Self:
+        """With what a sample of the rows shows of how far values stray. `clock` is a column that tells the time."""
+        rows = np.flatnonzero(np.append(self.counts > FEWEST_OTHERS, False)[codes] & ~np.isnan(table.column(self.column)))
+        rows = rows[sample(len(rows), TAIL_ROWS, seed)]
+        some = self.standing(table, codes, rows)
+        if not (is_judged := some.is_judged).any():
+            return self
+        rows, some = rows[is_judged], some.take(is_judged)
+        drift = Drift.fit(clock, table, codes, rows, some.distance) if clock is not None else None
+        profile = replace(self, drift=drift, typical=float(np.median(some.spread)) / self.width)
+        some = profile.standing(table, codes, rows) if drift else some
+        room = np.array([some.centre - self.span[0], self.span[1] - some.centre]) / some.spread
+        could_show = profile.typical < FAINT_SPREADS[1] and np.mean(np.abs(some.distance) > NEAREST) < COMMONPLACE
+        could_show &= usual_distance(some.value - np.median(some.value)) > 0  # Or else most values are one value.
+        return replace(profile, tails=Tails.fit(some.distance, self._mix_up_density(some), room, bool(could_show)))
 
     def of_levels(self, levels: Ints) -> Self:
+        """For a profile without drift."""
         kept = self.summaries[..., levels]
         return replace(self, counts=self.counts[levels], ends=self.ends[:, levels], summaries=kept)
 
@@ -118,6 +127,8 @@ class Profile:
         if self.trend:
             centre += self.trend.effect(table)[rows]
         scaled, spread = self.scale.apply(values), self.summaries[which, 1, level]
+        if self.drift:
+            spread[self.drift.is_end(table, codes, rows)] *= self.drift.factor
         return Standing(scaled, centre, spread, (scaled - centre) / spread, others)
 
     def _mix_up_density(self, standing: Standing) -> Floats:
@@ -149,3 +160,5 @@ class Profile:
         self.tails.audit()
         if self.trend:
             self.trend.audit()
+        if self.drift:
+            self.drift.audit(levels)

@@ -1,21 +1,15 @@
-"""Put a column on the scale where its levels are alike: logarithms where it is skewed, less any trend in time."""
+"""Put a column on the scale where its levels are alike: logarithms where it is skewed."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from askew.arrays import Codes, Floats, ensure, expect
-from askew.checks.keys.levels import Runs, usual_distance
-from askew.table.table import Role, Table
+from askew.arrays import Floats
 
 LARGEST = 1e100  # Values are clipped here, so that their squares stay finite.
 MOSTLY_POSITIVE = 0.85  # The share of nonzero values that must be positive for logarithms to be taken.
 MAGNITUDES = 1e6  # Half will do where they range over this ratio, as those of different measures do.
 SKEWED = 1.3  # The ratio of the 50-to-95% range to the 5-to-50% range from which they are taken.
-PERIOD_ROWS, MOST_PERIODS = 12, 256  # A period's effect is the median of at least so many rows.
-SWEEPS = 2  # Of median polish. A second one matters where levels cover different times.
-TREND_GAIN = 0.95  # A trend is kept if it cuts the spread within levels to this share.
 
 
 class Scale(NamedTuple):
@@ -49,52 +43,3 @@ class Scale(NamedTuple):
     def step_at(self, scaled: Floats) -> Floats | float:
         """The size of a step on this scale."""
         return self.step / np.maximum(self.undo(scaled) + self.shift, self.step) if self.is_log else self.step
-
-
-@dataclass(frozen=True)
-class Trend:
-    """What all levels gain or lose with time: a line through each period's effect."""
-
-    column: str
-    times: Floats
-    effects: Floats
-
-    @classmethod
-    def fit(cls, column: str, times: Floats, values: Floats, codes: Codes) -> Self | None:
-        """None unless it brings the values clearly nearer to their levels."""
-        known = ~np.isnan(times) & ~np.isnan(values) & (codes >= 0)
-        times, values, codes = times[known], values[known], codes[known]
-        if (count := min(len(times) // PERIOD_ROWS, MOST_PERIODS)) < 2:
-            return None
-        starts = np.unique(np.sort(times)[np.arange(count) * len(times) // count])
-        periods, levels = (np.searchsorted(starts, times, "right") - 1).astype(np.int32), int(codes.max()) + 1
-        knots, effects = Runs.of(times, periods, len(starts)).medians(), np.zeros(len(starts))
-        runs = Runs.of(values, codes, levels)
-        before = usual_distance(runs.deviations())
-        for _ in range(SWEEPS):
-            effects = Runs.of(values - runs.medians()[codes], periods, len(starts)).medians()
-            runs = Runs.of(values - np.interp(times, knots, effects), codes, levels)
-        # Effects that are fitted to noise cut the spread too, by about their number over that of the rows.
-        if usual_distance(runs.deviations()) >= (TREND_GAIN - len(starts) / len(times)) * before:
-            return None
-        # Later rows go on at the mean slope, for as long again as the trend was seen.
-        knots, effects = np.append(knots, 2 * knots[-1] - knots[0]), np.append(effects, 2 * effects[-1] - effects[0])
-        return cls(column, knots, effects)
-
-    def effect(self, table: Table) -> Floats:
-        """NaN for a row without a time."""
-        if self.column not in table.roles:
-            return np.full(table.rows, np.nan)
-        return np.asarray(np.interp(times_in(table, self.column), self.times, self.effects))
-
-    def audit(self) -> None:
-        ensure(len(self.times) > 0)
-        expect(self.times, len(self.times))
-        expect(self.effects, len(self.times))
-
-
-def times_in(table: Table, column: str) -> Floats:
-    """A column of dates or of numbers, as numbers."""
-    if table.roles[column] == Role.TIME:
-        return table.times_of(column).instant
-    return table.column(column).clip(-LARGEST, LARGEST)

@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from askew.arrays import Flags, Floats, Ints, sample, stack
-from askew.checks.keys.scales import LARGEST, Scale, times_in
+from askew.checks.keys.clocks import times_in
+from askew.checks.keys.scales import LARGEST, Scale
 from askew.checks.protocol import FIT_ROWS
 from askew.table.roles import words
 from askew.table.table import Category, Role, Table

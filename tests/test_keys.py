@@ -43,7 +43,7 @@ def test_an_amount_that_is_ordinary_for_the_table_is_odd_for_its_customer():
     assert found.low < table.amount[table.customer == table.customer[rows[0]]].median() < found.high < 100
 
 
-@pytest.mark.parametrize("options", [{}])
+@pytest.mark.parametrize("options", [{}, {"given": ["customer_id"]}])
 def test_a_key_in_digits_is_named_in_full(options):
     table = payments()
     rows = mixed_up(table)

@@ -28,6 +28,7 @@ HIGH = Problem("high", "{column} is high")
 LOW = Problem("low", "{column} is low")
 BAD_FIT = Problem("bad fit", "{column} fits badly")
 ODD_IN_CONTEXT = Problem("odd in context", "odd in context")
+ODD_FOR_LOOSE_KEY = Problem("odd for a loose key", "odd in context")  # Its range is too rough to repair by.
 RARE_COMBINATION = Problem("rare combination", "rare combination")
 ODD_ROW = Problem("odd row", "odd as a whole")
 GROUP_APART = Problem("group apart", "a group apart{subject}")

@@ -17,7 +17,7 @@ from askew.arrays import Flags, Floats, Ints, ensure, sample, stack, thinned
 from askew.checks import placeholders
 from askew.checks.mistakes import MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
 from askew.checks.protocol import FIT_ROWS, Check
-from askew.findings import Findings, Range
+from askew.findings import ODD_FOR_LOOSE_KEY, Findings, Range
 from askew.table.hints import words
 from askew.table.layout import Layout
 from askew.table.table import Role, Table
@@ -168,6 +168,7 @@ class Slips(Check):
         with np.errstate(all="ignore"):
             beyond = np.maximum(found.low - found.value, found.value - found.high) / (found.high - found.low)
             is_far = np.isfinite(beyond) & ((beyond > BEYOND) | ((found.value > 0) & (found.value < found.low / BELOW)))
+        is_far &= ~found.has(ODD_FOR_LOOSE_KEY)
         suspects = found.take(np.isin(found.cause, ("unknown", "sampling")) & is_far).culprits()
         names = [name for name in dict.fromkeys(suspects.column.tolist()) if name in table.names]
         slips = Findings.join([self._likeliest(name, suspects.take(suspects.column == name)) for name in names])

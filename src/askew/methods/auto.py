@@ -112,10 +112,11 @@ def _one_for_each_text(found: Findings) -> Findings:
 
 
 def _without_repeats(found: Findings) -> Findings:
-    """A number that surprises two checks is told once, with the narrower range."""
+    """A number that surprises two checks is told once, with the narrower range, unless that is a rough one."""
     is_surprise = (found.cause == "unknown") & ~np.isnan(found.low)
+    order = np.lexsort((found.high / 2 - found.low / 2, found.has(findings.ODD_FOR_LOOSE_KEY)))
     narrowest: dict[tuple[int, str], int] = {}
-    for at in np.flatnonzero(is_surprise)[np.argsort(found.high[is_surprise] / 2 - found.low[is_surprise] / 2)]:
+    for at in order[is_surprise[order]].tolist():
         narrowest.setdefault((found.row[at], found.column[at]), at)
     return found.take(~is_surprise | np.isin(np.arange(len(found)), list(narrowest.values())))
 

@@ -12,12 +12,13 @@ from askew.arrays import Codes, Flags, Floats, Ints, ensure
 from askew.checks.keys.fitting import Column, Key, fit_keys
 from askew.checks.keys.profiles import Profile, Standing
 from askew.checks.protocol import Check, cut_for
-from askew.findings import ODD_IN_CONTEXT, Findings, Range
+from askew.findings import ODD_FOR_LOOSE_KEY, ODD_IN_CONTEXT, Findings, Range
 from askew.kernels.surprise import DAMPING
 from askew.table.layout import Layout
-from askew.table.table import Role, Table
+from askew.table.table import Table
 
 FEWEST_ROWS = 20  # Fewer show neither how levels differ nor what is extreme.
+LOOSE = 0.35  # Where levels are wider than this share of their column, an honest value can be ten times the usual.
 TESTS_PER_CELL = 16  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
 
 
@@ -79,7 +80,8 @@ class Keys(Check):
             surprise = self._surprise(comparison)
             at = np.flatnonzero(surprise >= least)
             contexts = [f" for {key.name} = {wording.shortened(key.labels[code])}" for code in codes[at].tolist()]
-            told = {"kind": "contextual", "problem": ODD_IN_CONTEXT, "related": (key.name,), "context": contexts}
+            problem = ODD_FOR_LOOSE_KEY if profile.typical > LOOSE else ODD_IN_CONTEXT
+            told = {"kind": "contextual", "problem": problem, "related": (key.name,), "context": contexts}
             told |= {"column": profile.column, "value": table.column(profile.column)[at], "blame": surprise[at]}
             parts.append(Findings.of(rows[at], **told, **profile.expected(standing.take(at))._asdict()))
         return Findings.join(parts)
@@ -116,7 +118,7 @@ class Keys(Check):
             key.audit()
             for profile, *_ in key.columns:
                 for clock in (part.column for part in (profile.trend, profile.drift) if part):
-                    ensure(clock in layout.roles and (clock in layout.numbers or layout.roles[clock] == Role.TIME))
+                    ensure(clock in layout.roles)
 
     @property
     def holds_rows(self) -> bool:

@@ -1,5 +1,6 @@
 """What time does to the rows of a level: a trend that all levels share, and drift at the ends of each one's record."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +9,8 @@ import numpy as np
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect
 from askew.checks.keys.levels import Runs, usual_distance
 from askew.checks.keys.scales import LARGEST
-from askew.table.table import Role, Table
+from askew.errors import AskewError
+from askew.table.table import Table
 
 PERIOD_ROWS, MOST_PERIODS = 12, 256  # A period's effect is the median of at least so many rows.
 SWEEPS = 2  # Of median polish. A second one matters where levels cover different times.
@@ -90,9 +92,10 @@ class Drift:
 
 
 def times_in(table: Table, column: str) -> Floats:
-    """A column of dates or of numbers, as numbers. All are NaN if the table lacks it."""
-    if column not in table.roles:
-        return np.full(table.rows, np.nan)
-    if table.roles[column] == Role.TIME:
-        return table.times_of(column).instant
-    return table.column(column).clip(-LARGEST, LARGEST)
+    """A column of dates or of numbers, as numbers. All are NaN if the table lacks it, or it holds no times."""
+    if column in table.names:
+        return table.column(column).clip(-LARGEST, LARGEST)
+    if column in table.roles:
+        with suppress(AskewError):
+            return table.times_of(column).instant.clip(-LARGEST, LARGEST)
+    return np.full(table.rows, np.nan)

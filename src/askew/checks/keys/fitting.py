@@ -16,6 +16,7 @@ from askew.table.table import MISSING, UNSEEN, Category, Role, Table
 
 FEWEST_LEVELS = 20  # The check of numbers takes a label with fewer as context, so here it must be TIGHT to judge.
 LEAST_LIKENESS, TELLING = 0.1, 0.3  # From the first a key is tried as a column's judge. See `search.likeness`.
+PERIOD_MERIT = 0.4  # A period is a poorer key than it seems, since another key's trend would account for it too.
 WIDEST = 0.7  # A key whose levels are wider than this share of the column says too little to judge it.
 TIGHT = 0.2  # One whose levels are narrower than this share says all that there is to say of a value's size.
 MIXED_UNITS = 1e12  # So does any key of a column that ranges over this ratio, as no one measure would.
@@ -80,6 +81,8 @@ class _Candidate:
         if self.table.roles[self.key.name] == Role.QUANTITY:
             return np.zeros(len(self.table.names))
         merit = self.likeness * np.sqrt(self.counts[self.counts > FEWEST_OTHERS].sum() / self.table.rows)
+        if search.is_named_as_a_time(self.key.name):
+            merit *= PERIOD_MERIT
         return np.where(
             merit >= (TELLING if self.is_coarse else LEAST_LIKENESS), merit + (self.key.name in self.table.given), 0.0
         )

@@ -22,7 +22,11 @@ ROUNDING = 0.7  # The share of a column's step that every spread includes.
 LEAST_SPREAD = 0.03  # A level that never varied may still change by this share of itself, or of the column's width.
 TINY = 1 / LARGEST  # Distances that are divided by a smaller spread could overflow.
 TAIL_ROWS = 8192  # The values that tails are fitted on. More would see further, and take longer.
-SPAN, SPAN_EDGE, MOST_EDGES = 0.01, 0.12, 50  # Mix-ups fall within this share of each end, and fade over so many widths.
+SPAN, SPAN_EDGE, MOST_EDGES = (
+    0.01,
+    0.12,
+    50,
+)  # Mix-ups fall within this share of each end, and fade over so many widths.
 COMMONPLACE = 0.03  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
 DOUBT = 4.0  # The log odds against a mix-up where it would hardly show, which is
 FAINT_SPREADS, FAINT_DISTANCE = (0.55, 0.65), (0.3, 1.8)  # as levels get this wide, or the value this near, in widths.
@@ -98,7 +102,9 @@ class Profile:
 
     def with_tails(self, table: Table, codes: Codes, clock: str | None, seed: int) -> Self:
         """With what a sample of the rows shows of how far values stray. `clock` is a column that tells the time."""
-        rows = np.flatnonzero(np.append(self.counts > FEWEST_OTHERS, False)[codes] & ~np.isnan(table.column(self.column)))
+        rows = np.flatnonzero(
+            np.append(self.counts > FEWEST_OTHERS, False)[codes] & ~np.isnan(table.column(self.column))
+        )
         rows = rows[sample(len(rows), TAIL_ROWS, seed)]
         some = self.standing(table, codes, rows)
         if not (is_judged := some.is_judged).any():

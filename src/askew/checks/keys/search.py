@@ -123,10 +123,14 @@ def whole_levels(key: Category) -> Ints:
     return rows[:: len(rows) // (2 * FIT_ROWS) + 1]
 
 
+def is_named_as_a_time(name: str) -> bool:
+    return bool(named := words(name)) and _TIME_WORDS.issuperset(named)
+
+
 def clocks(table: Table, key: Category, rows: Ints) -> list[str]:
     """The columns that may tell when each row of a level was taken: by role or name, or as a panel's periods do."""
     found = table.named(Role.TIME) + [name for name in table.names if name in table.given]
-    found += [name for name in table.names if _TIME_WORDS.issuperset(words(name) or [""])]
+    found += [name for name in table.roles if name != key.name and is_named_as_a_time(name)]
     most = min(PERIODS_PER_ROW * key.counts().max(), len(rows) / 2)
     for name in () if found else table.names:
         distinct, period = np.unique(times_in(table, name)[rows], return_inverse=True)

@@ -17,8 +17,8 @@ SHAPES = np.array([0.02, 0.08, 0.15, 0.22, 0.3, 0.4, 0.5, 0.65])
 USUAL_SCALE, SCALE_DOUBT = 0.7, 0.7  # The prior of a scale, which is lognormal. It matters only where values are few.
 USUAL_SHAPE, SHAPE_DOUBT = 0.15, 0.11  # The same for a shape, which is normal.
 MIX_UPS = np.array([0.0001, 0.0005, 0.001, 0.002, 0.004, 0.008, 0.016])  # The shares of mix-ups that are tried.
-MIX_UP_DOUBT = 0.5  # What each step up those shares must add to the log likelihood.
-WILD = 0.01  # The share of a tail that may be gross errors, which then do not fatten it.
+MIX_UP_DOUBT = 0.4  # What each step up those shares must add to the log likelihood.
+WILD = 0.003  # The share of a tail that may be gross errors, which then do not fatten it.
 
 
 class Tail(NamedTuple):

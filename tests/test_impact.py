@@ -305,3 +305,11 @@ def test_pipelines_and_grid_searches(rng, wrapper):
 def test_years_in_a_row_are_the_feature_and_the_row_names_are_not(rng):
     frame = pd.DataFrame({"rownames": range(1, 25), "year": range(50, 74), "calls": rng.normal(size=24)})
     assert askew.impact(frame, target="calls").coefficients["term"].tolist() == ["intercept", "year"]
+
+
+def test_numeric_codes_get_a_term_each(rng):
+    frame = line(rng).assign(store_id=rng.choice([110, 250, 730], 400))
+    frame["y"] += 5 * (frame["store_id"] == 250)
+    found = askew.impact(frame, target="y")
+    assert found.coefficients["term"].str.startswith("store_id = ").sum() == 2
+    assert np.abs(found.recommendation.estimator.predict(frame) - frame["y"]).mean() < 0.6

@@ -16,12 +16,18 @@ SMALLEST = 1e-150  # A column that varies less is constant, since its squares va
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Pick `features` by name, or take an array's columns in their order. Text becomes a 0-or-1 column for each
-    label but the first. Missing and impossible numbers become the median."""
+    """Pick `features` by name, or take an array's columns in their order. Text, and the numbers in `codes`, become
+    a 0-or-1 column for each label but the first. Missing and impossible numbers become the median."""
 
-    def __init__(self, features: tuple[str, ...] = (), limits: Mapping[str, tuple[float, float]] | None = None) -> None:
+    def __init__(
+        self,
+        features: tuple[str, ...] = (),
+        limits: Mapping[str, tuple[float, float]] | None = None,
+        codes: tuple[str, ...] = (),
+    ) -> None:
         self.features = features
         self.limits = limits
+        self.codes = codes
 
     def _dataset(self, X: Any) -> Dataset:
         dataset = load(X)
@@ -32,7 +38,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         dataset = self._dataset(X)
         self.labels_: dict[str, tuple[str, ...]] = {}
         for name in self.features:
-            if dataset.kinds[dataset.find(name)] == "text":
+            if name in self.codes or dataset.kinds[dataset.find(name)] == "text":
                 category = dataset.category(name)
                 counts = category.counts()
                 self.labels_[name] = tuple(category.labels[at] for at in np.sort(np.argsort(-counts)[:MOST_LABELS])[1:])

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -24,8 +25,9 @@ from askew.report import records
 from askew.report.impact import render, strategy_table, verdict
 from askew.table import layout
 from askew.table.dataset import Dataset
-from askew.table.layout import Limits, Names, Selection
+from askew.table.layout import Layout, Limits, Names, Selection
 from askew.table.loading import load
+from askew.table.table import Role
 
 HARMLESS = 0.1  # Standard deviations by which outliers may move a mean or a spread and not matter.
 
@@ -241,6 +243,18 @@ class Impact:
         return render(self.to_dict())
 
 
+def _features(dataset: Dataset, selection: Selection) -> Layout:
+    """Where no column is a quantity, one that counts up, such as the year, serves as one."""
+    source = layout.Columns(dataset)
+    found = layout.choose(source, selection, True)
+    if not found.numbers:
+        with suppress(AskewError):  # There may be only labels.
+            spare = layout.choose(source, selection, False).numbers
+            counters = tuple(name for name in spare if found.roles.get(name) not in (Role.LABEL, Role.KEY))
+            return replace(found, numbers=counters)
+    return found
+
+
 def impact(
     data: Any,
     *,
@@ -268,7 +282,8 @@ def impact(
     name, named = dataset.find(target), layout.resolve(dataset, features)
     if name in named:
         raise AskewError(f'"{name}" is the target, so it cannot be a feature too. Leave it out of features.')
-    found = layout.choose(layout.Columns(dataset), Selection(named or None, name, limits=limits), True)
+    found = _features(dataset, Selection(named or None, name, limits=limits))
     used = tuple(column for column in named or dataset.kinds if column in (*found.numbers, *found.categories))
-    study = Study(dataset, name, Encoder(used, found.limits), chosen, model, found, limits)
+    codes = tuple(column for column in found.categories if dataset.count_distinct(column)[0] > 2)
+    study = Study(dataset, name, Encoder(used, found.limits, codes), chosen, model, found, limits)
     return Impact(dataset, chosen, Selection(), study)

@@ -1,7 +1,9 @@
 """Numbers, lists and users' text as people read them."""
 
+import json
 import math
 import re
+import shlex
 from collections.abc import Container, Iterable
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -111,3 +113,9 @@ def sql_name(column: str) -> str:
 
 def sql_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def option(name: str, column: str, in_python: str, typed: str) -> str:
+    """How to set an option for one column, in Python and at the command line."""
+    key, pair = json.dumps(column, ensure_ascii=False), shlex.quote(f"{column}={typed}")
+    return f"{name}={{{key}: {in_python}}} (--{name} {pair})"

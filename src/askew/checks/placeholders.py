@@ -1,35 +1,52 @@
-"""Find the numbers that stand for "missing"."""
+"""Find the numbers that stand for "missing", and spare those that something accounts for."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from askew import wording
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, sample
+from askew.checks import sentinels
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
+from askew.checks.sentinels import Fences, looks_like_one
 from askew.findings import PLACEHOLDER, Findings
 from askew.kernels import threads
 from askew.table.layout import Layout
-from askew.table.table import UNSEEN, Table
+from askew.table.table import UNSEEN, Role, Table
 
 ABOVE_CUT = 16.0  # A placeholder ranks with the grossest errors, since it ruins every mean.
 BLAME = 1e6  # It is the first thing to say of its row.
-_NINES = re.compile(r"-?9+[78]?(\.9+)?|-(7{2,}|8{2,}|1)|7{4,}|8{4,}")
-MOST = 4  # Codes in one column. Surveys seldom have more kinds of "missing", and each search costs a pass.
-FEWEST, MANY, PLENTY = 4, 20, 100  # The values needed to see a gap, to trust a column's end, and to trust a lone code.
-REPEATED = 5  # A value that comes this often is no slip, and one stray beyond each this many does not shield it.
-EDGE, END_VALUES = 0.001, 12  # A column's end passes over this share of strays; its step comes from this many values.
-LEAST_STEPS = 3  # A gap of no more steps than this is a few values that happen not to occur.
-FLOOR_RATIO = 10  # A lowest value this many times as common as the negative one beside it is a floor.
-RARE_ZEROS, RARE_ZERO_GAP = 0.1, 0.8  # Zeros rarer than this need a gap of only this many interquartile ranges.
-WIDE_GAP = 3  # In interquartile ranges, for common zeros and for a code seen under three times: both are often real.
-ROUND, ROUND_GAP = 100, 5  # A value with no look of a code must be a multiple of this, and this many ranges away.
-SMALL_CODE = 10  # A code up to this size could be a real count, so it is believed only beside a rating scale.
-SCALE_POINTS, SCALE_END = 7, 0.005  # A rating scale has few points, and this share at its end. Counts thin out.
-FEWEST_ZEROS, AGREEMENT = 10, 0.97  # The zeros needed to link them with a label, and how nearly always they must agree.
+COMMON_ZEROS = 0.1  # Zeros in more of a column than this usually mean "none", and get only a note.
+FEWEST_LINKED, AGREEMENT = (
+    3,
+    0.9,
+)  # The rows needed to link a value with a label, and how nearly always they must agree.
+CREDIBLE = 30  # Nothing vouches for a code that is this many times as large as any other value, or for a negative one.
+ASKED = 500  # The cells of one code that other checks are asked about. More would only take longer.
+_TOLD = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}
+
+
+class Apart(NamedTuple):
+    """The values that stand apart in one column."""
+
+    codes: tuple[float, ...] = ()
+    real: tuple[float, ...] = ()
+    zeros: float = 0.0
+    """The share of zeros, if they are among the real values only because they are common."""
+
+    @classmethod
+    def of(cls, values: Floats, ordered: Floats, labels: Callable[[], Iterable[Codes]]) -> Self:
+        """`ordered` are the `values` that are present, sorted. `labels` gives the labels and keys of the same rows."""
+        found = sentinels.find(ordered)
+        credible = _credible(found, ordered)
+        real = [code for code in credible if any(_follows(values == code, codes) for codes in labels())]
+        zeros = float(np.mean(ordered == 0)) if 0 in found and 0 not in real else 0.0
+        if zeros > COMMON_ZEROS:
+            real.append(0.0)
+        return cls(tuple(code for code in found if code not in real), tuple(real), zeros if 0 in real else 0.0)
 
 
 @dataclass(frozen=True)
@@ -38,25 +55,50 @@ class Placeholders(Check):
     codes: Mapping[str, tuple[float, ...]]
     """For each number column, the values that stand for "missing"."""
     real_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    """Values that look like codes, but that a label accounts for."""
+    """Values that look like codes, but that something accounts for."""
+    common_zeros: Mapping[str, float] = field(default_factory=dict)
+    """The share of zeros in each column where they stand apart, and are taken as real for being so many."""
+    fences: Mapping[str, Fences] = field(default_factory=dict)
 
     name = "placeholders"
     judges_cells_alone = True
 
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        if not table.names:
+            return None
         rows = sample(table.rows, FIT_ROWS, seed)
-        labels = [category.codes[rows] for category in table.categories]
+        labels = cache(lambda: [table.category(name).codes[rows] for name in table.named(Role.LABEL, Role.KEY)])
 
-        def search(name: str) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        def search(name: str) -> tuple[Apart, Fences]:
             values = table.column(name)[rows]
-            codes = find(np.sort(values[~np.isnan(values)]))
-            real = (0.0,) if 0 in codes and _follows_a_label(values == 0, labels) else ()
-            return tuple(code for code in codes if code not in real), real
+            ordered = np.sort(values[~np.isnan(values)])
+            apart = Apart.of(values, ordered, labels)
+            fences = Fences.of(ordered[~np.isin(ordered, apart.codes)] if apart.codes else ordered)
+            return Apart(real=apart.codes + apart.real) if name in table.stated else apart, fences
 
-        found = dict(zip(table.names, threads.each(search, table.names, len(table.names) * len(rows)), strict=True))
-        real_values = {name: real for name, (_, real) in found.items() if real}
-        return cls(cut_for(rate), {name: codes for name, (codes, _) in found.items()}, real_values) if found else None
+        searched = dict(zip(table.names, threads.each(search, table.names, len(table.names) * len(rows)), strict=True))
+        found = {name: apart for name, (apart, _) in searched.items()}
+        found |= {name: _with_zeros(apart) for name, apart in found.items() if _go_missing_too(table, name, found)}
+        return cls(
+            cut_for(rate),
+            {name: apart.codes for name, apart in found.items()},
+            {name: apart.real for name, apart in found.items() if apart.real},
+            {name: apart.zeros for name, apart in found.items() if apart.zeros},
+            {name: fences for name, (_, fences) in searched.items()},
+        )
+
+    def reconsidered(self, table: Table, others: Sequence[Check]) -> Self:
+        codes, real_values = dict(self.codes), dict(self.real_values)
+        for name in (name for name, some in self.codes.items() if some):
+            credible = _credible(codes[name], table.column(name))
+            if real := tuple(code for code in credible if _is_confirmed(table, name, code, others)):
+                codes[name] = tuple(code for code in codes[name] if code not in real)
+                real_values[name] = real_values.get(name, ()) + real
+        zeros = {name: share for name, share in self.common_zeros.items() if not _is_confirmed(table, name, 0, others)}
+        if codes == self.codes and zeros == self.common_zeros:
+            return self
+        return replace(self, codes=codes, real_values=real_values, common_zeros=zeros)
 
     def _coded(self, table: Table) -> Iterator[tuple[str, Flags]]:
         """Each column that has placeholders, and which rows hold one."""
@@ -75,100 +117,42 @@ class Placeholders(Check):
         return surprise
 
     def explain(self, table: Table, rows: Ints) -> Findings:
-        told = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing.", "blame": BLAME}
         parts = []
         for name in [name for name in self.codes if name not in table.given]:
             for code in self.codes[name]:
                 holding = rows[table.column(name)[rows] == code]
-                parts.append(Findings.of(holding, column=name, value=code, subject=wording.number(code), **told))
+                parts.append(
+                    Findings.of(holding, column=name, value=code, subject=wording.number(code), blame=BLAME, **_TOLD)
+                )
         return Findings.join(parts)
+
+    def recognise(self, table: Table, found: Findings, are_open: Flags) -> None:
+        """A code too rare to be among the fitted rows is known by its look, and by lying far from all the rest."""
+        with np.errstate(all="ignore"):
+            is_far = np.maximum(found.low - found.value, found.value - found.high) > (found.high - found.low) / 2
+        is_far |= (found.value < 0) & (found.low >= 0)
+        for at in np.flatnonzero(are_open & is_far & (found.cause == "unknown")):
+            name, value = found.column[at], float(found.value[at])
+            if name not in self.codes or name in table.stated or value in self.real_values.get(name, ()):
+                continue
+            fences = self.fences.get(name)
+            if (value == 0 or looks_like_one(value)) and (fences is None or fences.exclude(value)):
+                found.subject[at] = wording.number(value)
+                for part, words in _TOLD.items():
+                    getattr(found, part)[at] = words
 
     def details(self) -> dict[str, dict[str, Any]]:
         return {name: {"placeholders": list(codes)} for name, codes in self.codes.items()}
 
+    def notes(self) -> list[str]:
+        if not self.common_zeros:
+            return []
+        shares = wording.listed(f"{share:.0%} of {name}" for name, share in self.common_zeros.items())
+        option = wording.option("placeholders", next(iter(self.common_zeros)), "[0]", "0")
+        return [f"The zeros in {shares} stand apart, and were taken as real. If they mean missing, give {option}."]
+
     def audit(self, layout: Layout) -> None:
         ensure(self.codes.keys() <= set(layout.numbers))
-
-
-def looks_like_one(value: float) -> bool:
-    """-999, 9999, 99.9, -1 and their kind."""
-    return bool(_NINES.fullmatch(f"{value:.15g}"))
-
-
-def find(ordered: Floats) -> list[float]:
-    """The placeholders among a column's sorted values: codes and repeated values that stand apart from the rest."""
-    if len(ordered) < FEWEST:
-        return []
-    found: list[float] = []
-    first = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    distinct, counts = ordered[first], np.diff(np.append(first, len(ordered)))
-    while len(found) < MOST and len(distinct) > 2:
-        # A stray value or two past a frequent code must not shield it.
-        ends = [at for at in (0, 1, 2, -1, -2, -3) if at in (0, -1) or counts[at] > REPEATED * (abs(at) + 1)]
-        at = next((at for at in ends if _stands_apart(distinct, counts, at % len(distinct), at < 0)), None)
-        if at is None:
-            break
-        found.append(float(distinct[at]))
-        distinct, counts = np.delete(distinct, at), np.delete(counts, at)
-    return found
-
-
-class _Rest(NamedTuple):
-    """The distinct values on the inner side of a candidate, nearest first, and how far it lies from them."""
-
-    counts: Ints
-    gap: float
-    step: float
-    iqr: float
-    range: float  # From the 1st to the 99th percentile.
-
-    @classmethod
-    def above(cls, value: float, distinct: Floats, counts: Ints) -> "_Rest":
-        seen, shares = np.cumsum(counts), np.array([EDGE, 0.01, 0.25, 0.75, 0.99])
-        edge, low, q1, q3, top = distinct[np.searchsorted(seen, shares * seen[-1])].tolist()
-        step = float(np.median(np.diff(distinct[:END_VALUES])))
-        return cls(counts, edge - value, step, max(q3 - q1, step), top - low)
-
-
-def _stands_apart(distinct: Floats, counts: Ints, at: int, high: bool) -> bool:
-    value, count = float(distinct[at]), int(counts[at])
-    coded = looks_like_one(value)
-    if not (coded or value == 0 or (count >= REPEATED and value.is_integer())):
-        return False
-    # The high end is mirrored, so that the rest always lies above the candidate.
-    inner, weights = (-distinct[:at][::-1], counts[:at][::-1]) if high else (distinct[at + 1 :], counts[at + 1 :])
-    strays = counts.sum() - weights.sum() - count
-    if len(inner) < 2 or strays > count / REPEATED:
-        return False
-    rest = _Rest.above(-value if high else value, inner, weights)
-    if value < 0 <= inner[0] and not high and (coded or len(inner) >= MANY):
-        return _negative_is_apart(count, rest)
-    if rest.gap <= LEAST_STEPS * rest.step:
-        return False
-    if value == 0:
-        return _zero_is_apart(count, rest)
-    if coded:
-        return _code_is_apart(value, count, rest)
-    return len(inner) >= MANY and rest.gap > ROUND_GAP * rest.range and value % ROUND == 0
-
-
-def _negative_is_apart(count: int, rest: _Rest) -> bool:
-    """The one negative value of a column that starts at zero or above, unless it is the column's own thin end."""
-    size, (lowest, second) = rest.counts.sum(), rest.counts[:2]
-    is_floor = len(rest.counts) >= FEWEST and lowest > FLOOR_RATIO * count and lowest >= second / 2 and rest.step >= 1
-    is_far = rest.gap > LEAST_STEPS * rest.step and (count >= REPEATED or size >= PLENTY or rest.gap > rest.iqr)
-    return bool(size >= MANY and (is_far or is_floor))
-
-
-def _zero_is_apart(count: int, rest: _Rest) -> bool:
-    are_rare = count / (count + rest.counts.sum()) < RARE_ZEROS
-    return bool(rest.counts.sum() >= MANY and rest.gap > rest.iqr * (RARE_ZERO_GAP if are_rare else WIDE_GAP))
-
-
-def _code_is_apart(value: float, count: int, rest: _Rest) -> bool:
-    is_a_scale = len(rest.counts) <= SCALE_POINTS and rest.counts[0] >= SCALE_END * rest.counts.sum()
-    is_far = rest.gap > rest.range and (count >= 3 or rest.gap > WIDE_GAP * rest.iqr)
-    return bool(is_far and (abs(value) > SMALL_CODE or is_a_scale))
 
 
 def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:
@@ -176,10 +160,40 @@ def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:
     return np.bincount(labels[rows] - UNSEEN, minlength=labels.max() + 1 - UNSEEN), np.bincount(labels - UNSEEN)
 
 
-def _follows_a_label(zeros: Flags, codes: list[Codes]) -> bool:
-    """Whether some labels always go with 0, and 0 with them, as a spouse's income does with being single."""
-    for labels in codes if zeros.sum() >= FEWEST_ZEROS else ():
-        within, overall = label_counts(labels, zeros)
-        if within[(within >= AGREEMENT * overall) & (overall >= REPEATED)].sum() >= AGREEMENT * zeros.sum():
-            return True
-    return False
+def _credible(codes: Sequence[float], values: Floats) -> list[float]:
+    """Those that could be real. A dead sensor's -999 follows its label too."""
+    if not codes:
+        return []
+    largest = np.nanmax(np.abs(values[~np.isin(values, codes)]), initial=0)
+    return [code for code in codes if 0 <= code / CREDIBLE <= largest]
+
+
+def _follows(holding: Flags, labels: Codes) -> bool:
+    """Whether some labels always go with a value, and it with them, as a price of 99 does with a chair."""
+    if holding.sum() < FEWEST_LINKED:
+        return False
+    within, overall = (counts[-UNSEEN:] for counts in label_counts(labels, holding))
+    return bool(within[(within >= AGREEMENT * overall) & (overall > 1)].sum() >= AGREEMENT * holding.sum())
+
+
+def _is_confirmed(table: Table, name: str, code: float, checks: Sequence[Check]) -> bool:
+    rows = np.flatnonzero(table.column(name) == code)
+    some = table.take(rows[:: len(rows) // ASKED + 1])
+    confirmed = np.zeros(some.rows, np.bool_)
+    for check in checks:
+        confirmed |= check.confirms(some, name, np.arange(some.rows))
+    return bool(confirmed.mean() >= AGREEMENT)
+
+
+def _go_missing_too(table: Table, name: str, found: Mapping[str, Apart]) -> bool:
+    """Whether a column's common zeros come in the rows where the table has rare ones that stand for "missing"."""
+    if not found[name].zeros:
+        return False
+    others = [table.column(other) == 0 for other, apart in found.items() if 0 in apart.codes]
+    rows = np.flatnonzero(np.any(others, axis=0))
+    is_telling = found[name].zeros ** len(rows) < 1 / FIT_ROWS
+    return is_telling and bool(np.mean(table.column(name)[rows] == 0) >= AGREEMENT)
+
+
+def _with_zeros(apart: Apart) -> Apart:
+    return Apart((*apart.codes, 0.0), tuple(value for value in apart.real if value != 0))

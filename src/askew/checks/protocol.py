@@ -1,6 +1,7 @@
 """What every check offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -71,6 +72,13 @@ class Check(ABC):
     def confirms(self, table: Table, column: str, rows: Ints) -> Flags:
         """Which of some cells, as they stand, this check has good evidence are right."""
         return np.zeros(len(rows), np.bool_)
+
+    def reconsidered(self, table: Table, others: Sequence["Check"]) -> Self:
+        """This check, less what the later ones vouch for. If that adds to `real_values`, they are refitted."""
+        return self
+
+    def recognise(self, table: Table, found: Findings, are_open: Flags) -> None:  # noqa: B027
+        """Give a cause, in place, to findings that have none. Those that are not open are known to be right."""
 
     def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
         """What some cells of a number column should hold, if this check can say."""

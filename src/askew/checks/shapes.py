@@ -200,9 +200,7 @@ def _run(texts: Sequence[str], is_minor: bool) -> Run:
     repeated = _usual(texts)
     if len(repeated) == 1 and repeated[0].isalpha() and len(repeated[0]) >= SHORTEST_PREFIX:
         others = [text for text in texts if text != repeated[0]]
-        if len(others) <= MOST_SLIPS * len(texts) and all(
-            words.likeness(text, repeated[0]) for text in others
-        ):
+        if len(others) <= MOST_SLIPS * len(texts) and all(words.likeness(text, repeated[0]) for text in others):
             return Run(Alphabet.LITERAL, repeated[0])
     alphabet = _alphabet(texts)
     length = Counter(map(len, texts)).most_common(1)[0][0]

@@ -14,7 +14,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample, stack, thinned
-from askew.checks import placeholders
+from askew.checks import sentinels
 from askew.checks.mistakes import MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
 from askew.checks.protocol import FIT_ROWS, Check
 from askew.findings import ODD_FOR_LOOSE_KEY, Findings, Range
@@ -178,7 +178,7 @@ class Slips(Check):
     def _likeliest(self, column: str, found: Findings) -> Findings:
         """Some findings on one column, retold as the slips that explain them best."""
         profile = self.profiles.get(column, Profile())
-        is_code = np.array([placeholders.looks_like_one(value) for value in found.value.tolist()], np.bool_)
+        is_code = np.array([sentinels.looks_like_one(value) for value in found.value.tolist()], np.bool_)
         found = found.take(~is_code & ~np.isin(found.value, profile.recurring))
         mistakes = [mistake for mistake in MISTAKES if profile.allows(mistake, column)]
         values, expected = found.value, Range(found.expected, found.low, found.high)

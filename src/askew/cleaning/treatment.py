@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from askew import wording
-from askew.arrays import Array, Flags, Floats, Ints
-from askew.checks import placeholders
+from askew.arrays import Array, Codes, Flags, Floats, Ints
+from askew.checks import sentinels
+from askew.checks.placeholders import Apart
 from askew.cleaning.plan import Action, Plan, by_cause
 from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, WHOLE_ROW, Findings
 from askew.methods.outcome import Outcome
 from askew.table.dataset import Dataset
-from askew.table.layout import OPEN, Layout
+from askew.table.layout import OPEN, Columns, Layout, every_role
+from askew.table.table import Role
 
 FREQUENT, FREQUENT_ROWS = (
     0.005,
@@ -29,13 +31,19 @@ class Facts:
 
     def placeholders(self, name: str) -> list[float]:
         """For a method that does not tell them from extreme values."""
+        if name in self.layout.placeholders:
+            return [code for code in self.layout.placeholders[name] if not isinstance(code, str)]
         if name not in self._codes:
             values = self.dataset.numbers(name)
-            self._codes[name] = placeholders.find(np.sort(values[np.isfinite(values)]))
+            self._codes[name] = list(Apart.of(values, np.sort(values[np.isfinite(values)]), self._labels).codes)
         return self._codes[name]
 
-    def is_frequent(self, name: str, code: float) -> bool:
-        count = np.count_nonzero(self.dataset.numbers(name) == code)
+    def _labels(self) -> list[Codes]:
+        roles = every_role(self.dataset, self.layout)
+        return [self.dataset.category(name).codes for name, role in roles.items() if role in (Role.LABEL, Role.KEY)]
+
+    def is_frequent(self, name: str, code: float | str) -> bool:
+        count = np.count_nonzero(Columns(self.dataset).holding(name, code))
         return bool(count >= max(FREQUENT_ROWS, FREQUENT * self.dataset.rows))
 
     def median(self, name: str) -> float:
@@ -59,9 +67,10 @@ class Treatment:
         self._coded, self._frequent = np.zeros((2, len(found)), np.bool_)
         if blanks_placeholders:
             self._coded = self._placeholders()
-        for name, code in set(zip(found.column[self._coded].tolist(), found.value[self._coded].tolist(), strict=True)):
+        held = np.where(self._is_text, found.text, found.value) if self._coded.any() else found.value
+        for name, code in set(zip(found.column[self._coded].tolist(), held[self._coded].tolist(), strict=True)):
             if self._facts.is_frequent(name, code):
-                self._frequent |= self._coded & (found.column == name) & (found.value == code)
+                self._frequent |= self._coded & (found.column == name) & (held == code)
         self.causes = np.where(self._coded, "processing", found.cause)
 
     def _placeholders(self) -> Flags:
@@ -72,7 +81,8 @@ class Treatment:
         may_be_nines = np.isin(np.round(1 - fraction, 7), [float(f"1e-{places}") for places in range(1, 7)])
         suspects = np.flatnonzero((fraction == 0) | may_be_nines)
         for at in suspects[self._impossible[suspects]]:
-            is_code[at] = placeholders.looks_like_one(found.value[at])
+            is_stated = found.column[at] in self._outcome.layout.placeholders
+            is_code[at] = not is_stated and sentinels.looks_like_one(found.value[at])
         if not self._outcome.method.finds_placeholders:
             for name in set(found.column[suspects].tolist()):
                 own = suspects[found.column[suspects] == name]

@@ -58,7 +58,10 @@ class AutoModel(Model):
                 found = check.explain(prepared, np.flatnonzero(own))
                 (standing if check.judges_cells_alone else open_to_repair).append(found)
         found = _without_repeats(Findings.join(open_to_repair))
-        flagged = found.take((surprises.max(axis=0)[found.row] > self.cut) & ~_are_confirmed(found, stages))
+        are_open = (surprises.max(axis=0)[found.row] > self.cut) & ~_are_confirmed(found, stages)
+        for check, prepared in stages:
+            check.recognise(prepared, found, are_open)
+        flagged = found.take(are_open)
         proposals = [some for check, prepared in stages if len(flagged) for some in check.propose(prepared, flagged)]
         found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._excess)]))
         found = _one_for_each_text(found)
@@ -173,12 +176,24 @@ class Auto(Method):
         require_number("false_alarm_rate", self.false_alarm_rate, below=0.5)
 
     def fit(self, table: Table, seed: int = 0) -> AutoModel:
-        checks = []
-        for kind in CHECKS:
+        stages = self._fit_each(CHECKS, table, seed)
+        for at, (check, seen) in enumerate(stages):
+            revised = check.reconsidered(seen, [later for later, _ in stages[at + 1 :]])
+            stages[at] = revised, seen
+            if revised is check:
+                continue
+            if (prepared := revised.prepare(seen)).real_values != check.prepare(seen).real_values:
+                stages[at + 1 :] = self._fit_each(CHECKS[CHECKS.index(type(check)) + 1 :], prepared, seed)
+        return AutoModel(cut_for(self.false_alarm_rate), tuple(check for check, _ in stages))
+
+    def _fit_each(self, kinds: list[type[Check]], table: Table, seed: int) -> list[tuple[Check, Table]]:
+        """Those that have something to check, each with the table that it learnt from."""
+        stages = []
+        for kind in kinds:
             if check := kind.fit(table, self.false_alarm_rate, seed):
-                checks.append(check)
+                stages.append((check, table))
                 table = check.prepare(table)
-        return AutoModel(cut_for(self.false_alarm_rate), tuple(checks))
+        return stages
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         model = self.fit(table, seed)

@@ -60,5 +60,4 @@ def _is_no_amount(dataset: Dataset, layout: Layout, name: str) -> bool:
 
 
 def _option(name: str, role: Role) -> str:
-    pair = f"{name}={role}"
-    return f'roles={{"{name}": "{role}"}} (--roles {pair if name.isidentifier() else repr(pair)})'
+    return wording.option("roles", name, f'"{role}"', role)

@@ -16,7 +16,9 @@ from askew.files import writing
 from askew.methods.outcome import Outcome
 from askew.report import summary as summaries
 from askew.report.summary import Summary
-from askew.table.dataset import Dataset
+from askew.table.dataset import Dataset, label
+from askew.table.layout import MEASURED, every_role
+from askew.table.roles import EXACT
 
 MOST_SHOWN = 1_000  # Findings in the table.
 MOST_DECIDED = 30_000  # Findings that a decision on a whole group can reach.
@@ -103,8 +105,9 @@ def scan_facts(outcome: Outcome, summary: Summary, belongs_to: Mapping[str, str 
 
 def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> list[dict[str, Any]]:
     found, dataset = outcome.shown.take(shown), outcome.dataset
+    roles = every_role(dataset, outcome.layout)
     cells = {
-        name: _cells(dataset, name, found.row)
+        name: _cells(dataset, name, found.row, roles[name] not in MEASURED)
         for name, kind in list(dataset.kinds.items())[:MOST_CELLS]
         if kind != "other"
     }
@@ -130,8 +133,11 @@ def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> li
     return lines
 
 
-def _cells(dataset: Dataset, name: str, rows: Any) -> list[str]:
-    if dataset.kinds[name] == "text":
+def _cells(dataset: Dataset, name: str, rows: Any, is_code: bool) -> list[str]:
+    is_code = is_code and dataset.kinds[name] == "number"
+    if is_code and not (np.abs(values := dataset.numbers(name)[rows]) >= EXACT).any():
+        return ["missing" if np.isnan(value) else label(value) for value in values.tolist()]
+    if dataset.kinds[name] == "text" or is_code:
         category = dataset.category(name)
         return [
             wording.shortened(category.labels[code], 40) if code >= 0 else "missing" for code in category.codes[rows]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from askew.arrays import Array, Floats, Ints, frozen
+from askew.arrays import Array, Floats, Ints, frozen, numbered
 from askew.errors import AskewError, suggest
 from askew.kernels import threads
 from askew.table.origin import Origin
@@ -132,6 +132,12 @@ def label(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() and abs(value) < 1e19 else str(value)
 
 
+def of_integers(name: str, values: Array) -> Category:
+    """Exact, however long the numbers are."""
+    distinct, codes = numbered(values)
+    return Category(name, codes, tuple(map(str, distinct.tolist())), is_text=False)
+
+
 class ArrayDataset(Dataset):
     """An array of numbers. Its columns are named "0", "1" and so on; a flat array's is named "value"."""
 
@@ -153,6 +159,11 @@ class ArrayDataset(Dataset):
     def numbers(self, column: str) -> Floats:
         values: Floats = self._columns[0 if self._flat else int(column)]
         return values
+
+    def category(self, column: str) -> Category:
+        if self._original is None or self._original.dtype.kind not in "iu":
+            return super().category(column)
+        return of_integers(column, self._original.reshape(self.rows, -1)[:, 0 if self._flat else int(column)])
 
     def is_integer(self, column: str) -> bool:
         return self._original is not None and self._original.dtype.kind in "iub" and not self._as_list

@@ -12,10 +12,10 @@ import narwhals as nw
 import numpy as np
 
 from askew import wording
-from askew.arrays import Floats, Ints, frozen, numbered
+from askew.arrays import Floats, Ints, frozen
 from askew.errors import AskewError
 from askew.table import editing, texts
-from askew.table.dataset import Dataset, Kind, label
+from askew.table.dataset import Dataset, Kind, label, of_integers
 from askew.table.objects import as_polars
 from askew.table.origin import Origin
 from askew.table.strings import PolarsStrings, Strings
@@ -117,8 +117,7 @@ class FrameDataset(Dataset):
             return super().category(column)
         fits_numpy = self._schema[column].is_integer() and self._schema[column] not in (nw.Int128, nw.UInt128)
         if fits_numpy and (values := series.to_numpy()).dtype.kind in "iu":
-            distinct, codes = numbered(values)
-            return Category(column, codes, tuple(map(str, distinct.tolist())), is_text=False)
+            return of_integers(column, values)
         if self.rows <= FEW and self._schema[column] == nw.String and not self.is_pandas:
             cells, places = series.to_list(), dict[str, int]()
             codes = np.array([places.setdefault(cell, len(places)) if type(cell) is str else -1 for cell in cells], int)
@@ -311,6 +310,20 @@ def _as_floats(objects: Any) -> Any:
         return _as_floats(objects.map(lambda value: Decimal(value) if isinstance(value, int) else value))
 
 
+def _as_long_integers(objects: Any) -> Any:
+    """Python's integers in a type that keeps them exact, if floats would not, and there is such a type."""
+    import pandas as pd
+
+    values = [None if pd.isna(value) else int(value) for value in objects.tolist()]
+    present = [value for value in values if value is not None]
+    low, high = min(present, default=0), max(present, default=0)
+    if max(-low, high) <= 2**53:
+        return None
+    if low >= -(2**63) and high < 2**63:
+        return pd.array(values, "Int64")
+    return pd.array(values, "UInt64") if low >= 0 and high < 2**64 else None
+
+
 def _from_pandas(data: Any) -> Dataset:
     import pandas as pd
 
@@ -329,6 +342,8 @@ def _from_pandas(data: Any) -> Dataset:
             frame[name] = frame[name].to_numpy(dtype.newbyteorder("="))
         elif isinstance(dtype, np.dtype) and dtype.kind == "O":
             match pd.api.types.infer_dtype(frame[name]):
+                case "integer" | "integer-na" if (exact := _as_long_integers(frame[name])) is not None:
+                    frame[name] = exact
                 case "integer" | "floating" | "mixed-integer-float" | "decimal" | "boolean" | "empty" | "integer-na":
                     frame[name] = _as_floats(frame[name])
                 case "date" | "datetime":

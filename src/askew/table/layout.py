@@ -27,7 +27,7 @@ Names: TypeAlias = str | int | Iterable[str | int] | None
 Limits: TypeAlias = Mapping[Any, tuple[float | None, float | None]]
 OPEN = (-math.inf, math.inf)
 FEW_KEYS = 100  # A key in words with no more values than this also serves the statistics, as a label does.
-_MEASURED = (Role.QUANTITY, Role.ANGLE)
+MEASURED = (Role.QUANTITY, Role.ANGLE)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Layout:
     @property
     def codes(self) -> frozenset[str]:
         """The columns whose numbers are names, and so are shown whole and without separators."""
-        return frozenset(name for name, role in self.roles.items() if role not in _MEASURED)
+        return frozenset(name for name, role in self.roles.items() if role not in MEASURED)
 
     def needs(self, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
         """The columns that are used, in the order of `kinds`. Any kind of column can serve as "text"."""
@@ -164,7 +164,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
         guessed = {name: held for name, held in judged.items() if name not in stated_roles}
         holds |= dict.fromkeys(_last_resort(dataset, guessed, with_labels), Holds.QUANTITIES)
     found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
-    numbers = tuple(name for name, role in found.items() if role in _MEASURED)
+    numbers = tuple(name for name, role in found.items() if role in MEASURED)
     labels = tuple(name for name, role in found.items() if with_labels and _is_context(dataset, name, role))
     used = {*numbers, *labels}
     skipped = {name: held for name, held in holds.items() if name not in used}

@@ -6,10 +6,9 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Codes, Floats, Ints
-from askew.checks import placeholders
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.views import Views
-from askew.findings import ODD_IN_CONTEXT, PLACEHOLDER, RARE_COMBINATION, Findings, Range, high_or_low
+from askew.findings import ODD_IN_CONTEXT, RARE_COMBINATION, Findings, Range, high_or_low
 
 MOST_CELLS = 3  # Blamed in one row, placeholders aside. More would not be read.
 SUSPECTS = 4  # The cells of a row that are tried as its culprit. Each costs another scoring.
@@ -98,27 +97,12 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
     found = cell_findings(views, values, row, column, ranges, blame=blame, problem=problem, **told)
     could_be_real = extreme & ~(cells.support.positive & (values[:, row] < 0)).any(axis=0)
     _mark_natural(views, cells, found, cells.assess(values, codes, trust_extremes=True), column, could_be_real)
-    _mark_placeholders(cells, found, column)
     # The blame can fall on a cell that is within its range, when no other is more surprising.
     within = (found.cause == "unknown") & (found.low <= found.value) & (found.value <= found.high)
     found.problem[within], found.remark[within] = RARE_COMBINATION, "No one value stands out."
     is_negative = (found.cause == "unknown") & (value < 0) & cells.support.positive[column, 0]
     found.remark[is_negative] = "Hardly any other value is negative."
     return found.placed(rows)
-
-
-def _mark_placeholders(cells: CellView, found: Findings, column: Ints) -> None:
-    """A code too rare to be in the fitted sample is known by its look, and by lying far outside the usual range."""
-    _, low, high = cells.usual(column)
-    with np.errstate(all="ignore"):
-        beyond = np.maximum(low - found.value, found.value - high) / (high - low)
-    for at in np.flatnonzero((found.cause == "unknown") & (beyond > 0)):
-        value = float(found.value[at])
-        if (value == 0 and beyond[at] > 0.5) or (
-            placeholders.looks_like_one(value) and (beyond[at] > 2 or value < 0 <= low[at])
-        ):
-            found.cause[at], found.remark[at] = "processing", "Probably missing."
-            found.problem[at], found.subject[at] = PLACEHOLDER, wording.number(value)
 
 
 def _culprits(views: Views, cells: CellView, values: Floats, codes: Codes, seen: Evidence, surprise: Floats) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
-from askew.checks import placeholders
+from askew.checks import sentinels
 from askew.errors import AskewError
 from askew.findings import IN_EVENT, PLACEHOLDER, Event, Findings
 from askew.methods.protocol import Model, Scores
@@ -116,7 +116,7 @@ def judge(table: Table, detector: Detector) -> tuple[SeriesModel, Scores]:
     times = table.times
     assert times is not None
     grid, remarks = TimeGrid.of(times), []
-    coded = [_placeholders(values) for values in table.numbers]
+    coded = [_placeholders(table, name) for name in table.names]
     present = [np.where(codes, np.nan, values) for values, codes in zip(table.numbers, coded, strict=True)]
     resampled = {at: slots for at, slots in enumerate(map(grid.resample, present)) if is_long_enough(slots)}
     if short := [name for at, name in enumerate(table.names) if at not in resampled]:
@@ -150,9 +150,10 @@ def is_long_enough(slots: Floats) -> bool:
     return bool(np.count_nonzero(~np.isnan(slots)) >= FEWEST)
 
 
-def _placeholders(values: Floats) -> Flags:
+def _placeholders(table: Table, name: str) -> Flags:
     """Codes such as -999 that recur. A lone one is a dip like any other, and zeros may be an outage."""
-    found = placeholders.find(np.sort(values[~np.isnan(values)]))
+    values = table.column(name)
+    found = [] if name in table.stated else sentinels.find(np.sort(values[~np.isnan(values)]))
     codes = [code for code in found if code and np.count_nonzero(values == code) >= FEWEST_CODES]
     return np.isin(values, codes) if codes else np.zeros(len(values), np.bool_)
 

@@ -23,7 +23,7 @@ COMMON_ZEROS = 0.1  # Zeros in more of a column than this usually mean "none", a
 FEWEST_LINKED, AGREEMENT = (
     3,
     0.9,
-)  # The rows needed to link a value with a label, and how nearly always they must agree.
+)  # The rows that link a value with a label, and how often the two must agree.
 CREDIBLE = 30  # Nothing vouches for a code that is this many times as large as any other value, or for a negative one.
 ASKED = 500  # The cells of one code that other checks are asked about. More would only take longer.
 _TOLD = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}

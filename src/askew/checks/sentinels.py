@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from askew.arrays import Floats, Ints
+from askew.arrays import Flags, Floats, Ints
 
 _NINES = re.compile(r"-?9+[78]?(\.9+)?|-(7{2,}|8{2,}|1)|7{4,}|8{4,}")
 MOST = 4  # Codes in one column. Surveys seldom have more kinds of "missing", and each search costs a pass.
@@ -71,8 +71,10 @@ def find(ordered: Floats) -> list[float]:
     first = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     distinct, counts = ordered[first], np.diff(np.append(first, len(ordered)))
     for family in reversed(SURVEY_CODES):
-        if float(distinct[0 if family[0] < 0 else -1]) in family and _are_survey_codes(distinct, counts, family):
-            is_code = np.isin(distinct, family)
+        if float(distinct[0 if family[0] < 0 else -1]) not in family:
+            continue
+        is_code = _past_the_end(distinct, family)
+        if _are_survey_codes(distinct, counts, is_code):
             found += distinct[is_code].tolist()
             distinct, counts = distinct[~is_code], counts[~is_code]
     while len(found) < MOST and len(distinct) > 2:
@@ -86,22 +88,32 @@ def find(ordered: Floats) -> list[float]:
     return found
 
 
-def _are_survey_codes(distinct: Floats, counts: Ints, family: tuple[int, ...]) -> bool:
-    """Whether those of a family that occur lie, together, past the end of a closed scale or far from any other."""
+def _past_the_end(distinct: Floats, family: tuple[int, ...]) -> Flags:
+    """Which values are of a family, and no part of the scale: in a scale from 1 to 7, the 7 is real."""
     is_code = np.isin(distinct, family)
+    if family[0] < 0 or is_code.all():
+        return is_code
+    end = np.flatnonzero(~is_code)[-1]
+    while end + 1 < len(distinct) and distinct[end + 1] == distinct[end] + 1:
+        end += 1
+    return np.arange(len(distinct)) > end
+
+
+def _are_survey_codes(distinct: Floats, counts: Ints, is_code: Flags) -> bool:
+    """Whether some values lie, together, past the end of a closed scale or far from any other."""
     codes, count = distinct[is_code], int(counts[is_code].sum())
     scale, weights = distinct[~is_code], counts[~is_code]
     if len(scale) < 2 or count < LONE + 1:
         return False
-    if family[0] < 0:
+    if codes[0] < 0:
         # Real values that run on below zero thin out from it, and leave no gap.
         has_gap = np.diff(np.append(codes, scale[0])).max() > LEAST_STEPS
         return bool(len(codes) > 1 and scale[0] >= 0 and has_gap and weights.sum() >= MANY)
-    gap, is_small = codes[0] - scale[-1], family[-1] < SMALL_CODE
+    gap, is_small = codes[0] - scale[-1], codes[-1] < SMALL_CODE
     has_every_point = (scale % 1 == 0).all() and (np.diff(scale[-END_VALUES:]) == 1).all()
     if has_every_point and weights[-1] >= max(CLOSED_ROWS, CLOSED_END * weights.mean()):
         if is_small:
-            return bool(codes[-1] == family[-1] and gap > 1 and scale[0] >= 0 and count < weights.sum() / 2)
+            return bool(looks_like_one(codes[-1]) and gap > 1 and scale[0] >= 0 and count < weights.sum() / 2)
         return bool(gap > LEAST_STEPS and (len(codes) > 1 or looks_like_one(codes[0])))
     if is_small or len(codes) == 1 or gap <= 0:
         return False

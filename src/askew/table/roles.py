@@ -129,8 +129,9 @@ def _are_serial_numbers(values: Floats, probed: list[float]) -> bool:
 def _is_counter(name: str, values: Floats, span: float, population: int) -> bool:
     """`values` may be a sample of a larger `population`."""
     slack = population * (15 / len(values) + 0.001) if population > len(values) else 0
-    if abs(span + 1 - max(population, len(values))) <= slack or not name or hints.of_counter(words(name)):
-        return bool((values == np.floor(values)).all() and np.diff(np.sort(values)).all())
+    may_count = abs(span + 1 - max(population, len(values))) <= slack or not name or hints.of_counter(words(name))
+    if may_count and (values == np.floor(values)).all() and np.diff(np.sort(values)).all():
+        return True
     # A wild value spoils two steps.
     return len(values) >= LONG_ENOUGH and bool((np.diff(values[: LONG_ENOUGH**2]) == 1).mean() >= 1 - 2.5 * WILD)
 

@@ -109,6 +109,11 @@ class Placeholders(Check):
         table = table.with_numbers(blanked) if blanked else table
         return replace(table, real_values=self.real_values) if self.real_values else table
 
+    def excuse(self, table: Table) -> Table:
+        real = {name: np.isin(table.column(name), values) for name, values in self.real_values.items()}
+        blanked = {name: np.where(cells, np.nan, table.column(name)) for name, cells in real.items() if cells.any()}
+        return table.with_numbers(blanked) if blanked else table
+
     def surprise(self, table: Table) -> Floats:
         surprise = np.full(table.rows, np.nan)
         for name, is_code in self._coded(table):
@@ -152,7 +157,7 @@ class Placeholders(Check):
         return [f"The zeros in {shares} stand apart, and were taken as real. If they mean missing, give {option}."]
 
     def audit(self, layout: Layout) -> None:
-        ensure(self.codes.keys() <= set(layout.numbers))
+        ensure({*self.codes, *self.real_values} <= set(layout.numbers))
 
 
 def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:

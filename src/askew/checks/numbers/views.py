@@ -149,7 +149,7 @@ class Views:
             margins = Margins.fit(bulk)
             scaled = margins.scale(values)
             owners = cache(lambda: [*codes, *(table.category(key).codes[chosen] for key in table.named(Role.KEY))])
-            groups, named = clusters.find(margins, scaled, owners)
+            groups, named = clusters.find(margins, margins.scale(bulk) if real else scaled, owners)
             groups = [] if table.given else groups
             for line in lines.find(scaled, judged, bool(table.given), cut_for(rate)):
                 if not any(clusters.explains(labels, line.excess(scaled) > 1) for labels in codes):

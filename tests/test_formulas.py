@@ -63,6 +63,7 @@ def fares():
         ("(a + b) / c", 3, "(a + b) / c"),
         ("b / (a / 100) ** 2", 2, "b / POWER(a, 2) * 10000"),
         ("c ** 2", 0, "POWER(c, 2)"),
+        ("a ** 1.5", 2, "POWER(a, 1.5)"),
         ("log(a)", 4, "LN(a)"),
         ("log10(a)", 4, "LOG10(a)"),
         ("a * 1.8 + 32", 3, "a * 1.8 + 32"),
@@ -123,6 +124,13 @@ def test_a_slip_or_the_statistics_single_out_the_cell(wrong):
     assert result.clean("repair").loc[7].tolist() == right.loc[7].tolist()
 
 
+def test_a_term_of_zero_has_not_slipped():
+    table = inputs()[["a", "b", "rare"]].eval("total = a + b + rare").round(2)
+    row = table.index[table.rare == 0][0]
+    table.loc[row, "total"] += 1.95
+    assert on_row(askew.scan(table), row).suggestion.isna().tolist() == [True]
+
+
 def test_two_formulas_single_out_the_cell():
     table = inputs()[["a", "b", "c"]].eval("net = a * c").eval("total = net + b").round(2)
     right = table.net[9]
@@ -138,6 +146,21 @@ def test_a_formula_for_each_label_is_kept_in_a_baseline(tmp_path):
     baseline = askew.load(tmp_path / "kept")
     row = pd.DataFrame({"a": [50.0, 50.0], "b": 20.0, "land": ["fr", "de"], "tax": 10.0})
     assert baseline.check(row).findings.reason.tolist() == ["tax = 10.00, but a * 0.19 = 9.50 where land is de or o'z."]
+
+
+def test_a_long_sum_for_each_vendor_takes_in_fees_that_hardly_vary():
+    rng = np.random.default_rng(2)
+    table = inputs()[["a", "b", "rare"]].assign(
+        vendor=rng.choice(["x", "y"], ROWS),
+        tax=np.where(rng.random(ROWS) < 0.02, 0, 0.5),
+        fee=rng.choice([0, 2, 3], ROWS),
+    )
+    table["total"] = table.eval("a + b + rare + tax + fee * (vendor == 'y')").round(2)
+    table.loc[4, "total"] += 0.25
+    result = askew.scan(table)
+    cases = "WHEN vendor = 'x' THEN a + b + rare + tax WHEN vendor = 'y' THEN a + b + rare + tax + fee"
+    assert result.details["total"]["formula"] == f"total = CASE {cases} END"
+    assert result.findings.row[result.findings.reason.str.contains(", but a ")].tolist() == [4]
 
 
 def test_a_gap_that_many_rows_share_is_a_note():

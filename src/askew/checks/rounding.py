@@ -65,7 +65,7 @@ class Precision(NamedTuple):
         step = np.full(np.shape(values), 0.0 if self.decimals is None else 10.0**-self.decimals)
         if self.digits is None:
             return step
-        return np.fmax(step, 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - self.digits))
+        return np.asarray(np.fmax(step, 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - self.digits)))
 
     def round(self, values: Floats) -> Floats:
         digits = self.digits or (SHORT_SINGLE if self.noise >= SINGLE else MOST_DIGITS + 3)

@@ -19,7 +19,8 @@ BLAME = 1e5  # A broken formula is the first thing to say of its row, after a pl
 PINNED = 0.002  # A solved input is exact if a change of one step, or of this share, would break a formula again.
 TELLING_STEPS = 50  # A slip or a swap that moves a value by fewer steps could fit by chance.
 LONGEST_SWAPPED = 12  # The pairs in a longer sum are too many to try.
-SHOWN_DIGITS = 7
+MOST_TOLD = 2  # Two broken formulas show why a cell is singled out. More only lengthen the reason.
+SHOWN_DIGITS = 7  # Of a value that was never rounded.
 _HINTS = {DECIMAL_SLIP: ", as if the decimal point had slipped", WRONG_SIGN: ", as if the sign were wrong"}
 
 
@@ -47,15 +48,21 @@ class Breaches:
         self._rows = broken.shape[1]
 
     def findings(self) -> Findings:
-        """A row is told through the one cell that could mend it, or else through each broken formula's result."""
+        """A row is told through the one cell that could mend it, or else through each broken formula.
+
+        The finding is then on the formula's result, unless other formulas vouch for that.
+        """
         mends = [self._mend(name) for name in self._suspects]
         is_settled = np.sum([mend.fits for mend in mends], axis=0) == 1 if mends else np.zeros(self._rows, np.bool_)
         parts = [self._told(mend.values, np.flatnonzero(mend.fits & is_settled)) for mend in mends]
+        could_mend = {name: mend.fits for name, mend in zip(self._suspects, mends, strict=True)}
         for at, reading in enumerate(self._readings):
-            names = (reading.formula.equation.result, *reading.values)
-            name = next((name for name in names if name in self._suspects), None)
-            if name is not None and len(rows := np.flatnonzero(self._broken[at] & ~is_settled)):
-                parts.append(self._told({name: self._precisions[name].round(reading.solved(name))}, rows, only=at))
+            names = [name for name in (reading.formula.equation.result, *reading.values) if name in self._suspects]
+            if names and len(rows := np.flatnonzero(self._broken[at] & ~is_settled)):
+                first = np.argmax([could_mend[name][rows] for name in names], axis=0)
+                for place in np.unique(first):
+                    due = self._precisions[names[place]].round(reading.solved(names[place]))
+                    parts.append(self._told({names[place]: due}, rows[first == place], only=at))
         return Findings.join(parts)
 
     def proposals(self) -> list[Findings]:
@@ -119,6 +126,8 @@ class Breaches:
         if not len(rows):
             return Findings.of()
         broken = [np.flatnonzero(self._broken[:, row]).tolist() if only is None else [only] for row in rows]
+        for some in broken:
+            some.sort(key=lambda at: self._readings[at].formula.equation.result not in expected)
         sentences = {at: self._arithmetic(self._readings[at], rows) for at in {at for some in broken for at in some}}
         parts = []
         for name, values in expected.items():
@@ -137,7 +146,9 @@ class Breaches:
                     problem=BROKEN_FORMULA,
                     subject=[_heading(self._readings[some[0]]) for some in broken],
                     related=[tuple(dict.fromkeys(names)) for names in columns],
-                    remark=[" ".join(sentences[at][place] for at in some) for place, some in enumerate(broken)],
+                    remark=[
+                        " ".join(sentences[at][place] for at in some[:MOST_TOLD]) for place, some in enumerate(broken)
+                    ],
                 )
             )
         return Findings.join(parts)
@@ -177,6 +188,7 @@ def _slips(values: Floats, mended: Floats, precision: Precision) -> list[str]:
     for mistake in MISTAKES:
         if not mistake.measures:
             slack = np.maximum(step, precision.step(values) * abs(mistake.factor)) / 2 + PINNED**2 * np.abs(mended)
+            slack = np.minimum(slack, np.abs(mended) / TELLING_STEPS / 2)
             words[is_telling & (np.abs(values * mistake.factor - mended) <= slack)] = (
                 mistake.hint or _HINTS[mistake.problem]
             )

@@ -45,13 +45,18 @@ def _has_sharper(reading: Reading, readings: list[Reading]) -> bool:
 
 
 def _is_new(equation: Equation, kept: list[Equation]) -> bool:
-    sources = {one.result: one.inputs for one in kept}
+    return all(one.result != equation.result for one in kept) and equation.result not in sources(equation, kept)
+
+
+def sources(equation: Equation, others: list[Equation]) -> set[str]:
+    """Its inputs, their inputs, and so on."""
+    inputs = {one.result: one.inputs for one in others}
     reached, waiting = set[str](), list(equation.inputs)
     while waiting:
         if (name := waiting.pop()) not in reached:
             reached.add(name)
-            waiting.extend(sources.get(name, ()))
-    return equation.result not in sources and equation.result not in reached
+            waiting.extend(inputs.get(name, ()))
+    return reached
 
 
 def _awkwardness(reading: Reading, order: Sequence[str]) -> tuple[float, ...]:
@@ -65,7 +70,7 @@ def _awkwardness(reading: Reading, order: Sequence[str]) -> tuple[float, ...]:
 
 
 def _of_sum(reading: Reading) -> tuple[float, ...]:
-    """`total = a + b` rather than `b = total - a`, unless b's name or its negative values show it to be a difference."""
+    """`total = a + b` rather than `b = total - a`, unless b's name or negative values show it to be a difference."""
     equation = reading.formula.equation
     right, named = equation.cases[0].right, set(words(equation.result))
     is_difference = right.kind == "-"

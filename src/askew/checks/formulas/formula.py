@@ -61,7 +61,7 @@ class Equation:
         if case is None:
             return np.asarray(self.cases[0].right.evaluate(values))
         choices = [one.right.evaluate(values) for one in self.cases]
-        return np.select([case == at for at in range(len(choices))], choices, np.nan)
+        return np.asarray(np.select([case == at for at in range(len(choices))], choices, np.nan))
 
     def gap(self, case: Ints | None = None) -> Gap:
         return lambda values: np.asarray(self.left.evaluate(values) - self.right(values, case))

@@ -48,7 +48,7 @@ def find(reading: Reading, table: Table) -> Pattern | None:
             f"{equation}, except in {counts[recurs].sum() / (misses >= 0).sum():.0%} of rows that are off by {amounts}"
         )
         return Pattern(f"{note}. They are not flagged: state the rule to flag them.", tuple(distinct[recurs].tolist()))
-    columns = [*reading.values.values(), *(category.codes for category in table.categories)]
+    columns: list[Array] = [*reading.values.values(), *(category.codes for category in table.categories)]
     is_one_sided = max(np.mean(gaps > 0), np.mean(gaps < 0)) >= ONE_SIDED and len(gaps) >= 2 * least
     if recurs.any() or is_one_sided or any(_share_a_value(values, is_broken) for values in columns):
         note = f"{equation}, except in {len(gaps) / (misses >= 0).sum():.0%} of rows that are too alike to be slips"

@@ -13,16 +13,16 @@ PREDICTED = 0.7  # The share of a column's variance, in ranks, that the others e
 
 def correlations(values: Floats) -> Floats:
     """Between the ranks of some columns. A gap counts as the lowest value, since a formula's gaps go together."""
-    values = np.where(np.isnan(values), -np.inf, values)
-    order = np.argsort(values, axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
+    values = np.fmax(values, -np.inf)
+    order = np.arange(len(values))[:, None], values.argsort(axis=1)
+    ordered = values[order]
     # Tied values share the first of their places.
     places = np.zeros(values.shape)
-    places[:, 1:] = np.where(ordered[:, 1:] != ordered[:, :-1], np.arange(1, values.shape[1]), 0)
+    places[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) * np.arange(1, values.shape[1])
     ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, np.maximum.accumulate(places, axis=1), axis=1)
-    ranks -= ranks.mean(axis=1, keepdims=True)
-    ranks /= np.sqrt(np.square(ranks).sum(axis=1, keepdims=True)).clip(min=1e-9)
+    ranks[order] = np.maximum.accumulate(places, axis=1)
+    ranks -= ranks.sum(axis=1, keepdims=True) / values.shape[1]
+    ranks /= np.sqrt(np.maximum(np.vecdot(ranks, ranks), 1e-9))[:, None]
     return ranks @ ranks.T
 
 
@@ -51,19 +51,21 @@ class Relatedness(NamedTuple):
         varies = views[0].diagonal() > 0
         return cls(views, np.where(varies, 1 - unexplained * rows / max(rows - count, 1), 0.0))
 
-    def predictors(self, target: int, most: int) -> list[int]:
-        """The columns that forward selection takes first, in their own order."""
-        if len(self.predicted) - 1 <= most:
-            return [at for at in range(len(self.predicted)) if at != target]
-        choices = [_selected(view, target, most) for view in self.views]
-        return sorted(min(choices)[1])
+    def predictors(self, target: int, allowed: list[int], most: int) -> list[int]:
+        """Of some columns, those that forward selection takes first, in their own order."""
+        if len(allowed) <= most:
+            return allowed
+        both = np.ix_([*allowed, target], [*allowed, target])
+        _, chosen = min(_selected(view[both], most) for view in self.views)
+        return [allowed[at] for at in sorted(chosen)]
 
 
-def _selected(correlation: Floats, target: int, most: int) -> tuple[float, list[int]]:
+def _selected(correlation: Floats, most: int) -> tuple[float, list[int]]:
+    """What is left of the last column's variance, and the others that were chosen to explain it."""
     left, chosen = correlation + RIDGE * np.eye(len(correlation)), list[int]()
     for _ in range(most):
-        gain = np.square(left[target]) / left.diagonal().clip(min=RIDGE)
-        gain[[target, *chosen]] = -1
+        gain = np.square(left[-1, :-1]) / np.maximum(left.diagonal()[:-1], RIDGE)
+        gain[chosen] = -1
         chosen.append(best := int(gain.argmax()))
-        left = left - np.outer(left[best], left[best]) / left[best, best]
-    return float(left[target, target]), chosen
+        left -= left[best, :, None] * (left[best] / left[best, best])
+    return float(left[-1, -1]), chosen

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from askew.arrays import Floats, sample, stack
+from askew.arrays import Floats, Ints, sample, stack
 from askew.checks.formulas import choice, related, shapes, sums
 from askew.checks.formulas.expressions import Expression, number
 from askew.checks.formulas.formula import Case, Equation, Reading, numbers_of
 from askew.checks.formulas.related import PREDICTED, Relatedness
 from askew.checks.formulas.sample import FEWEST_ROWS, Precisions, Sample, nearly_all_hold
+from askew.checks.formulas.shapes import Family
 from askew.table.table import Category, Role, Table
 
 SAMPLE_ROWS = 2048  # Enough to see whether 95% of the rows keep a formula, and to find a term that is rarely not zero.
@@ -18,7 +21,7 @@ MOST_COLUMNS = 64  # Of a wider table, those that are the most correlated with a
 FEW_COLUMNS = 12  # With no more, every column is tried as a result, since ranks miss a small difference.
 MOST_LABELS, MOST_CASES = 6, 12  # The labels for whose values a formula may differ, and the values that each may have.
 LABEL_BUDGET = 80  # Columns times labels: each label costs another search.
-CASE_INPUTS, MOST_WITH_CASES = 2, 4  # The inputs of a case that is no sum, and the formulas tried for each label.
+MOST_WITH_CASES = 4  # The formulas for which cases are sought under each label.
 COVERED = 0.8  # The share of the rows for which a formula with cases has one.
 
 
@@ -27,7 +30,8 @@ def find(table: Table, seed: int) -> list[Equation]:
     codes = [category.name for category in table.categories if not category.is_text]
     if table.rows < FEWEST_ROWS or len(table.names) < 2:
         return []
-    some = table.take(np.random.default_rng(seed).permutation(sample(table.rows, SAMPLE_ROWS, seed)))
+    rows = sample(table.rows, SAMPLE_ROWS, seed)
+    some = table.take(rows[_shuffled(len(rows))])
     place = {name: at for at, name in enumerate(table.roles)}
     names = tuple(sorted([*table.names, *codes], key=lambda name: place.get(name, 0)))
     columns = dict(zip(table.names, some.numbers, strict=True)) | {name: numbers_of(some, name) for name in codes}
@@ -42,26 +46,57 @@ def find(table: Table, seed: int) -> list[Equation]:
     return [reading.formula.equation for reading in found]
 
 
-def _candidates(sample: Sample, most_inputs: int = 3) -> Iterator[Reading]:
-    """The formulas that hold, each in every way that it can be written."""
+@lru_cache(maxsize=64)
+def _shuffled(count: int) -> Ints:
+    """An order in which neighbours are unrelated, even if the table is sorted."""
+    return np.random.default_rng(count).permutation(count)
+
+
+def _candidates(sample: Sample, is_thorough: bool = True) -> list[Reading]:
+    """The formulas that hold, each in every way that it can be written. A thorough search tries three inputs too."""
     relatedness = Relatedness.of(sample.values)
     is_predicted = relatedness.predicted >= PREDICTED
     if not is_predicted.any():
-        return
-    for equations in sums.find(sample):
-        yield from filter(None, map(sample.confirmed, equations))
-    coarseness = _coarseness(sample)
-    for target, name in enumerate(sample.names):
-        if name not in sample.results or not (is_predicted[target] or len(sample.names) <= FEW_COLUMNS):
-            continue
-        taken = set[str]()  # Larger formulas around a smaller one would only repeat it.
-        for family in [family for family in shapes.FAMILIES if family.inputs <= most_inputs]:
-            pool = [at for at in relatedness.predictors(target, family.pool) if sample.names[at] not in taken]
-            for reading in filter(None, map(sample.confirmed, shapes.find(sample, target, family, pool, coarseness))):
-                yield reading
-                is_sharp = len(reading.formula.tolerance.steps) == 1 and not (reading.misses() > 1).any()
-                if family.inputs == 1 or is_sharp:
-                    taken.update(reading.formula.equation.inputs)
+        return []
+    readings = [one for equations in sums.find(sample) for one in map(sample.confirmed, equations) if one]
+    search = _ShapeSearch(sample, relatedness, _coarseness(sample))
+    is_tried = is_predicted | (len(sample.names) <= FEW_COLUMNS)
+    targets = [name for name, tried in zip(sample.names, is_tried, strict=True) if tried and name in sample.results]
+    for name in targets:
+        barred = set[str]()  # Larger formulas around a smaller one would only repeat it.
+        for family in shapes.SHORT:
+            found = search.formulas(name, family, barred)
+            barred.update(other for one in found if family.inputs == 1 or _is_sharp(one) for other in one.values)
+            readings += found
+    if is_thorough:
+        # What is derived from a column predicts it well, and would crowd out its true inputs.
+        chosen = choice.independent(readings, sample.names)
+        equations = [one.formula.equation for one in chosen]
+        settled = {one.formula.equation.result for one in chosen if _is_sharp(one)}
+        for name in [name for name in targets if name not in settled]:
+            barred = {one.result for one in equations if name in choice.sources(one, equations)}
+            readings += search.formulas(name, shapes.LONG, barred)
+    return readings
+
+
+def _is_sharp(reading: Reading) -> bool:
+    """Whether it holds without the rounding of its inputs, behind which a small term could hide."""
+    return len(reading.formula.tolerance.steps) <= 1
+
+
+class _ShapeSearch(NamedTuple):
+    sample: Sample
+    relatedness: Relatedness
+    coarseness: Floats
+
+    def formulas(self, result: str, family: Family, barred: set[str]) -> list[Reading]:
+        sample, target = self.sample, self.sample.names.index(result)
+        allowed = [at for at, name in enumerate(sample.names) if name not in barred and at != target]
+        pool = self.relatedness.predictors(target, allowed, family.pool)
+        found = list(filter(None, map(sample.confirmed, shapes.find(sample, target, family, pool, self.coarseness))))
+        if family.inputs == 1 and not found:
+            return list(filter(None, map(sample.confirmed, shapes.powers(sample, target, pool))))
+        return found
 
 
 def _coarseness(sample: Sample) -> Floats:
@@ -69,7 +104,7 @@ def _coarseness(sample: Sample) -> Floats:
     counts, every = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
     low, high = ordered[every, counts // 4], ordered[every, 3 * counts // 4]
     steps = np.array([sample.precisions[name].step(one) for name, one in zip(sample.names, high, strict=True)])
-    return np.nan_to_num(2 * steps / np.maximum(high - low, steps))
+    return np.asarray(np.nan_to_num(2 * steps / np.maximum(high - low, steps)))
 
 
 def _labels(table: Table) -> list[Category]:
@@ -92,7 +127,7 @@ def _with_cases(sample: Sample, label: Category, found: list[Reading]) -> Iterat
         sample, names=tuple(sample.names[at] for at in kept), values=sample.values[kept], results=open_results
     )
     order = list(dict.fromkeys([*sample.names, *(name for one in found for name in one.values)]))
-    firsts = choice.independent(_candidates(sample.take(label.codes == codes[0]), CASE_INPUTS), order, found)
+    firsts = choice.independent(_candidates(sample.take(label.codes == codes[0]), is_thorough=False), order, found)
     for first in [one.formula.equation for one in firsts[len(found) :] if one.formula.tolerance.result][
         :MOST_WITH_CASES
     ]:
@@ -115,6 +150,6 @@ def _case_like(first: Equation, known: list[Expression], part: Sample) -> Expres
     for right in [*known, number(0)]:
         if nearly_all_hold(part.read(Equation(first.left, (Case(right),))).misses()):
             return right
-    others = _candidates(replace(part, results=frozenset([first.result])), CASE_INPUTS)
+    others = _candidates(replace(part, results=frozenset([first.result])), is_thorough=False)
     best = choice.independent((one for one in others if one.formula.equation.lone_result), part.names)
     return best[0].formula.equation.cases[0].right if best else None

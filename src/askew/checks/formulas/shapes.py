@@ -20,6 +20,7 @@ from askew.checks.formulas.sample import FEWEST_RESULTS, FEWEST_ROWS, Sample
 PAIRS = 12  # The pairs of rows whose slopes are compared. The middle half must agree.
 PROBE_ROWS = 256  # The rows from which those are drawn, and on which constants are fitted.
 LEAST_SPREAD, MOST_SPREAD = 0.001, 0.05  # How far the slopes may differ, for the finest and the coarsest rounding.
+POWER_SPREAD, POWER_DECIMALS = 0.005, 2  # The same for a free exponent, and its decimal places.
 TRIED = 3  # The best matches of a column, for each number of inputs, that are tested in full.
 
 
@@ -92,7 +93,8 @@ _THREE_INPUTS = (
     Shape(lambda a, b, c: (a + b) * (1 + c), commutes=True),
     Shape(lambda a, b, c: (a - b) * (1 + c)),
 )
-FAMILIES = (Family(_FUNCTIONS, 1, 64), Family(_ONE_STEP, 2, 64), Family(_TWO_STEPS, 2, 14), Family(_THREE_INPUTS, 3, 8))
+SHORT = (Family(_FUNCTIONS, 1, 64), Family(_ONE_STEP, 2, 64), Family(_TWO_STEPS, 2, 14))
+LONG = Family(_THREE_INPUTS, 3, 9)
 _LOGARITHMS = {"LOG10": 1 / np.log(10), "LOG2": 1 / np.log(2)}
 
 
@@ -115,9 +117,7 @@ def find(sample: Sample, target: int, family: Family, pool: list[int], coarsenes
     values, goal = sample.values[:, rows][pool], sample.values[target, rows]
     ways = [_arrangements(len(pool), inputs, shape.commutes) for shape in shapes]
     features = np.vstack([shape.build(*values[way]) for shape, way in zip(shapes, ways, strict=True)])
-    half = len(rows) // 2
-    slopes = np.sort((features[:, half:] - features[:, :half]) / (goal[half:] - goal[:half]), axis=1)
-    spread = (slopes[:, -1 - half // 4] - slopes[:, half // 4]) / np.abs(slopes[:, half // 2])
+    spread = _spread(features, goal)
     used = np.array(pool)[np.hstack(ways)]
     limit = np.minimum(LEAST_SPREAD + coarseness[target] + coarseness[used].sum(axis=0), MOST_SPREAD)
     shape_of = np.repeat(np.arange(len(shapes)), [way.shape[1] for way in ways])
@@ -126,6 +126,29 @@ def find(sample: Sample, target: int, family: Family, pool: list[int], coarsenes
         term = shapes[shape_of[at]].build(*(column(sample.names[one]) for one in used[:, at]))
         if equation := fitted(sample, sample.names[target], term):
             yield equation
+
+
+def powers(sample: Sample, target: int, pool: list[int]) -> Iterator[Equation]:
+    """The column as a multiple of any power of another, such as 1.5: their logarithms then lie on a line."""
+    rows = _probe(sample.values[:, :PROBE_ROWS], target, pool)
+    if not pool or rows is None:
+        return
+    logs = np.log(sample.values[:, :PROBE_ROWS])
+    spread = _spread(logs[pool][:, rows], logs[target, rows])
+    for at in np.array(pool)[spread < POWER_SPREAD][:TRIED]:
+        x, y = logs[[at, target]][:, np.isfinite(logs[at] + logs[target])]
+        if len(x) >= FEWEST_ROWS:
+            power = round(float(np.nanmedian(np.diff(y) / np.diff(x))), POWER_DECIMALS)
+            term = column(sample.names[at]) ** power
+            if np.isfinite(power) and power not in (0, 1) and (equation := fitted(sample, sample.names[target], term)):
+                yield equation
+
+
+def _spread(features: Floats, goal: Floats) -> Floats:
+    """For each feature, how far the middle half of its slopes differ, as a share of their median."""
+    half = len(goal) // 2
+    slopes = np.sort((features[:, half:] - features[:, :half]) / (goal[half:] - goal[:half]), axis=1)
+    return np.asarray((slopes[:, -1 - half // 4] - slopes[:, half // 4]) / np.abs(slopes[:, half // 2]))
 
 
 def _probe(values: Floats, target: int, pool: list[int]) -> Ints | None:

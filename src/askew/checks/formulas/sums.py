@@ -16,8 +16,9 @@ ROWS_PER_TERM = 2  # With fewer, a trimmed regression fits anything.
 NEARLY_EXACT = 0.03  # The most that rounding leaves of a column's deviation.
 SPARSE = 0.8  # A column with fewer values than this share, where the target has one, is left out of its regression.
 MOST_DIGITS = 3  # A weight with more is a fitted slope rather than a rule.
-MOST_ADDED = 6  # The rare terms that the completion may add.
-EXACT = 1e-9
+FEWEST_VARYING = 3  # A column must leave its usual value in this many rows for its weight to be fitted.
+MOST_ADDED = 12  # The rare terms that the completion may add.
+EXACT, TOTAL_DECIMALS = 1e-9, 9  # What is left of a constant once the noise of binary fractions is taken off.
 
 
 class Relation(NamedTuple):
@@ -55,7 +56,13 @@ def _regress(sample: Sample, target: int, pool: list[int]) -> Relation | None:
         return None
     design, goal = np.vstack([values[:-1], np.ones(values.shape[1])]), values[-1]
     rows = weights.obedient_rows(design, goal)
-    design, goal = design[:, rows], goal[rows]
+    # A column that hardly varies in those rows cannot be told from the constant, and is left to the completion.
+    varies = (design[:-1, rows] != np.median(design[:-1, rows], axis=1, keepdims=True)).sum(axis=1) >= FEWEST_VARYING
+    rows &= (design[:-1][~varies] == np.median(design[:-1, rows][~varies], axis=1, keepdims=True)).all(axis=0)
+    if rows.sum() < FEWEST_ROWS:
+        return None
+    pool = np.array(pool)[varies].tolist()
+    design, goal = design[np.append(varies, True)][:, rows], goal[rows]
     fit = weights.least_squares(design, goal)
     if not fit.residuals.std() < NEARLY_EXACT * goal.std() or goal.min() == goal.max():
         return None
@@ -63,6 +70,12 @@ def _regress(sample: Sample, target: int, pool: list[int]) -> Relation | None:
     plain = np.zeros(len(design))
     plain[used] = weights.plainest(design[used], goal)
     if np.count_nonzero(plain[:-1]) > 1 and not all(map(_is_short, plain[:-1].tolist())):
+        return None
+    # A code with a weight of its own only restates its label.
+    sizes = {at: abs(weight) for at, weight in zip(pool, plain.tolist(), strict=False) if weight}
+    if len(set(sizes.values())) > 1 and any(
+        size != 1 for at, size in sizes.items() if sample.names[at] not in sample.quantities
+    ):
         return None
     found = np.zeros(len(sample.names))
     found[pool], found[target] = -plain[:-1], 1
@@ -83,11 +96,12 @@ def _completed(sample: Sample, relation: Relation) -> Relation:
         allowed = np.min(steps, axis=0) / 2 + EXACT * np.abs(values[used]).sum(axis=0)
         holding = int((np.abs(sums - relation.total) <= allowed).sum())
         trials = np.vstack([sums + values, sums - values])
-        totals = np.sort(trials, axis=1)[:, len(sums) // 2].round(9)
+        totals = np.sort(trials, axis=1)[:, len(sums) // 2].round(TOTAL_DECIMALS)
         counts = (np.abs(trials - totals[:, None]) <= allowed).sum(axis=1) * np.tile(~used, 2)
         # A constant column is a better account of a constant than a bare number is.
-        best = int(np.argmax(counts + (totals == 0) / 2))
-        if counts[best] < holding + (0 if relation.total and not totals[best] else 1):
+        merits = counts + np.where(np.abs(totals) < abs(relation.total), 0.5, 0.0)
+        best = int(np.argmax(merits))
+        if merits[best] <= holding:
             break
         completed = relation.weights.copy()
         completed[best % len(used)] = 1 if best < len(used) else -1
@@ -112,20 +126,15 @@ def _written(sample: Sample, relation: Relation) -> Iterator[Equation]:
     used = np.flatnonzero(relation.weights)
     terms = {sample.names[at]: float(relation.weights[at]) for at in used}
     if len(sizes := set(terms.values())) == 1 and relation.total:
-        parts = weighted_sum((1, column(name)) for name in terms)
-        yield Equation(parts, (Case(number(round(relation.total / sizes.pop(), 9))),))
+        shares = weighted_sum((1, column(name)) for name in terms)
+        yield Equation(shares, (Case(number(round(relation.total / sizes.pop(), TOTAL_DECIMALS))),))
         return
     for result, own in terms.items():
-        others = {name: -weight / own for name, weight in terms.items() if name != result}
-        # Codes with weights of their own, as a year is spelt in indicators, only restate a label.
-        has_weighted_codes = (
-            sum(abs(weight) != 1 for name, weight in others.items() if name not in sample.quantities) > 1
-        )
-        if has_weighted_codes or not all(map(_is_short, others.values())):
+        others = {name: float(f"{-weight / own:.14g}") for name, weight in terms.items() if name != result}
+        if not all(map(_is_short, others.values())):
             continue
-        others = {name: float(f"{weight:.14g}") for name, weight in others.items()}
         if len(sizes := set(others.values())) == 1:
             parts = [(sizes.pop(), weighted_sum((1, column(name)) for name in others))]
         else:
             parts = [(weight, column(name)) for name, weight in others.items()]
-        yield Equation(column(result), (Case(weighted_sum(parts, round(relation.total / own, 9))),))
+        yield Equation(column(result), (Case(weighted_sum(parts, round(relation.total / own, TOTAL_DECIMALS))),))

@@ -90,3 +90,12 @@ def test_a_baseline_applies_its_rules_to_one_row(places, tmp_path):
     rows = [("Po-0", "Porto", "France"), ("Po-0", "Porto", "Portugal"), ("Wi-0", "Wien", "Austria")]
     flagged = [baseline.check(pd.DataFrame([row], columns=places.columns)).is_outlier for row in rows]
     assert np.concatenate(flagged).tolist() == [True, False, False]
+
+
+def test_people_who_move_break_no_rule():
+    stays = [(f"P{at:04}", f"town {at % 9}") for at in range(400) for _ in range(8)]
+    table = pd.DataFrame(stays, columns=["person", "town"])
+    table.loc[[7, 15, 23], "town"] = "town 5"
+    assert learnt(table) == {"person -> town": 3}
+    table.loc[[86, 87, 93, 94, 95, 102, 103], "town"] = "town 8"
+    assert learnt(table) == {}

@@ -1,6 +1,7 @@
 """Identifiers, keys and codes that are out of their column's shape."""
 
 import re
+import string
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -36,7 +37,8 @@ MOST_SLIPS = 0.3  # Even this share of the values may miss such a form,
 MOSTLY_SLIPS = 0.6  # if this share of those miss it by one keystroke.
 SHORTEST_FIXED = 4  # Digits. Shorter numbers grow and shrink as a matter of course, unless zeros pad them.
 SHORTEST_PREFIX = 3  # Letters. Shorter ones that nearly all values share are as likely to be a kind that has others.
-RECURS = 3  # A value in so many rows is meant, whatever its shape.
+RECURS = 3  # A value in so many rows is meant, whatever its shape, and so are others like it.
+RECURS_IF_KEY = 2  # Where values recur as a matter of course, twice is enough.
 
 Item = TypeVar("Item")
 
@@ -61,6 +63,7 @@ _NARROWEST_FIRST = {alphabet: re.compile(f"{alphabet}+").fullmatch for alphabet 
 _SPLITTERS = re.compile("([0-9]+|[A-Za-z]+)"), re.compile("([0-9A-Za-z]+)")
 _NO_WORDS = Alphabet.LITERAL, Alphabet.DIGITS, Alphabet.HEX_SMALL, Alphabet.HEX_CAPITALS
 _ALPHANUMERIC = re.compile("[0-9A-Za-z]")
+_MASKS = str.maketrans(string.digits + string.ascii_uppercase + string.ascii_lowercase, "9" * 10 + "A" * 26 + "a" * 26)
 _DIGIT = re.compile("[0-9]")
 
 
@@ -96,7 +99,7 @@ class Shape:
     forms: tuple[tuple[Run, ...], ...]
     """The commonest first."""
     exempt: tuple[str, ...] = ()
-    """Values of no such form that recur."""
+    """The masks of values that have no such form, but recur."""
     allows_words: bool = False
     """Whether a value without a digit is meant, as "Other" and "POSTAGE" are among codes that recur."""
     is_rigid: bool = False
@@ -112,16 +115,22 @@ class Shape:
         if not len(rows):
             return {}
         texts = strings.take(rows).to_list()
-        wrong = {text for text in set(texts) - set(self.exempt) if text and not self._is_excused(text)}
+        wrong = {text for text in set(texts) if text and not self._is_excused(text)}
         return {row: text for row, text in zip(rows.tolist(), texts, strict=True) if text in wrong}
 
     def _is_excused(self, text: str) -> bool:
-        return words.means_missing(text) or (self.allows_words and not _DIGIT.search(text))
+        if words.means_missing(text) or (self.allows_words and not _DIGIT.search(text)):
+            return True
+        return _mask(text) in self.exempt
 
     def tidied(self, text: str) -> str | None:
         """The value in shape, if only its case or the spaces around it are wrong."""
         bare = text.strip()
         return next((one for one in (bare, bare.upper(), bare.lower()) if re.fullmatch(self.pattern, one)), None)
+
+
+def _mask(text: str) -> str:
+    return text.translate(_MASKS)
 
 
 def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Shape | None:
@@ -139,8 +148,9 @@ def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Sha
         misfits = set(values) - fitting
         if _is_kept(shape, misfits, foremost, len(misfits) / len(values)):
             counts = Counter(shape.misfits(strings).values())
-            exempt = sorted(text for text, count in counts.items() if count >= RECURS and not shape.tidied(text))
-            return replace(shape, exempt=tuple(exempt))
+            least = RECURS if role == Role.IDENTIFIER else RECURS_IF_KEY
+            exempt = {_mask(text) for text, count in counts.items() if count >= least and not shape.tidied(text)}
+            return replace(shape, exempt=tuple(sorted(exempt)))
     return None
 
 
@@ -277,7 +287,3 @@ class Shapes(Check):
                 for run in form:
                     shortest = SHORTEST_FIXED if run.is_counter else 0
                     ensure(len(run.text) <= LONGEST and shortest <= run.length <= LONGEST)
-
-    @property
-    def holds_rows(self) -> bool:
-        return any(shape.exempt for shape in self.shapes)

@@ -157,7 +157,7 @@ def _findings(
     def shown(name: str, text: str) -> str:
         if name in table.names:
             return wording.number(float(text), 12)
-        return f'"{wording.shortened(text)}"' if columns[name].is_text else text
+        return f'"{wording.shortened(text)}"' if name == rule.column or columns[name].is_text else text
 
     def context(breach: Breach) -> str:
         place = rule.key_places[breach.key]

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from askew.arrays import Array, Floats, Ints, sample
+from askew.arrays import Array, Codes, Floats, Ints, sample
 from askew.checks import words
 from askew.checks.dependencies.rule import Dependency, answers
 from askew.table.table import MISSING, Category, Role, Table
@@ -27,7 +27,9 @@ MOST_UNCLEAR = 0.05  # The share of the keys that may have two values in earnest
 FEWEST_KEYS = 3  # Fewer labels go with another column's as a tendency, more often than by rule.
 FEWEST_SHARING = 5  # Exceptions that must share a third label for that to be their cause.
 MOST_SHARING = 0.3  # A rule is false if more of its exceptions have such a cause.
-MOST_SPELT = 2_000  # Exceptions whose spelling is looked at.
+MOST_RUNS = 0.15  # A column changes over time if this share of the keys with exceptions have the same one twice,
+CLUSTERED = 2.0  # and such pairs are this many times as frequent as chance would make them.
+MOST_SPELT = 2_000  # Exceptions, and keys, whose spelling is looked at.
 
 
 def find(table: Table, seed: int) -> list[Dependency]:
@@ -44,7 +46,7 @@ def find(table: Table, seed: int) -> list[Dependency]:
     for _, key, name in candidates:
         if confirmed < MOST_CONFIRMED and not _leads(key, name, list(found)):
             confirmed += 1
-            rule = _confirmed(column(key), column(name), is_number=name in table.names)
+            rule = _confirmed(column(key), column(name), table.roles[name])
             if rule and not _has_other_cause(rule, column(key), column(name), labels):
                 found[key, name] = rule
     for pair in reversed(list(found)):
@@ -93,7 +95,8 @@ def _agreement(first: Floats, second: Floats) -> Floats:
     return shares
 
 
-def _confirmed(key: Category, column: Category, is_number: bool) -> Dependency | None:
+def _confirmed(key: Category, column: Category, role: Role) -> Dependency | None:
+    is_number = role not in (Role.LABEL, Role.KEY)
     if is_number and len(key.labels) < FEWEST_KEYS:
         return None
     present, width = (key.codes != MISSING) & (column.codes != MISSING), len(column.labels)
@@ -117,15 +120,21 @@ def _confirmed(key: Category, column: Category, is_number: bool) -> Dependency |
         found = zip(values[exceptions].tolist(), expected[groups[exceptions]].tolist(), strict=True)
         is_misspelt = [a not in meant and words.is_misspelt(column.labels[a], column.labels[b]) for a, b in found]
         exceptions = exceptions[~np.array(is_misspelt, np.bool_)]
+    is_own = np.bincount(values, minlength=width)[values[exceptions]] == 1
+    if role == Role.KEY and counts[exceptions][is_own].sum() > 1:
+        return None  # The column is the finer of the two: a customer has a second invoice.
     broken = np.bincount(groups[exceptions], counts[exceptions], len(sizes))
     commonest = totals.max() / totals.sum()
-    if broken.sum() > max(1, min(_tolerance(key, column), (1 - STRENGTH) * (1 - commonest)) * trials):
+    if broken.sum() > max(1, min(_tolerance(key, column, expected), (1 - STRENGTH) * (1 - commonest)) * trials):
         return None
     shares = totals / totals.sum()
     if -(np.maximum(agreeing - 1, 0) * np.log(np.maximum(shares[expected], 1e-300))).sum() < EVIDENCE:
         return None
     is_clear = (agreeing >= FEWEST_AGREEING) & (agreeing >= MAJORITY * sizes)
-    is_split = _is_split(groups[exceptions], counts[exceptions], sizes, broken.sum() / trials)
+    scatter = groups[exceptions], counts[exceptions], sizes, broken.sum() / trials
+    if _changes(*scatter):
+        return None
+    is_split = _is_split(*scatter)
     if is_split.sum() > MOST_UNCLEAR * (sizes > 1).sum() or len(set(expected[is_clear & ~is_split].tolist())) < 2:
         return None
     expected[~is_clear | is_split] = MISSING
@@ -135,10 +144,21 @@ def _confirmed(key: Category, column: Category, is_number: bool) -> Dependency |
     return Dependency(key.name, column.name, key.labels, kept.labels, kept.codes, agreeing, sizes)
 
 
-def _tolerance(key: Category, column: Category) -> float:
+def _tolerance(key: Category, column: Category, expected: Codes) -> float:
     """The share of its rows that may break a rule between two columns."""
-    is_alike = key.is_text and len(set(key.labels) & set(column.labels)) >= MAJORITY * len(key.labels)
-    return MOST_BROKEN_IF_LOOSE if is_alike or len(key.labels) < FEWEST_KEYS else MOST_BROKEN
+    some = list(zip(key.labels[:MOST_SPELT], expected.tolist(), strict=False))
+    is_copy = sum(text == column.labels[code] for text, code in some) >= MAJORITY * len(some)
+    return MOST_BROKEN_IF_LOOSE if is_copy or len(key.labels) < FEWEST_KEYS else MOST_BROKEN
+
+
+def _changes(groups: Ints, counts: Ints, sizes: Ints, rate: float) -> bool:
+    """Whether exceptions come in runs within their keys, as when people move house. Errors come singly.
+
+    `groups` and `counts` give the key and the number of rows of each unexpected value.
+    """
+    runs = len(np.unique(groups[(counts > 1) & (counts > MOST_BROKEN * sizes[groups])]))
+    pairs, by_chance = (counts * (counts - 1)).sum() / 2, (sizes * (sizes - 1.0)).sum() / 2 * rate**2
+    return bool(runs > 1 and runs >= MOST_RUNS * len(np.unique(groups)) and pairs > CLUSTERED * by_chance + 2)
 
 
 def _has_other_cause(rule: Dependency, key: Category, column: Category, others: list[Category]) -> bool:

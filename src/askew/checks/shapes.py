@@ -124,9 +124,10 @@ class Shape:
         return _mask(text) in self.exempt
 
     def tidied(self, text: str) -> str | None:
-        """The value in shape, if only its case or the spaces around it are wrong."""
+        """The value in shape, if only the spaces around it are wrong, or its case where there is one form."""
         bare = text.strip()
-        return next((one for one in (bare, bare.upper(), bare.lower()) if re.fullmatch(self.pattern, one)), None)
+        trials = (bare, bare.upper(), bare.lower()) if len(self.forms) == 1 else (bare,)
+        return next((one for one in trials if re.fullmatch(self.pattern, one)), None)
 
 
 def _mask(text: str) -> str:

@@ -121,7 +121,7 @@ def _confirmed(key: Category, column: Category, role: Role) -> Dependency | None
         is_misspelt = [a not in meant and words.is_misspelt(column.labels[a], column.labels[b]) for a, b in found]
         exceptions = exceptions[~np.array(is_misspelt, np.bool_)]
     is_own = np.bincount(values, minlength=width)[values[exceptions]] == 1
-    if role == Role.KEY and counts[exceptions][is_own].sum() > 1:
+    if role == Role.KEY and counts[exceptions][is_own & (counts[exceptions] > 1)].sum() > (sizes - agreeing).sum() / 2:
         return None  # The column is the finer of the two: a customer has a second invoice.
     broken = np.bincount(groups[exceptions], counts[exceptions], len(sizes))
     commonest = totals.max() / totals.sum()

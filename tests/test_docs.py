@@ -9,7 +9,7 @@ import askew
 from askew.cli.app import app
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {page.name: page.read_text("utf-8") for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
 
 
 def blocks(page, language):

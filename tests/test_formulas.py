@@ -92,6 +92,11 @@ def test_shares_total_a_hundred():
     assert learnt(shares) == {"p + q + r + s = 100": 1}
 
 
+def test_skewed_shares_total_one():
+    shares = np.random.default_rng(0).dirichlet([0.5] * 12, ROWS).round(4)
+    assert list(learnt(pd.DataFrame(shares, columns=list("abcdefghijkl")))) == [" + ".join("abcdefghijkl") + " = 1"]
+
+
 def test_no_rule_follows_from_the_others():
     table = inputs().eval("net = a * c").eval("total = net + b").round(2)
     assert set(learnt(table[table.columns[::-1]])) == {"net = c * a", "total = net + b"}
@@ -129,6 +134,12 @@ def test_a_term_of_zero_has_not_slipped():
     row = table.index[table.rare == 0][0]
     table.loc[row, "total"] += 1.95
     assert on_row(askew.scan(table), row).suggestion.isna().tolist() == [True]
+
+
+def test_a_zero_is_flagged_but_not_repaired():
+    table = inputs()[["a", "b"]].eval("loan = a + b").round(2).assign(fee=lambda t: (t.a * 0.3).round(2))
+    table.loc[9, "a"] = 0
+    assert askew.scan(table, placeholders={"a": []}).findings.query("row == 9").suggestion.isna().tolist() == [True]
 
 
 def test_two_formulas_single_out_the_cell():
@@ -180,6 +191,13 @@ def test_a_derived_column_raises_no_alarm_of_its_own_but_is_not_lost():
     assert on_row(result, 7).column.tolist() == ["fare"]
     assert on_row(result, 8).column.tolist() == ["total"]
     assert result.details["total"]["formula"] == "total = fare + tip"
+
+
+def test_a_derived_column_of_many_zeros_is_not_asked_for_later():
+    table = inputs()[["a", "b"]]
+    table.loc[::3, "a"] = 0
+    table.loc[1, "b"] = 5000
+    assert askew.scan(table.assign(a=table.a + 400 * (table.a > 0)).eval("twice = 2 * a")).is_outlier[1]
 
 
 def test_a_ratio_of_ordinary_inputs_can_be_extreme():

@@ -110,7 +110,8 @@ class Placeholders(Check):
         return replace(table, real_values=self.real_values) if self.real_values else table
 
     def excuse(self, table: Table) -> Table:
-        real = {name: np.isin(table.column(name), values) for name, values in self.real_values.items()}
+        names = self.real_values.keys() & set(table.names)  # A derived column has been taken out of the table.
+        real = {name: np.isin(table.column(name), self.real_values[name]) for name in names}
         blanked = {name: np.where(cells, np.nan, table.column(name)) for name, cells in real.items() if cells.any()}
         return table.with_numbers(blanked) if blanked else table
 

@@ -104,6 +104,7 @@ class Breaches:
         is_exact = ~np.isnan(best) & ~self._keeps_all({name: best + step}) & ~self._keeps_all({name: best - step})
         if self._readings[own[0]].formula.equation.lone_result == name:
             is_exact |= ~np.isnan(best) & self._broken[own[0]]
+        is_exact &= self._values[name] != 0  # A zero is seldom a slip. It marks a debt written off, or a fee waived.
         # A value that the column cannot hold is no repair, but it still shows that one formula singles out no cell.
         for trial in solutions:
             best = np.where(np.isnan(best) & self._keeps_all({name: trial}), trial, best)

@@ -101,10 +101,12 @@ class Formulas(Check):
         """The surprise of a derived value that its inputs may not show: they are missing, or odd only together."""
         if derivation.extremes is None:
             return np.full(table.rows, np.nan)
-        surprise = derivation.extremes.surprise(_alone(table, derivation.result)) * self.cut / derivation.extremes.cut
-        is_open = np.isnan(misses)
-        if len(derivation.formula.equation.inputs) > 1:
-            is_open |= surprise > self.cut
+        alone = _alone(table, derivation.result)
+        surprise = derivation.extremes.surprise(alone) * self.cut / derivation.extremes.cut
+        is_open, rows = np.isnan(misses), np.flatnonzero(surprise > self.cut)
+        if len(rows) and len(derivation.formula.equation.inputs) > 1:
+            values, usual = alone.numbers[0][rows], derivation.extremes.expect(alone, derivation.result, rows)
+            is_open[rows] |= usual is not None and (values < usual.low) | (values > usual.high)
         return np.where(is_open, surprise, np.nan)
 
     def _breaches(self, table: Table, rows: Ints) -> tuple[Breaches | None, Ints]:

@@ -8,6 +8,7 @@ from askew.arrays import Floats, Ints
 
 PROBE_ROWS = 512  # Enough to tell a term of a long sum from chance.
 RIDGE = 1e-3
+PREDICTED_IN_SUM = 0.4  # Ranks follow a long sum of skewed terms more loosely.
 PREDICTED = 0.7  # The share of a column's variance, in ranks, that the others explain where a formula derives it.
 
 

@@ -11,7 +11,7 @@ from askew.arrays import Floats, Ints, sample, stack
 from askew.checks.formulas import choice, related, shapes, sums
 from askew.checks.formulas.expressions import Expression, number
 from askew.checks.formulas.formula import Case, Equation, Reading, numbers_of
-from askew.checks.formulas.related import PREDICTED, Relatedness
+from askew.checks.formulas.related import PREDICTED, PREDICTED_IN_SUM, Relatedness
 from askew.checks.formulas.sample import FEWEST_ROWS, Precisions, Sample, nearly_all_hold
 from askew.checks.formulas.shapes import Family
 from askew.table.table import Category, Role, Table
@@ -55,10 +55,11 @@ def _shuffled(count: int) -> Ints:
 def _candidates(sample: Sample, is_thorough: bool = True) -> list[Reading]:
     """The formulas that hold, each in every way that it can be written. A thorough search tries three inputs too."""
     relatedness = Relatedness.of(sample.values)
-    is_predicted = relatedness.predicted >= PREDICTED
-    if not is_predicted.any():
+    if relatedness.predicted.max() < PREDICTED_IN_SUM:
         return []
     readings = [one for equations in sums.find(sample) for one in map(sample.confirmed, equations) if one]
+    if not (is_predicted := relatedness.predicted >= PREDICTED).any():
+        return readings
     search = _ShapeSearch(sample, relatedness, _coarseness(sample))
     is_tried = is_predicted | (len(sample.names) <= FEW_COLUMNS)
     targets = [name for name, tried in zip(sample.names, is_tried, strict=True) if tried and name in sample.results]

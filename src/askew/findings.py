@@ -1,5 +1,6 @@
 """Odd cells as plain records."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
@@ -212,10 +213,10 @@ class Findings:
             if column is WHOLE_ROW:
                 sentences.append(remark)
                 continue
-            if text is not None:
+            if column in dates and not math.isnan(value):
+                shown, span = text or wording.moment(value), wording.period(low, high)
+            elif text is not None:
                 shown, span = f'"{wording.shortened(text)}"', ""
-            elif column in dates:
-                shown, span = wording.moment(value), f"{wording.moment(low)} to {wording.moment(high)}"
             else:
                 shown, span = wording.against(value, low, high)
                 shown = f"{value:.0f}" if column in codes and value.is_integer() else shown

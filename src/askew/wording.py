@@ -5,8 +5,9 @@ import math
 import re
 import shlex
 from collections.abc import Container, Iterable
-from datetime import datetime, timedelta
 from functools import lru_cache
+
+import numpy as np
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SQL_WORDS = {
@@ -79,9 +80,30 @@ def against(value: float, low: float, high: float) -> tuple[str, str]:
 def moment(seconds: float) -> str:
     """Seconds since 1970 as a date, with the time of day if there is one."""
     try:
-        return str(datetime(1970, 1, 1) + timedelta(seconds=round(seconds))).removesuffix(" 00:00:00")
+        return _since_1970(round(seconds)).removesuffix(" 00:00:00")
     except (OverflowError, ValueError):
         return number(seconds)
+
+
+def _since_1970(seconds: int) -> str:
+    """NumPy, unlike datetime, has years before 1 and past 9999."""
+    return str(np.datetime64(seconds, "s")).replace("T", " ")
+
+
+def exact_moment(seconds: float) -> str:
+    """With the fraction of a second too."""
+    whole, microseconds = divmod(round(seconds * 1e6), 10**6)
+    return f"{_since_1970(whole)}.{microseconds:06}".rstrip("0") if microseconds else moment(whole)
+
+
+def period(first: float, last: float) -> str:
+    """A range of dates, either end of which may be infinite. Nothing if an end is NaN."""
+    if math.isnan(first) or math.isnan(last):
+        return ""
+    start, end = moment(first), moment(last // 1).removesuffix(" 23:59:59")
+    if math.isinf(first) or math.isinf(last):
+        return f"{end} or earlier" if math.isinf(first) else f"{start} or later"
+    return start if start == end else f"{start} to {end}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,10 +1,12 @@
 """The checks of the default method."""
 
 from askew.checks.characters import Characters
+from askew.checks.dates.check import Dates
 from askew.checks.dependencies.check import Dependencies
 from askew.checks.formulas.check import Formulas
 from askew.checks.keys.check import Keys
 from askew.checks.numbers.check import Numbers
+from askew.checks.order import Order
 from askew.checks.placeholders import Placeholders
 from askew.checks.protocol import Check
 from askew.checks.shapes import Shapes
@@ -16,8 +18,10 @@ CHECKS: list[type[Check]] = [
     Spelling,
     Shapes,
     Placeholders,
+    Dates,
     Dependencies,
     Formulas,
+    Order,
     Slips,
     Keys,
     Numbers,

@@ -180,6 +180,10 @@ class _Reviewer:
         """What a typed value means. Its text is kept in `typed`."""
         if name is None:
             raise AskewError("a new value needs a column. Name one, or use blank or drop.")
+        found = self._treatment.findings
+        suggested = [found.suggested_text[at] for at in self._found.get(row, ()) if found.column[at] == name]
+        if self._dataset.kinds[name] == "time" and text in suggested:
+            return text  # It is askew's own date, which takes the spelling of the cell.
         self.typed[row, name] = text
         column = self._source.frame[name]
         if self._dataset.kinds[name] != "number" or column.dtype == pl.Boolean or column.null_count() == len(column):

@@ -11,6 +11,7 @@ from askew.errors import AskewError
 from askew.methods import registry
 from askew.methods.protocol import Method
 from askew.reading import Reading
+from askew.table import limits
 from askew.table.dataset import Dataset, label
 from askew.table.loading import load
 from askew.wording import Typed
@@ -70,6 +71,8 @@ def to_json(document: Mapping[str, Any]) -> str:
 
 
 def _plain_value(value: Any) -> Any:
+    if moment := limits.as_date(value):
+        return str(moment)
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
@@ -130,8 +133,8 @@ class Recorded:
             if (name in Reading.__annotations__ or not self.check) and not self._agrees(path, name, value):
                 raise _contradiction(name, self.read.get(name, self.options.get(name)), value)
         sheet = {"sheet": self.read["sheet"]} if "sheet" in self.read else {}
-        limits = {name: tuple(ends) for name, ends in self.options.get("limits", {}).items()}
-        return method, {**options, **self.options, **sheet, **({"limits": limits} if limits else {})}
+        ranges = {name: tuple(ends) for name, ends in self.options.get("limits", {}).items()}
+        return method, {**options, **self.options, **sheet, **({"limits": ranges} if ranges else {})}
 
     def _agrees(self, path: Any, name: str, value: Any) -> bool:
         from askew.reading import Options

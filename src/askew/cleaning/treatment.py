@@ -12,7 +12,8 @@ from askew.cleaning.plan import Action, Plan, by_cause
 from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, WHOLE_ROW, Findings
 from askew.methods.outcome import Outcome
 from askew.table.dataset import Dataset
-from askew.table.layout import OPEN, Columns, Layout, every_role
+from askew.table.layout import Columns, Layout, every_role
+from askew.table.limits import OPEN
 from askew.table.table import Role
 
 FREQUENT, FREQUENT_ROWS = (

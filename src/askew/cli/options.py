@@ -70,7 +70,9 @@ class Choice:
     ] = None
     limits: Annotated[
         Names,
-        Option(metavar="NAME=LOW:HIGH", help="A column's possible values. Either end may be empty. Repeatable."),
+        Option(
+            metavar="NAME=LOW:HIGH", help="A column's possible numbers or dates. Either end may be empty. Repeatable."
+        ),
     ] = None
     roles: Annotated[
         Names,
@@ -117,19 +119,35 @@ def read_placeholders(values: Names) -> dict[str, list[float | str]] | None:
     return placeholders or None
 
 
-def read_limits(values: Names) -> dict[str, tuple[float | None, float | None]] | None:
+def read_limits(values: Names) -> dict[str, tuple[float | str | None, float | str | None]] | None:
     limits = {}
     for value in values or ():
         for part in re.split(r",(?=[^,]*=)", value) if value.count("=") > 1 else [value]:
             name, _, ends = part.rpartition("=")
             try:
-                low, high = (float(end) if end.strip() else None for end in re.split(r"\.\.|[:,]", ends))
+                low, high = map(_read_end, _split_ends(ends))
             except ValueError:
                 name = ""
             if not name:
-                raise AskewError(f'Cannot read --limits "{part}". Write it as weight=30:250, or age=0: for one end.')
+                raise AskewError(
+                    f'Cannot read --limits "{part}". Write it as weight=30:250, as age=0: for one end, '
+                    "or as visit=2020-01-01..2024-12-31."
+                )
             limits[name.strip()] = (low, high)
     return limits or None
+
+
+def _split_ends(ends: str) -> list[str]:
+    """Times of day have colons of their own, so a colon parts the ends only where nothing else does."""
+    parts = re.split(r"\.\.|,", ends)
+    return parts if len(parts) > 1 else ends.split(":")
+
+
+def _read_end(end: str) -> float | str | None:
+    """A date stays text."""
+    if not (end := end.strip()):
+        return None
+    return end if re.match(r"\d{4}-\d\d-\d\d", end) else float(end)
 
 
 @dataclass(frozen=True)

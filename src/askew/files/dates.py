@@ -1,10 +1,15 @@
 """Read a column of text as dates."""
 
+import re
+from datetime import date
+
 import polars as pl
 
 from askew.files.spellings import DATE, MONTHS, SERIAL
 
 _SERIAL_OF_1970 = 25_569  # Spreadsheets count days from the end of 1899.
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_ORDINALS = {1: "st", 21: "st", 31: "st", 2: "nd", 22: "nd", 3: "rd", 23: "rd"}
 
 
 def order_of(text: pl.Series) -> bool | None:
@@ -65,6 +70,27 @@ def parse(text: pl.Series, day_first: bool) -> pl.Series:
     hours, minutes = (zone.str.slice(at, 2).cast(pl.Int64, strict=False).fill_null(0) for at in (1, 3))
     offset = (hours * 60 + minutes) * pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
     return parts.select((moment - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")).to_series()
+
+
+def redated(text: str, day: date, day_first: bool) -> str | None:
+    """A cell's text with another day, and all else as it was. None unless it spells out a day, month and year."""
+    if not (found := re.match(DATE, text)) or not found["c"]:
+        return None
+    if len(found["a"]) == 4 and found["a"].isdigit():
+        year, month, number = "abc"
+    else:
+        number, month, year = "abc" if found["b"].isalpha() or (day_first and found["a"].isdigit()) else "bac"
+    is_padded = all(len(found[part]) == 2 for part in (number, month) if found[part].isdigit())
+    width, name = 2 if is_padded else 1, found[month]
+    new = {year: f"{day.year:04}"[-len(found[year]) :], number: f"{day.day:0{width}}", month: f"{day.month:0{width}}"}
+    if name.isalpha():
+        full = max((word for word, at in MONTHS.items() if at == day.month), key=len)
+        new[month] = (str.upper if name.isupper() else str.title)(full[:3] if len(name) == 3 else full)
+    for part in "cba":
+        text = text[: found.start(part)] + new[part] + text[found.end(part) :]
+    text = re.sub(r"(?<=[0-9])(?:st|nd|rd|th)", _ORDINALS.get(day.day, "th"), text)
+    weekday = _WEEKDAYS[day.weekday()]
+    return re.sub(r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)([a-z]*)", lambda old: weekday if old[1] else weekday[:3], text)
 
 
 def _needs_nanoseconds(parts: pl.DataFrame) -> bool:

@@ -1,14 +1,15 @@
-"""Read single cells as their column was read, and spell a new number as the cell that it replaces was spelt."""
+"""Read single cells as their column was read, and spell a new value as the cell that it replaces was spelt."""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from askew.files import columns, durations
+from askew.files import columns, dates, durations
 from askew.files.source import Log, Recipe
 from askew.files.spellings import BOUND, SPACES
 
@@ -37,7 +38,28 @@ def comparable(values: pl.Series) -> list[Any]:
 def is_same(one: object, other: object) -> bool:
     if isinstance(one, int | float) and isinstance(other, int | float):
         return math.isclose(one, other, rel_tol=1e-12) or (math.isnan(one) and math.isnan(other))
+    if isinstance(one, date | time) and isinstance(other, date | time):
+        return as_datetime(one) == as_datetime(other)
     return one == other
+
+
+def as_datetime(moment: date | time) -> datetime:
+    """A few cells may be read as dates, or as times of day, where their whole column was read as both."""
+    if isinstance(moment, time):
+        return datetime.combine(date(1899, 12, 31), moment)
+    return moment.replace(tzinfo=None) if isinstance(moment, datetime) else datetime.combine(moment, time())
+
+
+def dates_like(texts: Sequence[str], moments: Sequence[str], recipe: Recipe) -> list[str]:
+    """Each ISO date or time as its cell's text spells one, provided that it then reads back as the same."""
+    spelt = []
+    for text, moment in zip(texts, moments, strict=True):
+        spelt.append(dates.redated(text.strip(SPACES), date.fromisoformat(moment[:10]), recipe.day_first) or moment)
+    read = read_cells(spelt, recipe)
+    return [
+        text if is_same(value, datetime.fromisoformat(moment)) else moment
+        for text, value, moment in zip(spelt, read, moments, strict=True)
+    ]
 
 
 def plain(value: float, decimal: str = ".") -> str:

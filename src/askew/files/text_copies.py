@@ -144,4 +144,9 @@ def _new_texts(records: Records, source: Source, cells: list[Cell], spans: list[
     spelt = respelling.spelt_like([records.text(spans[at]) for at in numbers], list(numbers.values()), recipe)
     for at, text in zip(numbers, spelt, strict=True):
         texts[at] = text
+    if (recipe := _recipe(source, name)).kind == "date":
+        moments = {at: cell.new for at, cell in enumerate(cells) if isinstance(cell.new, str) and cell.typed is None}
+        spelt = respelling.dates_like([records.text(spans[at]) for at in moments], list(moments.values()), recipe)
+        for at, text in zip(moments, spelt, strict=True):
+            texts[at] = text
     return texts

@@ -11,6 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,7 +21,7 @@ import pyarrow as pa
 
 from askew.arrays import Ints
 from askew.errors import AskewError
-from askew.files import arrow_types, arrow_values, containers, opening, pandas_metadata, typed
+from askew.files import arrow_types, arrow_values, containers, opening, pandas_metadata, respelling, typed
 from askew.files.containers import Container
 from askew.files.edits import UNDO, Cell, Edits, Written, misplaced
 from askew.files.polars_types import distinct_names
@@ -193,6 +194,11 @@ def _numbers(cells: pl.Series) -> list[float | None]:
 def _was_judged(value: Any, number: float | None, old: float | str | None) -> bool:
     if old is None or old != old:
         return value is None
+    if isinstance(old, str) and isinstance(value, date):
+        # A finding gives a time to the second, and without its zone.
+        return abs(respelling.as_datetime(value) - respelling.as_datetime(datetime.fromisoformat(old))) <= timedelta(
+            seconds=1
+        )
     if isinstance(old, str):
         return old.strip() == str(value).strip()
     if number is None:

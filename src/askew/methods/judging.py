@@ -31,6 +31,7 @@ def judge(
     source = layout.Columns(dataset)
     chosen = arrange(source, method, selection)
     table, impossible = layout.draw(source, chosen)
+    table = replace(table, is_baseline=as_baseline)
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
     model, scores = groups.fit_score(_over_time(method, table, as_baseline) if chosen.time else method, table, seed)
     fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named)

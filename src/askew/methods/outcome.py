@@ -17,7 +17,8 @@ from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model, Scores
 from askew.table.angles import CIRCLE
 from askew.table.dataset import Dataset
-from askew.table.layout import OPEN, Impossible, Layout
+from askew.table.layout import Impossible, Layout
+from askew.table.limits import OPEN
 from askew.table.roles import Holds
 from askew.table.table import MISSING, Table
 from askew.table.times import looks_regular
@@ -152,7 +153,7 @@ class Outcome:
         by_method = rows[self.scores.flags[rows] | ~np.isin(rows, self._impossible_rows)]
         parts = [self.model.explain(self.table, by_method)] if len(by_method) else []
         parts = [_in_degrees(found, self.dataset, self.layout) for found in parts]
-        parts += [_set_aside(cells, rows) for cells in self.impossible]
+        parts += [_set_aside(cells, rows, cells.column in self.dates) for cells in self.impossible]
         for column, where, texts in self._strays:
             wanted = np.isin(where, rows)
             words = {"cause": "entry", "problem": TEXT_AMONG_NUMBERS, "remark": "It is not a number."}
@@ -180,7 +181,7 @@ class Outcome:
 
     @cached_property
     def dates(self) -> frozenset[str]:
-        return frozenset(name for name in self.layout.numbers if self.dataset.kinds[name] == "time")
+        return frozenset(name for name, kind in self.dataset.kinds.items() if kind == "time")
 
     def reasons(self, findings: Findings) -> list[str]:
         return findings.reasons(self.dates, self.layout.codes)
@@ -208,7 +209,7 @@ class Outcome:
         return notes
 
 
-def _set_aside(cells: Impossible, rows: Ints) -> Findings:
+def _set_aside(cells: Impossible, rows: Ints, are_dates: bool) -> Findings:
     """The findings, within some rows, on cells that the method never saw."""
     wanted, code = np.isin(cells.rows, rows), cells.placeholder
     told: dict[str, Any]
@@ -221,6 +222,8 @@ def _set_aside(cells: Impossible, rows: Ints) -> Findings:
             told |= {"remark": "Probably a division by zero."}
         else:
             told |= {"remark": "That is outside its limits.", "low": cells.limits[0], "high": cells.limits[1]}
+        if are_dates:
+            told["text"] = list(map(wording.moment, cells.values[wanted].tolist()))
     return Findings.of(cells.rows[wanted], column=cells.column, value=cells.values[wanted], blame=np.inf, **told)
 
 

@@ -100,6 +100,12 @@ def scan_facts(outcome: Outcome, summary: Summary, belongs_to: Mapping[str, str 
             name: value for name, value in {**vars(outcome.method), **vars(outcome.quota)}.items() if value is not None
         },
         "layout": outcome.layout,
+        "limits": {
+            name: wording.period(*ends)
+            if name in outcome.dates
+            else " to ".join(wording.number(end, 12) for end in ends)
+            for name, ends in outcome.layout.limits.items()
+        },
     }
 
 
@@ -114,6 +120,8 @@ def _findings(outcome: Outcome, shown: Any, groups: Any, fixes: list[str]) -> li
     lines = []
     for at, (number, reason) in enumerate(zip(shown.tolist(), outcome.reasons(found), strict=True)):
         value, expected = wording.against(found.value[at], found.low[at], found.high[at])
+        if found.column[at] in outcome.dates:
+            value, expected = wording.moment(found.value[at]), wording.period(found.low[at], found.high[at])
         row, text = int(found.row[at]), found.text[at]
         lines.append(
             {

@@ -17,7 +17,7 @@ from askew.table.table import Category
 from askew.table.times import Times
 
 if TYPE_CHECKING:
-    from askew.table.texts import NumbersInText
+    from askew.table.texts import DatesInText, NumbersInText
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
 
@@ -38,8 +38,8 @@ class Dataset(ABC):
     """For some columns, the rows whose number is a bound or an estimate, such as <0.5."""
     units: Mapping[str, str] = MappingProxyType({})
     """The unit or currency of each column that states one."""
-    in_text: "Mapping[str, NumbersInText]" = MappingProxyType({})
-    """The number columns that the data itself holds as text."""
+    in_text: "Mapping[str, NumbersInText | DatesInText]" = MappingProxyType({})
+    """The number and date columns that the data itself holds as text."""
     doubts: Mapping[str, str] = MappingProxyType({})
     """Why each of some columns could not be read as dates."""
     index: Any = None
@@ -91,7 +91,7 @@ class Dataset(ABC):
         return _View(self, list(self.kinds), {name: values})
 
     def written(self, column: str, cells: Mapping[int, Any]) -> Mapping[int, Any]:
-        """New values for some rows of a column, as text where the data holds its numbers as text."""
+        """New values for some rows of a column, as text where the data holds its numbers or dates as text."""
         return self.in_text[column].written(cells) if column in self.in_text else cells
 
 

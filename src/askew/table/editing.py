@@ -255,8 +255,19 @@ def _record(record: Any, at: int, name: str, new: Any) -> Any:
     return record._make(cells) if hasattr(record, "_make") else type(record)(cells)
 
 
+def _date_like(old: Any, new: datetime) -> Any:
+    """Objects with zones may have been read in UTC, which shows if the time of day is another."""
+    if isinstance(old, np.datetime64):
+        return np.datetime64(new).astype(old.dtype)
+    if isinstance(old, datetime) and old.tzinfo and old.time() != new.time():
+        new = new.replace(tzinfo=UTC).astimezone(old.tzinfo)
+    return old.replace(year=new.year, month=new.month, day=new.day)
+
+
 def _like(old: Any, new: Any) -> Any:
     """A new value in the type of the Python object that it replaces."""
+    if isinstance(new, str) and isinstance(old, date | np.datetime64):
+        return _date_like(old, datetime.fromisoformat(new))
     if not isinstance(new, float):
         return new
     if isinstance(old, str | bytes):

@@ -57,8 +57,9 @@ class FrameDataset(Dataset):
         self.notes, self.strays, self.bounds, self.units = tuple(log.notes), log.strays, log.bounds, log.units
         self.in_text = {
             name: texts.NumbersInText(log.recipes[name], partial(self.category, name), name in mixed)
-            for name, kind in self._typed.kinds.items()
             if kind == "number"
+            else texts.DatesInText(log.recipes[name], partial(self.category, name))
+            for name, kind in self._typed.kinds.items()
         }
         return self
 

@@ -1,9 +1,8 @@
 """Decide what each column is for, and draw a table from a dataset accordingly."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Real
+from datetime import date
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +15,7 @@ from askew.kernels.columns import has_infinity
 from askew.table import hints, roles, stated
 from askew.table.angles import Circle
 from askew.table.dataset import Dataset, Kind, label
+from askew.table.limits import OPEN, of_column
 from askew.table.roles import ROLES, Holds
 from askew.table.stated import Placeholders, Roles, Values
 from askew.table.strings import Strings
@@ -24,8 +24,9 @@ from askew.table.times import Times
 from askew.wording import Typed
 
 Names: TypeAlias = str | int | Iterable[str | int] | None
-Limits: TypeAlias = Mapping[Any, tuple[float | None, float | None]]
-OPEN = (-math.inf, math.inf)
+Limits: TypeAlias = Mapping[
+    Any, tuple[float | date | np.datetime64 | str | None, float | date | np.datetime64 | str | None]
+]
 FEW_KEYS = 100  # A key in words with no more values than this also serves the statistics, as a label does.
 MEASURED = (Role.QUANTITY, Role.ANGLE)
 
@@ -132,6 +133,16 @@ class Columns:
             self._times[name] = self.dataset.times(name)
         return self._times[name]
 
+    def moments(self, name: str) -> Times | None:
+        """Dates, in seconds since 1970, or numbers as they are."""
+        if self.dataset.kinds[name] == "number":
+            return Times(self.numbers(name), self.numbers(name), "number")
+        return self.times(name).counted_from(0) if self.dataset.kinds[name] == "time" else None
+
+    def limited(self, name: str) -> Floats:
+        """What a column's limits are compared with: its numbers, or its dates by the local clock."""
+        return (self.moments(name) or self.times(name).counted_from(0)).wall
+
 
 def resolve(dataset: Dataset, names: Names) -> tuple[str, ...]:
     if names is None:
@@ -149,7 +160,10 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     )
     clock = _clock(dataset, selection.time)
     _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by, "time": clock})
-    limits = {dataset.find(name): _limit(dataset, name, ends) for name, ends in (selection.limits or {}).items()}
+    limits = {
+        dataset.find(name): of_column(dataset, dataset.find(name), ends)
+        for name, ends in (selection.limits or {}).items()
+    }
     stated_roles = stated.roles(dataset, selection.roles)
     codes = stated.placeholders(dataset, selection.placeholders)
     source.placeholders = {name: some for name, some in codes.items() if name not in ignore}
@@ -228,11 +242,15 @@ def _as_named(dataset: Dataset, name: str, with_labels: bool) -> Holds:
             f'Column "{name}" does not hold numbers, and this method judges only numbers. '
             "Leave it out, or judge within its groups with by."
         )
+    if kind == "time" and with_labels:
+        return Holds.TIMES
     return Holds.LABELS if kind == "text" else Holds.QUANTITIES
 
 
 def _as_context(source: Columns, name: str) -> Holds:
     held = _guess(source, name, with_labels=True, is_series=False)
+    if source.dataset.kinds[name] == "time":
+        return Holds.QUANTITIES  # So that it can explain a trend.
     return held if held in (Holds.KEYS, Holds.CODES, Holds.ANGLES) else _as_named(source.dataset, name, True)
 
 
@@ -254,16 +272,6 @@ def _check_apart(lists: dict[str, tuple[str, ...]]) -> None:
         for name in names:
             if seen.setdefault(name, option) != option:
                 raise AskewError(f'Column "{name}" is in both {seen[name]} and {option}. Keep it in one.')
-
-
-def _limit(dataset: Dataset, name: object, ends: Any) -> tuple[float, float]:
-    if dataset.kinds[dataset.find(name)] != "number":
-        raise AskewError(f'Column "{name}" does not hold numbers, so it cannot have limits. Leave it out of limits.')
-    if isinstance(ends, tuple | list) and len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends):
-        low, high = (wide if end is None else float(end) for end, wide in zip(ends, OPEN, strict=True))
-        if low <= high:
-            return low, high
-    raise AskewError(f'The limits of "{name}" must be (lowest, highest), either of which may be None, not {ends!r}.')
 
 
 def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Holds:
@@ -293,7 +301,7 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         name for name, why in layout.skipped.items() if why == Holds.TWO_VALUES and dataset.kinds.get(name) == "number"
     ]
     names = list(dict.fromkeys([*layout.numbers, *layout.limits, *two_valued]))
-    values = {name: source.numbers(name) for name in names}
+    values = {name: source.limited(name) if name in layout.limits else source.numbers(name) for name in names}
 
     def screen(name: str) -> Impossible | None:
         column, (low, high) = values[name], layout.limits.get(name, OPEN)
@@ -317,6 +325,7 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         dataset.origin.population,
         {name: role for name, role in layout.roles.items() if name in dataset.kinds},
         converter=source,
+        limits=layout.limits,
         stated=frozenset(layout.placeholders),
     )
     return table, impossible

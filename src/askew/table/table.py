@@ -72,6 +72,8 @@ class Converter(Protocol):
 
     def times(self, name: str) -> Times: ...
 
+    def moments(self, name: str) -> Times | None: ...
+
     def strings(self, name: str) -> Strings | None: ...
 
 
@@ -95,6 +97,9 @@ class Table:
     converter: Converter | None = None
     taken: Array | None = None
     """Which of the converter's rows these are, unless they are all."""
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    is_baseline: bool = False
+    """Whether what is learnt from these rows will judge later ones."""
     stated: frozenset[str] = frozenset()
     """The columns whose placeholders the user stated. Those are blanked already, and no other value is one."""
 
@@ -126,6 +131,15 @@ class Table:
         assert self.converter is not None
         whole = self.converter.times(name)
         return whole if self.taken is None else whole.take(self.taken)
+
+    def moments(self, name: str) -> Times | None:
+        """A column's dates, or its numbers as they are, but for those outside its limits. None if it has neither."""
+        whole = self.converter.moments(name) if self.converter and name in self.roles else None
+        times = whole.take(self.taken) if whole and self.taken is not None else whole
+        if times and name in self.limits:
+            low, high = self.limits[name]
+            return times.without((times.wall < low) | (times.wall > high))
+        return times
 
     def with_numbers(self, changed: Mapping[str, Floats]) -> "Table":
         """With other values in some number columns."""

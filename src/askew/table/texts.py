@@ -44,6 +44,22 @@ class NumbersInText(NamedTuple):
         }
 
 
+class DatesInText(NamedTuple):
+    """A column of text that is judged as dates."""
+
+    recipe: "Recipe"
+    category: Callable[[], Category]
+
+    def written(self, cells: Mapping[int, Any]) -> dict[int, Any]:
+        """New dates for some rows, each spelt as its cell is."""
+        from askew.files import respelling
+
+        category, moments = self.category(), {row: value for row, value in cells.items() if isinstance(value, str)}
+        olds = [category.labels[category.codes[row]] for row in moments]
+        texts = respelling.dates_like(olds, list(moments.values()), self.recipe)
+        return dict(cells) | dict(zip(moments, texts, strict=True))
+
+
 def may_hold_values(series: nw.Series[Any]) -> bool:
     """Whether a column of text seems to hold numbers or dates."""
     cells = _probe(series)

@@ -9,7 +9,8 @@ from askew import wording
 from askew.arrays import Array, Flags, Floats
 from askew.errors import AskewError
 
-YEAR = 365.25 * 86_400
+DAY = 86_400.0
+YEAR = 365.25 * DAY
 PROBE = 2_000  # Stamps that show how far apart they are.
 # A time is a stray this many lengths of the record, or years, outside it: further than any real break reaches.
 STRAY_DATE, STRAY_NUMBER = 20, 1e6
@@ -41,8 +42,7 @@ class Times:
             raise AskewError(
                 f'The time column "{name}" is empty. Give another, or time=True for the order of the rows.'
             )
-        low, high = np.nanmin(values), np.nanmax(values)
-        unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if low > 6e8 * unit and high < 4e9 * unit), None)
+        unit = _ticks_between(np.nanmin(values), np.nanmax(values))
         return cls(values / unit, values / unit, "datetime") if unit else cls(values, values, "number")
 
     @classmethod
@@ -70,6 +70,15 @@ class Times:
 
     def take(self, rows: Array) -> "Times":
         return replace(self, wall=self.wall[rows], instant=self.instant[rows])
+
+    def without(self, rows: Flags) -> "Times":
+        if not rows.any():
+            return self
+        return replace(self, wall=np.where(rows, np.nan, self.wall), instant=np.where(rows, np.nan, self.instant))
+
+    def moved_to(self, wall: Floats) -> "Times":
+        """At other local times, each as far from UTC as it was."""
+        return replace(self, wall=wall, instant=wall + (self.instant - self.wall))
 
     def counted_from(self, origin: int) -> "Times":
         if not (shift := self.origin - origin):
@@ -105,6 +114,16 @@ class Times:
             return moments.astype("datetime64[D]") if self.kind == "date" else moments
         are_integers = (instants == np.rint(instants)) & (np.abs(instants) < 2**63)
         return instants.astype(np.int64) if are_integers.all() else instants
+
+
+def _ticks_between(low: float, high: float) -> float | None:
+    return next((ticks for ticks in (1.0, 1e3, 1e6, 1e9) if low > 6e8 * ticks and high < 4e9 * ticks), None)
+
+
+def ticks_of(values: Floats) -> float | None:
+    """If most of some numbers count the time since 1970, how many of them make a second."""
+    known = values[np.isfinite(values) & (values > 0)]
+    return _ticks_between(*np.quantile(known, [0.25, 0.75])) if len(known) else None
 
 
 def _stamps(series: Any) -> Array:

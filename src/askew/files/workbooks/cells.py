@@ -118,7 +118,7 @@ class Table:
                 if isinstance(value, float):
                     holds = self._is_number(value, expected, name)
                 else:
-                    holds = text == cell.old or _is_same(as_read, expected)
+                    holds = text == cell.old or respelling.is_same(as_read, expected)
                 if not holds:
                     raise misplaced(self.log, cell, f"{letters(self.columns[name])}{self.lines[cell.row]}", value)
 
@@ -167,6 +167,8 @@ class Table:
         if recipe.kind == "date" and isinstance(stored, float):
             moment = _moment(text) or respelling.read_cells([text], recipe)[0]
             return text if moment is None else self._serial(moment)
+        if recipe.kind == "date" and isinstance(stored, str) and not cell.typed:
+            return respelling.dates_like([stored], [text], recipe)[0]
         return text
 
     def beside(self, rows: Sequence[int]) -> list[tuple[int, str, str]]:
@@ -197,11 +199,7 @@ class Table:
 
 def serial(moment: date | time, counts_from_1904: bool = False) -> float:
     """A date as a sheet stores it: in days, counting the 29 February 1900 that never was."""
-    if isinstance(moment, time):
-        moment = datetime.combine(date(1899, 12, 31), moment)
-    elif not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time())
-    moment = moment.replace(tzinfo=None)
+    moment = respelling.as_datetime(moment)
     if counts_from_1904 and moment.year > 1899:
         return (moment - datetime(1904, 1, 1)) / timedelta(days=1)
     return (moment - datetime(1899, 12, 30 if moment >= datetime(1900, 3, 1) else 31)) / timedelta(days=1)
@@ -211,13 +209,6 @@ def _moment(text: str) -> datetime | time | None:
     with suppress(ValueError):
         return time.fromisoformat(text) if text[2:3] == ":" else datetime.fromisoformat(text)
     return None
-
-
-def _is_same(read: Any, expected: Any) -> bool:
-    """A few cells may be read as dates, where their whole column had times too."""
-    if isinstance(read, date) and isinstance(expected, date):
-        return serial(read) == serial(expected)
-    return respelling.is_same(read, expected)
 
 
 def _by_column(cells: Sequence[Cell], chosen: Iterable[bool]) -> Iterable[tuple[str, list[int]]]:

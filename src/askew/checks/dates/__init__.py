@@ -1,0 +1,1 @@
+"""Dates, each against its column and against the others in its row."""

@@ -1,0 +1,197 @@
+"""Find the numbers that never pass another in their row, as a part never passes its whole."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from askew import wording
+from askew.arrays import Floats, Ints, ensure, sample, stack
+from askew.checks.protocol import FIT_ROWS, Check, cut_for
+from askew.findings import WHOLE_ROW, Findings, Problem, RuleCount
+from askew.table.layout import Layout
+from askew.table.table import Table
+
+OUT_OF_ORDER = Problem("out of order", "{subject}")
+ABOVE_CUT, BLAME = 8.0, 1e4  # A broken order ranks above most surprises, and is the first thing to say of its row.
+FEWEST = 60  # Rows. Fewer cannot tell a wall from a thinning tail.
+SCREEN_ROWS, SCREEN_BROKEN = 64, 4  # Every pair is tried on these rows, of which so many may break an order.
+MOST_PAIRS = 200  # Those that are then tried on the whole sample.
+MOST_BROKEN = 0.02  # Of the rows. More are no errors.
+LEAST_STRICT = 20  # Rows that keep an order strictly, for each that breaks it. Two near copies have no order.
+SHUFFLED_SHARE, SHUFFLED_RATIO = 0.03, 5  # Shuffled rows must break it this often, and this many times as often.
+EDGE_SHARE, EDGE_ROWS = 0.05, 20  # The rows nearest to breaking it, whose crowding shows a wall.
+LEAST_CROWDING = 0.28  # Their density over that of the next rows. A normal tail that 1% pass has less.
+LEAST_HELD_BACK, HELD_BACK_RATIO = 8, 8  # The rows that a wall must be seen to stop, in all and for each that passes.
+NOISE = 1e-9  # Values that differ by this share are equal, but for arithmetic.
+USUAL = (0.005, 0.995)  # A value outside these quantiles of its column is the likelier of two to be wrong.
+
+
+class Pair(NamedTuple):
+    lesser: str
+    greater: str
+
+
+@dataclass(frozen=True)
+class Order(Check):
+    cut: float
+    pairs: tuple[Pair, ...]
+    usual: Mapping[str, tuple[float, float]]
+    """For each of their columns, the range of nearly all its values."""
+
+    name = "order"
+
+    @classmethod
+    def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
+        if len(table.names) < 2 or table.rows < FEWEST:
+            return None
+        if not (candidates := _screened(stack(table.numbers, sample(table.rows, SCREEN_ROWS, seed)))):
+            return None
+        rows, pairs = sample(table.rows, FIT_ROWS, seed), []
+        for lesser, greater in candidates:
+            pair = Pair(table.names[lesser], table.names[greater])
+            if not {*pair} <= table.given and _is_an_order(table.numbers[lesser][rows], table.numbers[greater][rows]):
+                pairs.append(pair)
+        usual = {}
+        for name in sorted({name for pair in pairs for name in pair}):
+            low, high = np.nanquantile(table.column(name)[rows], USUAL).tolist()
+            usual[name] = low, high
+        return cls(cut_for(rate), tuple(sorted(pairs)), usual) if pairs else None
+
+    def _slacks(self, table: Table) -> Iterator[tuple[Pair, Floats]]:
+        return ((pair, _slack(*map(table.column, pair))) for pair in self.pairs)
+
+    def surprise(self, table: Table) -> Floats:
+        surprise = np.full(table.rows, np.nan)
+        for _, slack in self._slacks(table):
+            surprise[slack < 0] = self.cut + ABOVE_CUT
+        return surprise
+
+    def explain(self, table: Table, rows: Ints) -> Findings:
+        """One finding for each row: on the cell that alone accounts for all its broken orders, if there is one."""
+        table, broken = table.take(rows), dict[int, list[Pair]]()
+        for pair, slack in self._slacks(table):
+            for row in np.flatnonzero(slack < 0).tolist():
+                broken.setdefault(row, []).append(pair)
+        values, listed = {name: table.column(name) for name in self.usual}, without_implied(self.pairs)
+        told = dict[str, list[object]]()
+        for row, pairs in broken.items():
+            cells = {name: float(values[name][row]) for pair in pairs for name in pair}
+            culprit = self._culprit(pairs, cells, table.given)
+            pair = next((pair for pair in pairs if pair in listed), pairs[0])
+            for field, value in _told(pair, culprit, cells).items():
+                told.setdefault(field, []).append(value)
+        common = {"problem": OUT_OF_ORDER, "cause": "entry", "kind": "contextual", "blame": BLAME}
+        return Findings.of(rows[list(broken)], **common, **told)
+
+    def _culprit(self, broken: list[Pair], cells: Mapping[str, float], given: frozenset[str]) -> str | None:
+        suspects = [name for name in broken[0] if name not in given and all(name in pair for pair in broken)]
+        if len(suspects) == 2:
+            lesser, greater = suspects
+            is_beyond = {
+                lesser: cells[lesser] > self.usual[lesser][1],
+                greater: cells[greater] < self.usual[greater][0],
+            }
+            suspects = [name for name in suspects if is_beyond[name]]
+        return suspects[0] if len(suspects) == 1 else WHOLE_ROW
+
+    def rules(self, table: Table) -> list[RuleCount]:
+        listed = without_implied(self.pairs)
+        return [
+            counted(" <= ".join(map(wording.sql_name, pair)), slack)
+            for pair, slack in self._slacks(table)
+            if pair in listed
+        ]
+
+    def audit(self, layout: Layout) -> None:
+        ensure({name for pair in self.pairs for name in pair} == self.usual.keys() <= set(layout.numbers))
+
+
+def _told(pair: Pair, culprit: str | None, cells: Mapping[str, float]) -> dict[str, object]:
+    lesser, greater = (f"{name} = {wording.number(cells[name], 12)}" for name in pair)
+    told = {"column": culprit, "subject": f"{pair.lesser} is above {pair.greater}"}
+    if culprit is None:
+        remark = f"{lesser} is above {greater}. Either could be wrong."
+        return told | {"value": np.nan, "related": tuple(pair), "context": "", "remark": remark}
+    other, context = (
+        (pair.greater, f", above {greater}") if culprit == pair.lesser else (pair.lesser, f", below {lesser}")
+    )
+    return told | {"value": cells[culprit], "related": (other,), "context": context, "remark": ""}
+
+
+def counted(rule: str, slack: Floats) -> RuleCount:
+    return RuleCount(rule, "order", int(np.count_nonzero(~np.isnan(slack))), int(np.count_nonzero(slack < 0)))
+
+
+def without_implied(pairs: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
+    """The orders that do not follow from a chain of others."""
+    above: dict[str, set[str]] = {name: set() for pair in pairs for name in pair}
+    for lesser, greater in pairs:
+        above[lesser].add(greater)
+    for middle, beyond in above.items():
+        for reached in above.values():
+            if middle in reached:
+                reached |= beyond
+    return {(low, high) for low, high in pairs if not any(high in above[middle] for middle in above[low])}
+
+
+def _slack(lesser: Floats, greater: Floats) -> Floats:
+    """Half the room that each row has left, which cannot overflow. It is negative where the order is broken."""
+    slack = greater / 2 - lesser / 2
+    slack[np.abs(slack) <= NOISE * np.abs(lesser)] = 0
+    return slack
+
+
+def _screened(probe: Floats) -> list[tuple[int, int]]:
+    """The pairs of columns that a few rows keep in order though their values overlap, those that overlap most first."""
+    passes = np.zeros((len(probe), len(probe)), np.uint8)
+    for row in np.ascontiguousarray(probe.T):
+        passes += row[:, None] > row
+    lesser, greater = np.nonzero((passes <= SCREEN_BROKEN) & (SCREEN_BROKEN * (passes + np.uint16(1)) < passes.T))
+    # Columns on different scales are most of these, and their ends show it.
+    ordered, counts = np.sort(probe, axis=1), np.count_nonzero(~np.isnan(probe), axis=1)
+    low, high = (ordered[np.arange(len(probe)), (share * counts).astype(np.intp)] / 2 for share in (0.1, 0.9))
+    overlap = high[lesser] - low[greater]
+    near = np.flatnonzero(overlap > 0)
+    shares = overlap[near] / np.maximum(overlap[near], high[greater[near]] - low[lesser[near]])
+    best = near[np.argsort(-shares, kind="stable")[:MOST_PAIRS]]
+    return list(zip(lesser[best].tolist(), greater[best].tolist(), strict=True))
+
+
+def _is_an_order(lesser: Floats, greater: Floats) -> bool:
+    both = ~np.isnan(lesser) & ~np.isnan(greater)
+    lesser, greater = lesser[both], greater[both]
+    if len(lesser) < FEWEST or not nearly_holds(lesser, greater):
+        return False
+    # A row at a floor or a ceiling that the columns share, such as 0 or 100, keeps the order for that reason alone.
+    is_free = (lesser > np.quantile(greater, MOST_BROKEN / 2)) & (greater < np.quantile(lesser, 1 - MOST_BROKEN / 2))
+    lesser, greater = lesser[is_free], greater[is_free]
+    slack = _slack(lesser, greater)
+    # Small rows crowd near zero whether or not anything stops them, so the slack is taken as a share too.
+    share = slack / np.maximum(np.abs(lesser) / 2 + np.abs(greater) / 2, np.finfo(np.float64).tiny)
+    return is_a_wall(np.sort(slack)) and is_a_wall(np.sort(share))
+
+
+def nearly_holds(lesser: Floats, greater: Floats) -> bool:
+    """Whether hardly any rows have the lesser value above the greater, though many would if they were shuffled."""
+    rows, broken = len(lesser), np.count_nonzero(lesser > greater)
+    if broken > max(MOST_BROKEN * rows, 1) or np.count_nonzero(lesser < greater) < LEAST_STRICT * max(broken, 1):
+        return False
+    shuffled = np.searchsorted(np.sort(greater), np.sort(lesser)).mean()
+    return bool(shuffled >= max(SHUFFLED_SHARE * rows, SHUFFLED_RATIO * broken))
+
+
+def is_a_wall(slack: Floats) -> bool:
+    """Whether sorted differences crowd against zero and stop there, rather than thin out as they near it.
+
+    Two bins above zero say how many rows a third, below it, would hold if nothing were in the way.
+    """
+    zero = int(np.searchsorted(slack, 0))
+    edge = zero + max(EDGE_ROWS, int(EDGE_SHARE * len(slack)))
+    if edge >= len(slack) or (past := int(np.searchsorted(slack, slack[edge], "right"))) == len(slack):
+        return False
+    width = float(slack[past]) * (1 - NOISE)
+    passed, nearest, next_nearest = np.diff(np.searchsorted(slack, [-width / (1 - NOISE) ** 2, 0, width, 2 * width]))
+    crowding = min(nearest / max(next_nearest, 1), 1)
+    return bool(crowding >= LEAST_CROWDING and nearest * crowding >= max(LEAST_HELD_BACK, HELD_BACK_RATIO * passed))

@@ -8,9 +8,11 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 import askew
 from askew.checks.dates import days
+from askew.cli.app import app
 from askew.cli.options import read_limits
 from askew.files import respelling
 from askew.files.source import Recipe
@@ -242,7 +244,7 @@ def test_limits_are_kept_by_a_baseline_and_a_review(tmp_path):
     result = askew.scan(path, limits=limits)
     result.report(tmp_path / "r.html")
     assert "Limits of shipped: 2024-01-01 or earlier" in (tmp_path / "r.html").read_text()
-    result.save(tmp_path / "review.csv")
+    CliRunner().invoke(app, ["scan", str(path), "--limits", "shipped=..2024-01-01", "-o", str(tmp_path / "review.csv")])
     review = pd.read_csv(tmp_path / "review.csv").assign(action="repair", new_value=lambda t: t.suggested_text)
     review.to_csv(tmp_path / "review.csv", index=False)
     askew.clean(path, review=tmp_path / "review.csv", output=tmp_path / "c.csv")

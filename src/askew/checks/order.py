@@ -18,7 +18,14 @@ ABOVE_CUT, BLAME = 8.0, 1e4  # A broken order ranks above most surprises, and is
 FEWEST = 60  # Rows. Fewer cannot tell a wall from a thinning tail.
 SCREEN_ROWS, SCREEN_BROKEN = 64, 4  # Every pair is tried on these rows, of which so many may break an order.
 MOST_PAIRS = 200  # Those that are then tried on the whole sample.
-MOST_BROKEN = 0.02  # Of the rows. More are no errors.
+MOST_BROKEN = 0.012  # Of the rows. More are exceptions, not errors.
+FEW_BROKEN, FEW_BROKEN_SHARE = 5, 0.025  # In a short table so many rows may break it, up to this share.
+ENDS, LEAST_FREE = 0.01, 0.5  # Without this share at their ends, the columns' ranges must both hold this of the rows.
+CLOSE = 0.06  # The rows at the edge differ by less than this share of their sum, or the columns never come close.
+OVERFLOW, OVERFLOW_SHARE = (
+    8,
+    0.4,
+)  # So many rows just past the wall, as this share of those past it, show that it gives.
 LEAST_STRICT = 20  # Rows that keep an order strictly, for each that breaks it. Two near copies have no order.
 SHUFFLED_SHARE, SHUFFLED_RATIO = 0.03, 5  # Shuffled rows must break it this often, and this many times as often.
 EDGE_SHARE, EDGE_ROWS = 0.05, 20  # The rows nearest to breaking it, whose crowding shows a wall.
@@ -53,7 +60,9 @@ class Order(Check):
             pair = Pair(table.names[lesser], table.names[greater])
             if not {*pair} <= table.given and _is_an_order(table.numbers[lesser][rows], table.numbers[greater][rows]):
                 pairs.append(pair)
-        usual = {}
+        # An order that two others imply helps to single out a cell, and stands in where the middle one is missing.
+        implied = {Pair(low, high) for low, middle in pairs for same, high in pairs if same == middle}
+        pairs, usual = [pair for pair in {*pairs, *implied} if not {*pair} <= table.given], {}
         for name in sorted({name for pair in pairs for name in pair}):
             low, high = np.nanquantile(table.column(name)[rows], USUAL).tolist()
             usual[name] = low, high
@@ -165,18 +174,21 @@ def _is_an_order(lesser: Floats, greater: Floats) -> bool:
     if len(lesser) < FEWEST or not nearly_holds(lesser, greater):
         return False
     # A row at a floor or a ceiling that the columns share, such as 0 or 100, keeps the order for that reason alone.
-    is_free = (lesser > np.quantile(greater, MOST_BROKEN / 2)) & (greater < np.quantile(lesser, 1 - MOST_BROKEN / 2))
+    is_free = (lesser > np.quantile(greater, ENDS)) & (greater < np.quantile(lesser, 1 - ENDS))
+    if is_free.mean() < LEAST_FREE:
+        return False
     lesser, greater = lesser[is_free], greater[is_free]
     slack = _slack(lesser, greater)
     # Small rows crowd near zero whether or not anything stops them, so the slack is taken as a share too.
     share = slack / np.maximum(np.abs(lesser) / 2 + np.abs(greater) / 2, np.finfo(np.float64).tiny)
-    return is_a_wall(np.sort(slack)) and is_a_wall(np.sort(share))
+    return bool(np.quantile(share, EDGE_SHARE) < CLOSE) and is_a_wall(np.sort(slack)) and is_a_wall(np.sort(share))
 
 
 def nearly_holds(lesser: Floats, greater: Floats) -> bool:
     """Whether hardly any rows have the lesser value above the greater, though many would if they were shuffled."""
     rows, broken = len(lesser), np.count_nonzero(lesser > greater)
-    if broken > max(MOST_BROKEN * rows, 1) or np.count_nonzero(lesser < greater) < LEAST_STRICT * max(broken, 1):
+    allowed = max(MOST_BROKEN * rows, min(FEW_BROKEN, FEW_BROKEN_SHARE * rows), 1)
+    if broken > allowed or np.count_nonzero(lesser < greater) < LEAST_STRICT * max(broken, 1):
         return False
     shuffled = np.searchsorted(np.sort(greater), np.sort(lesser)).mean()
     return bool(shuffled >= max(SHUFFLED_SHARE * rows, SHUFFLED_RATIO * broken))
@@ -193,5 +205,7 @@ def is_a_wall(slack: Floats) -> bool:
         return False
     width = float(slack[past]) * (1 - NOISE)
     passed, nearest, next_nearest = np.diff(np.searchsorted(slack, [-width / (1 - NOISE) ** 2, 0, width, 2 * width]))
+    if passed >= max(OVERFLOW, OVERFLOW_SHARE * zero):
+        return False
     crowding = min(nearest / max(next_nearest, 1), 1)
     return bool(crowding >= LEAST_CROWDING and nearest * crowding >= max(LEAST_HELD_BACK, HELD_BACK_RATIO * passed))

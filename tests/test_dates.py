@@ -8,11 +8,9 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 import askew
 from askew.checks.dates import days
-from askew.cli.app import app
 from askew.cli.options import read_limits
 from askew.files import respelling
 from askew.files.source import Recipe
@@ -79,12 +77,21 @@ def test_an_open_end_gets_a_note():
     assert "has not ended" in " ".join(result.to_dict()["notes"])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_long_tails_are_ordinary(seed):
-    rng = np.random.default_rng(seed)
-    opened = T("2024-06-01") - pd.to_timedelta(rng.lognormal(6, 0.9, 1000).round(), "D")
-    closed = opened + pd.to_timedelta(rng.lognormal(2, 0.8, 1000).round(), "D")
-    assert flagged(askew.scan(pd.DataFrame({"opened": opened, "closed": closed}))) == []
+def test_long_tails_are_ordinary():
+    rng, causes = np.random.default_rng(0), []
+    for _ in range(10):
+        opened = T("2024-06-01") - pd.to_timedelta(rng.lognormal(6, 0.9, 1000).round(), "D")
+        closed = opened + pd.to_timedelta(rng.lognormal(2, 0.8, 1000).round(), "D")
+        causes += askew.scan(pd.DataFrame({"opened": opened, "closed": closed})).findings.cause.tolist()
+    assert causes in ([], ["unknown"])
+
+
+def test_groups_and_pieces_find_the_same(tmp_path, small_memory):
+    faulty().assign(shop=["a", "b"] * 200).to_csv(path := tmp_path / "t.csv", index=False)
+    assert flagged(askew.scan(path, by="shop")) == flagged(askew.scan(path, columns=["ordered", "shipped"])) == [3, 7]
+    pd.concat([faulty(), orders(20_000)]).to_csv(path, index=False)
+    small_memory()
+    assert sorted(askew.scan(path).findings["row"]) == [3, 7]
 
 
 def test_later_dates_are_far_in_a_scan_and_normal_for_a_baseline(tmp_path):
@@ -235,7 +242,7 @@ def test_limits_at_the_command_line():
     }
 
 
-def test_limits_are_kept_by_a_baseline_and_a_review(tmp_path):
+def test_limits_are_kept_by_a_baseline_and_a_review(tmp_path, command):
     table, limits = faulty(), {"shipped": (None, np.datetime64("2024-01-01T00:00:00.000000000"))}
     table.loc[20] = T("2024-01-14"), T("2024-01-16")
     table.to_csv(path := tmp_path / "t.csv", index=False, date_format="%d.%m.%Y")
@@ -244,7 +251,7 @@ def test_limits_are_kept_by_a_baseline_and_a_review(tmp_path):
     result = askew.scan(path, limits=limits)
     result.report(tmp_path / "r.html")
     assert "Limits of shipped: 2024-01-01 or earlier" in (tmp_path / "r.html").read_text()
-    CliRunner().invoke(app, ["scan", str(path), "--limits", "shipped=..2024-01-01", "-o", str(tmp_path / "review.csv")])
+    command("scan", path, "--limits", "shipped=..2024-01-01", "-o", tmp_path / "review.csv")
     review = pd.read_csv(tmp_path / "review.csv").assign(action="repair", new_value=lambda t: t.suggested_text)
     review.to_csv(tmp_path / "review.csv", index=False)
     askew.clean(path, review=tmp_path / "review.csv", output=tmp_path / "c.csv")

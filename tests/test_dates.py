@@ -254,6 +254,6 @@ def test_limits_are_kept_by_a_baseline_and_a_review(tmp_path, command):
     command("scan", path, "--limits", "shipped=..2024-01-01", "-o", tmp_path / "review.csv")
     review = pd.read_csv(tmp_path / "review.csv").assign(action="repair", new_value=lambda t: t.suggested_text)
     review.to_csv(tmp_path / "review.csv", index=False)
-    askew.clean(path, review=tmp_path / "review.csv", output=tmp_path / "c.csv")
+    askew.clean(path, decisions=tmp_path / "review.csv", output=tmp_path / "c.csv")
     lines = (tmp_path / "c.csv").read_text().splitlines()
     assert (lines[8], lines[21]) == ("02.03.2023,04.03.2023", "14.01.2024,")

@@ -204,7 +204,8 @@ def is_a_wall(slack: Floats) -> bool:
     if edge >= len(slack) or (past := int(np.searchsorted(slack, slack[edge], "right"))) == len(slack):
         return False
     width = float(slack[past]) * (1 - NOISE)
-    passed, nearest, next_nearest = np.diff(np.searchsorted(slack, [-width / (1 - NOISE) ** 2, 0, width, 2 * width]))
+    bins = [-float(slack[past]) * (1 + NOISE), 0, width, 2 * width]
+    passed, nearest, next_nearest = np.diff(np.searchsorted(slack, bins)).tolist()
     if passed >= max(OVERFLOW, OVERFLOW_SHARE * zero):
         return False
     crowding = min(nearest / max(next_nearest, 1), 1)

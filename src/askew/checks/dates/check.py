@@ -126,7 +126,7 @@ class Dates(Check):
     def _alone(self, name: str, column: _Column) -> Iterator[Findings]:
         coded = np.flatnonzero(column.is_placeholder)
         which = list(map(wording.moment, days.midnight(column.wall[coded]).tolist()))
-        told = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}
+        told: dict[str, Any] = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}
         yield self._cells(name, column, coded, subject=which, **told)
         far, (first, last, _, _) = np.flatnonzero(column.is_far & np.isnan(column.meant)), self.periods[name].extent
         distance = np.maximum(first - column.wall[far], column.wall[far] - last)
@@ -239,7 +239,7 @@ class Dates(Check):
     def audit(self, layout: Layout) -> None:
         ensure(self.periods.keys() <= layout.roles.keys() and all(count >= 1 for count in self.ticks.values()))
         ensure(all({one.start, one.end} <= self.periods.keys() for one in self.intervals))
-        for found in (one.extent for one in (*self.periods.values(), *self.intervals)):
+        for found in [one.extent for one in self.periods.values()] + [one.extent for one in self.intervals]:
             ensure(-2 * FARTHEST <= found.first <= found.last <= 2 * FARTHEST)
 
 

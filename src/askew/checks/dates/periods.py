@@ -46,7 +46,8 @@ def look_like_placeholders(times: Times) -> Flags:
     is_usual = np.isin(days.midnight(times.wall), _USUAL_PLACEHOLDERS)
     if times.zone:
         is_usual |= np.isin(times.instant, _USUAL_PLACEHOLDERS)
-    return is_usual | (times.wall < _YEAR_2) | (times.wall >= _YEAR_9999)
+    is_usual |= (times.wall < _YEAR_2) | (times.wall >= _YEAR_9999)
+    return is_usual
 
 
 @dataclass(frozen=True)

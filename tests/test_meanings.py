@@ -246,3 +246,16 @@ def test_labels_that_look_like_amounts_lose_no_rows(saved):
 
 def test_stamps_a_nanosecond_apart_stay_apart(saved):
     assert askew.read(saved(column(f"2024-01-01 10:00:00.00000000{at}" for at in range(5))))["x"].n_unique() == 5
+
+
+@pytest.mark.parametrize(
+    "others",
+    [["other"] * 10, ["4 or less hours"], ["2, 3"], ["207a", "229b", "255b"], list("ABCDEFGHJ")],
+    ids=lambda others: others[0],
+)
+def test_phrases_lists_and_codes_among_numbers_are_no_errors(others, tmp_path):
+    cells = [str(20 + at % 37) for at in range(3_000)] + others
+    pl.DataFrame({"answer": cells, "weight": [70.5 + at % 11 for at in range(len(cells))]}).write_csv(
+        tmp_path / "a.csv"
+    )
+    assert "not a number" not in str(askew.scan(tmp_path / "a.csv"))

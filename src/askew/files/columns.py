@@ -16,11 +16,12 @@ PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
 NUMBERS_TO_A_WORD = 3  # With fewer numbers than this for each stray word, a column is text.
 DATES_TO_A_WORD = 4  # The same for dates.
 MOST_CODES = 2  # Whole numbers beside more distinct codes than this, such as A12, are codes too.
+MOST_LETTERS = 8  # So are any numbers beside more distinct lone capitals than this, as in a classification.
 KEPT_FOR_A_DOUBT = "Kept as text:"
 _NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _WITHIN_A_BOUND = "[<>\u2264\u2265~\u2248]|approx|^ca|[+]$|[0-9][+] "
 _CODE = r"^[+-]?0[0-9]+$|^[0-9]{19,}$"
-_LETTERED_CODE = "^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+[A-Z]+$"
+_LETTERED_CODE = "^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+([A-Z]+|[a-c])$"
 
 
 def type_columns(
@@ -241,6 +242,8 @@ def _is_text(values: pl.Series, words: pl.Series, is_meant: Flags) -> bool:
     if len(words) >= values.count():
         return True
     if values.dtype == pl.Int64 and words.filter(words.str.contains(_LETTERED_CODE)).n_unique() > MOST_CODES:
+        return True
+    if words.filter(words.str.contains("^[A-Z]$")).n_unique() > MOST_LETTERS:
         return True
     # Measurements may well have many a "trace". Among a few recurring numbers, such words are labels like them.
     distinct = values.n_unique()

@@ -11,15 +11,17 @@ from askew.files.source import Recipe
 from askew.files.spellings import BOUND, RANGE
 
 FEWEST_USES, LEAST_SHARE = 3, 0.01  # A word in so many cells, and this share of a column, is a convention.
+SURE_USES = 10  # So is a word in this many cells, however long the column.
 MOST_CLASSES = 12  # A column with more distinct values than this is not a set of classes.
 USES_OF_A_CLASS = 3  # Classes recur: on average, at least so often.
 _WORD = r"^[<>]?\p{L}[\p{L} ./'-]*$"
+_PHRASE_OR_LIST = re.compile(r"[0-9.,]+( [^\W\d]{2,}){2,}|[0-9]+([,;] [0-9]+)+")  # "4 or less hours"; "2, 3".
 _JUNK = r"^(x+|err|error)$"
 
 
 def with_conventions(recipe: Recipe, words: pl.Series, rows: int) -> Recipe:
     """Add the words that recur. `words` are the cells that gave no number, in a column of so many rows."""
-    least = max(FEWEST_USES, LEAST_SHARE * rows)
+    least = min(max(FEWEST_USES, LEAST_SHARE * rows), SURE_USES)
     if len(words) < least:
         return recipe
     folded = words.str.to_lowercase().alias("word")
@@ -41,7 +43,7 @@ def _is_meant(cell: str) -> bool:
     if written := spellings.quantity(cell):
         is_mistyped_one = bool(re.search("[0-9]l$", cell))
         return written.is_bound or (units.is_known(written.affix or written.multiplier) and not is_mistyped_one)
-    return spellings.is_qualified(cell) or spellings.is_duration(cell)
+    return spellings.is_qualified(cell) or spellings.is_duration(cell) or bool(_PHRASE_OR_LIST.fullmatch(cell))
 
 
 def are_classes(text: pl.Series) -> bool:

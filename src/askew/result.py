@@ -64,6 +64,11 @@ class Result:
         return records.events(self._outcome)
 
     @cached_property
+    def rules(self) -> Any:
+        """One line per rule, stated or learnt: its kind, the rows that it applied to, and how many of them break it."""
+        return records.frame(records.rule_columns(self._found.rules()), self._outcome.dataset.is_pandas)
+
+    @cached_property
     def details(self) -> Mapping[str, Any]:
         """What the method learnt. With `by`, one such mapping for each group."""
         return self._found.details()

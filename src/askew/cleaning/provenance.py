@@ -11,6 +11,8 @@ from askew.errors import AskewError
 from askew.methods import registry
 from askew.methods.protocol import Method
 from askew.reading import Reading
+from askew.rules.book import texts_of
+from askew.rules.syntax import normal_form
 from askew.table import limits
 from askew.table.dataset import Dataset, label
 from askew.table.loading import load
@@ -149,6 +151,8 @@ class Recorded:
             return is_same_encoding(str(Options(encoding=value).encoding), recorded)
         if name == "separator":
             return Options(separator=value).mark == Options(separator=recorded).mark
+        if name == "rules":
+            return set(map(normal_form, texts_of(value) or ())) == set(map(normal_form, recorded))
         if name in _NAMES:
             return set(_plain(name, value, recorded)) == set(recorded)
         return bool(_plain(name, value, ()) == recorded)

@@ -82,6 +82,10 @@ class Choice:
         Names,
         Option(metavar="NAME=A,B", help="The values that stand for missing in a column. NAME= says that none does."),
     ] = None
+    rules: Annotated[
+        Names,
+        Option("--rule", metavar="RULE", help='What every row must keep to, as "total = fare + tip". Repeatable.'),
+    ] = None
     top: Annotated[int | None, Option(help="Flag this many of the highest scores.")] = None
     contamination: Annotated[float | None, Option(help="Flag this share of the highest scores.")] = None
     random_state: Annotated[int | None, Option(help="Seed for methods that draw samples. Default 0.")] = None

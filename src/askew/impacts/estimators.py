@@ -36,7 +36,7 @@ def dataset_of(estimator: Any, X: Any, reset: bool) -> Dataset:
 
 
 def _detect(dataset: Dataset, method: str | Method) -> Outcome:
-    return judge(dataset, registry.resolve(method), Selection(), Quota(), 0)
+    return judge(dataset, registry.resolve(method), Selection(compares_rows=False), Quota(), 0)
 
 
 def inner_has(name: str) -> Any:

@@ -12,7 +12,7 @@ from askew.checks import excuses, repairs
 from askew.checks.protocol import Check, cut_for
 from askew.checks.registry import CHECKS
 from askew.errors import require_number
-from askew.findings import Findings, Range
+from askew.findings import Findings, Range, RuleCount
 from askew.methods.protocol import Method, Model, Scores
 from askew.table.layout import Layout
 from askew.table.table import Table
@@ -24,6 +24,8 @@ class AutoModel(Model):
 
     cut: float
     checks: tuple[Check, ...]
+
+    learns_rules = True
 
     def _stages(self, table: Table) -> Iterator[tuple[Check, Table]]:
         """Each check, with the table as those before it have prepared it."""
@@ -95,6 +97,9 @@ class AutoModel(Model):
             for name, learnt in check.details().items():
                 columns.setdefault(name, {}).update(learnt)
         return dict(sorted(columns.items()))
+
+    def rules(self, table: Table) -> list[RuleCount]:
+        return [count for check, prepared in self._stages(table) for count in check.rules(prepared)]
 
     def notes(self) -> list[str]:
         return [note for check in self.checks for note in check.notes()]
@@ -169,6 +174,7 @@ class Auto(Method):
     name = "auto"
     reads_labels = True
     finds_placeholders = True
+    finds_duplicates = True
     has_series_signals = True
     streams = "sampled"
 

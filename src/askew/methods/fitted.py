@@ -1,11 +1,12 @@
 """What a fit learnt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from askew.arrays import ensure
 from askew.methods.protocol import Method, Model
+from askew.rules.book import Rulebook
 from askew.table import matching
 from askew.table.dataset import Dataset, Kind
 from askew.table.layout import Layout
@@ -24,10 +25,14 @@ class Fitted:
     """Whether those came with names."""
     fixed_cut: float | None = None
     """The cut that a quota chose, in place of the model's."""
+    rules: Rulebook = field(default_factory=Rulebook)
 
     @cached_property
     def needed(self) -> dict[str, Kind]:
-        return self.layout.needs(self.kinds)
+        of_layout, of_rules = self.layout.needs(self.kinds), self.rules.needs()
+        typed = {name: kind for name, kind in of_rules.items() if kind != "text"}
+        needed = of_rules | of_layout | typed
+        return {name: needed[name] for name in self.kinds if name in needed}
 
     def matched(self, dataset: Dataset) -> Dataset:
         """New data under the fitted names. Where either side has no names, columns match by position."""
@@ -44,4 +49,5 @@ class Fitted:
         ensure(layout.circles.keys() <= {*layout.numbers} and layout.placeholders.keys() <= self.kinds.keys())
         for name, codes in layout.placeholders.items():
             ensure(all(isinstance(code, str) == (self.kinds[name] == "text") for code in codes))
+        self.rules.audit(self.kinds)
         self.model.audit(layout)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from askew.findings import RuleCount
 from askew.methods.outcome import Outcome, Tallies
 
 
@@ -24,6 +25,9 @@ class Found:
 
     def tallies(self) -> Tallies:
         return self.outcome.tallies
+
+    def rules(self) -> list[RuleCount]:
+        return self.outcome.rules
 
     def flags(self) -> Any:
         return self.outcome.flags.copy()

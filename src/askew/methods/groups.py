@@ -7,10 +7,11 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Floats, Ints, ensure
-from askew.findings import Event, Findings
+from askew.findings import Event, Findings, RuleCount
 from askew.kernels import threads
 from askew.kernels.runs import group_order
 from askew.methods.protocol import Method, Model, Scores
+from askew.rules.book import summed
 from askew.table.layout import Layout
 from askew.table.table import UNSEEN, Table
 
@@ -79,6 +80,10 @@ class Grouped(Model):
         for at, some in self._parts(table, rows):
             found[some] = self.models[at].expected(_only(table, members[at]), name, np.searchsorted(members[at], some))
         return found[rows]
+
+    def rules(self, table: Table) -> list[RuleCount]:
+        learners = [(self.models[at], rows) for at, rows in self._parts(table) if self.models[at].learns_rules]
+        return summed(count for model, rows in learners for count in model.rules(_only(table, rows)))
 
     def events(self) -> list[Event]:
         return [

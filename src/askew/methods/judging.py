@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 from askew import progress
+from askew.checks import duplicates
+from askew.checks.uniqueness import Repeats, Unique
 from askew.errors import AskewError
 from askew.methods import groups
 from askew.methods.fitted import Fitted
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method, Scores
+from askew.rules.book import KnownRepeats, Rulebook
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Layout, Selection
@@ -24,18 +27,32 @@ def arrange(source: layout.Columns, method: Method, selection: Selection) -> Lay
     return layout.choose(source, selection, method.reads_labels and not selection.time)
 
 
+def with_identifiers(
+    rules: Rulebook, dataset: Dataset, method: Method, chosen: Layout, selection: Selection, find: duplicates.Finder
+) -> Rulebook:
+    """With the columns that must not repeat, if the method looks for duplicates."""
+    if not method.finds_duplicates or chosen.time or not selection.compares_rows:
+        return rules
+    return rules.with_learnt(duplicates.learn(dataset, chosen, find))
+
+
 def judge(
     dataset: Dataset, method: Method, selection: Selection, quota: Quota, seed: int, as_baseline: bool = False
 ) -> Outcome:
     """Fit, and judge the same rows. With `as_baseline`, a series is not judged, but prepared to be continued."""
     source = layout.Columns(dataset)
     chosen = arrange(source, method, selection)
+    repeats: dict[Unique, Repeats] = {}
+    rules = Rulebook.stated(selection.rules, dataset, lambda rule: rule.pairs(dataset))
+    rules = with_identifiers(
+        rules, dataset, method, chosen, selection, lambda rule: repeats.setdefault(rule, rule.find(dataset))
+    )
     table, impossible = layout.draw(source, chosen)
     table = replace(table, is_baseline=as_baseline)
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
     model, scores = groups.fit_score(_over_time(method, table, as_baseline) if chosen.time else method, table, seed)
-    fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named)
-    outcome = Outcome(fitted, dataset, table, impossible, model, scores, quota)
+    fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named, rules=rules)
+    outcome = Outcome(fitted, dataset, table, impossible, model, scores, rules.test(dataset, repeats), quota)
     return replace(outcome, fitted=replace(fitted, fixed_cut=quota.cut(outcome.score))) if quota else outcome
 
 
@@ -46,11 +63,13 @@ def _over_time(method: Method, table: Table, as_baseline: bool) -> Method:
     return continuation.Forecasting(method) if as_baseline else detectors.OverTime(method)
 
 
-def judge_with(fitted: Fitted, dataset: Dataset, scores: Scores | None = None) -> Outcome:
-    """`dataset` has the columns that the layout uses. Give its `scores` where they are known already."""
+def judge_with(
+    fitted: Fitted, dataset: Dataset, scores: Scores | None = None, repeats: KnownRepeats | None = None
+) -> Outcome:
+    """`dataset` has the columns that the layout uses. Give its `scores` and `repeats` where they are known."""
     table, impossible = layout.draw(layout.Columns(dataset), fitted.layout)
     model, scores = (fitted.model, scores) if scores else fitted.model.judge(table)
-    return Outcome(fitted, dataset, table, impossible, model, scores)
+    return Outcome(fitted, dataset, table, impossible, model, scores, fitted.rules.test(dataset, repeats or {}))
 
 
 def judge_in_order(fitted: Fitted, dataset: Dataset) -> Outcome:

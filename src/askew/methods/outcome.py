@@ -10,11 +10,23 @@ import numpy as np
 
 from askew import thresholds, wording
 from askew.arrays import Flags, Floats, Ints
+from askew.checks import duplicates
+from askew.checks.breaches import BROKEN_RULE, Breach
 from askew.errors import AskewError, require_count, require_number
-from askew.findings import BAD_FIT, IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event, Findings
+from askew.findings import (
+    BAD_FIT,
+    IMPOSSIBLE,
+    PLACEHOLDER,
+    TEXT_AMONG_NUMBERS,
+    ColumnChange,
+    Event,
+    Findings,
+    RuleCount,
+)
 from askew.methods import role_notes
 from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model, Scores
+from askew.rules import merging
 from askew.table.angles import CIRCLE
 from askew.table.dataset import Dataset
 from askew.table.layout import Impossible, Layout
@@ -61,6 +73,8 @@ class Outcome:
     model: Model
     """It explains these rows. Only for a checked series is it not the fitted model."""
     scores: Scores
+    breaches: list[Breach]
+    """One for each rule that stands beside the model."""
     quota: Quota = Quota()
     known_findings: Findings | None = None
     """Where an earlier pass has explained the same rows."""
@@ -81,7 +95,9 @@ class Outcome:
 
     @cached_property
     def _impossible_rows(self) -> Ints:
+        """Those that are flagged whatever the model says."""
         parts = [*(found.rows for found in self.impossible), *(rows for _, rows, _ in self._strays)]
+        parts += [breach.rows for breach in self.breaches]
         return np.unique(np.concatenate([np.empty(0, np.int64), *parts]))
 
     @property
@@ -128,7 +144,7 @@ class Outcome:
         rest = replace(self, table=table, model=model, scores=scores)
         found = rest.explain(np.flatnonzero(rest.flags & self.flags))
         for name, cells in hidden.items():
-            found = found.take((found.column != name) | ~cells[found.row])
+            found = found.take((found.column != name) | ~cells[found.row] | found.has(BROKEN_RULE))
         return found
 
     @cached_property
@@ -153,6 +169,7 @@ class Outcome:
         by_method = rows[self.scores.flags[rows] | ~np.isin(rows, self._impossible_rows)]
         parts = [self.model.explain(self.table, by_method)] if len(by_method) else []
         parts = [_in_degrees(found, self.dataset, self.layout) for found in parts]
+        parts += merging.findings(self.breaches, rows, Findings.join(parts), lambda: self._learnt_rules)
         parts += [_set_aside(cells, rows, cells.column in self.dates) for cells in self.impossible]
         for column, where, texts in self._strays:
             wanted = np.isin(where, rows)
@@ -162,6 +179,20 @@ class Outcome:
             )
         found = Findings.join(parts).without_innocent_cells(self.flags)
         return found.ranked(self.score_at(rows)[np.searchsorted(rows, found.row)])
+
+    @cached_property
+    def _learnt_rules(self) -> list[RuleCount]:
+        return self.model.rules(self.table)
+
+    @cached_property
+    def rules(self) -> list[RuleCount]:
+        return merging.counts(self.breaches, self._learnt_rules)
+
+    def _repeats_hint(self) -> list[str]:
+        is_whole = self.dataset.origin.positions is None and self.dataset.origin.population <= self.dataset.rows
+        if not (is_whole and self.method.finds_duplicates) or self.layout.time or self.fitted.rules.uniques:
+            return []
+        return duplicates.notes(self.dataset, duplicates.compared_columns(self.dataset, self.layout))
 
     @cached_property
     def events(self) -> list[Event]:
@@ -197,7 +228,7 @@ class Outcome:
 
     @cached_property
     def notes(self) -> list[str]:
-        notes = [*self.dataset.notes, *self.model.notes(), *self._series_hint()]
+        notes = [*self.dataset.notes, *self.model.notes(), *self._repeats_hint(), *self._series_hint()]
         notes += role_notes.on_guesses(self.dataset, self.layout, self._blamed)
         notes += role_notes.on_skipped(self.layout, self.method.reads_labels and not self.layout.time)
         if not self.layout.numbers and self._has_only_flags():

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from askew.arrays import Array, Flags, Floats, Ints
-from askew.findings import Event, Findings
+from askew.findings import Event, Findings, RuleCount
 from askew.kernels.quantiles import quantiles
 from askew.table.layout import Layout
 from askew.table.table import Table
@@ -38,6 +38,7 @@ class Model(ABC):
 
     cut: float
     """Rows that score above this are flagged."""
+    learns_rules: ClassVar[bool] = False
 
     @abstractmethod
     def score(self, table: Table) -> Scores: ...
@@ -67,6 +68,10 @@ class Model(ABC):
         """What some cells of a column should have been. With nothing better, its median."""
         return np.full(len(rows), quantiles(table.numbers[table.names.index(name)], [0.5])[0])
 
+    def rules(self, table: Table) -> list[RuleCount]:
+        """The rules that it learnt, counted on these rows."""
+        return []
+
     def events(self) -> list[Event]:
         return []
 
@@ -82,6 +87,8 @@ class Method(ABC):
     """Whether the method reads text and two-valued columns, and can take `given`."""
     finds_placeholders: ClassVar[bool] = False
     """Whether its findings tell a placeholder from an extreme value."""
+    finds_duplicates: ClassVar[bool] = False
+    """Whether it looks for records that were entered twice."""
     has_series_signals: ClassVar[bool] = False
     """Whether it reads a series by its spikes, shifts and shapes. Others judge what trend and season leave."""
     reads_time: ClassVar[bool] = False

@@ -140,8 +140,9 @@ class Clustered(Parts):
         return self.table.map_partitions(partial(_of_any_partition, flags, blank), meta=blank)
 
 
-def _of_any_partition(work: Callable[[Part], Any], blank: Any, partition: Any) -> Any:
-    return _run(work, of_partition(partition, 0)) if len(partition) else blank
+def _of_any_partition(work: Callable[[Part], Any], blank: Any, partition: Any, partition_info: Any = None) -> Any:
+    """Dask fills in `partition_info`."""
+    return _run(work, of_partition(partition, partition_info["number"])) if len(partition) else blank
 
 
 def _or_blank(result: Any, blank: Any) -> Any:

@@ -9,10 +9,11 @@ import numpy as np
 
 from askew.arrays import Array, Flags, Floats
 from askew.baselines.drift import News, Profile
-from askew.findings import Findings
+from askew.findings import Findings, RuleCount
 from askew.methods.outcome import Outcome, Tallies
 from askew.partitions.parts import Part
 from askew.partitions.sampling import Rows, lowest
+from askew.rules.book import summed
 
 STRANGEST = 30_000  # Flagged rows that are kept with their findings.
 ORDINARY = 5_000  # Rows drawn evenly, for plots.
@@ -49,6 +50,7 @@ class Digest(NamedTuple):
     """Up to three of the values of each column that has no more than two in the sample."""
     news: News
     notes: dict[str, list[str]]
+    rules: list[RuleCount]
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Digester:
             {name: _levels(dataset.numbers(name)) for name in self.doubtful if dataset.kinds.get(name) == "number"},
             self.profile.news(outcome) if self.profile else Counter(),
             {dataset.origin.name or "": list(dataset.notes)},
+            outcome.rules,
         )
         return _trimmed(digest)
 
@@ -104,6 +107,7 @@ def merge(digests: list[Digest]) -> Digest:
         levels,
         sum((digest.news for digest in digests), Counter()),
         notes,
+        summed(count for digest in digests for count in digest.rules),
     )
     return _trimmed(joined)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Floats, Ints
+from askew.findings import RuleCount
 from askew.methods.dbscan import ROLES
 from askew.methods.found import Found
 from askew.methods.outcome import Outcome, Tallies
@@ -39,6 +40,9 @@ class FoundInParts(Found):
 
     def tallies(self) -> Tallies:
         return self._digest.tallies
+
+    def rules(self) -> list[RuleCount]:
+        return self._digest.rules
 
     def flags(self) -> Any:
         if self._digest.kept:

@@ -1,5 +1,6 @@
 """Fit a model to all the parts, and judge each with it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -7,30 +8,35 @@ from functools import partial
 import numpy as np
 
 from askew import wording
+from askew.arrays import Ints
 from askew.baselines.drift import Profile
+from askew.checks.uniqueness import Repeats, Unique
 from askew.files import joining
 from askew.findings import ColumnChange
 from askew.methods import groups
 from askew.methods.dbscan import DBSCAN
 from askew.methods.fences import FenceMethod
 from askew.methods.fitted import Fitted
-from askew.methods.judging import arrange, judge_with
+from askew.methods.judging import arrange, judge_with, with_identifiers
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method, Model, Scores
-from askew.partitions import dbscan, digest, sampling
+from askew.partitions import dbscan, digest, repeats, sampling
 from askew.partitions.cluster import Clustered
 from askew.partitions.digest import Digest, Digester
 from askew.partitions.found import FoundInParts
 from askew.partitions.parts import Part, Parts
 from askew.partitions.statistics import Pooled, Values
 from askew.partitions.tables import TableMaker
-from askew.table import layout
+from askew.rules.book import KnownRepeats, Rulebook
+from askew.rules.stated import Dependency, Pairs
+from askew.table import layout, matching
 from askew.table.dataset import Dataset
 from askew.table.layout import Selection
 from askew.table.roles import Holds, of_two_values
 from askew.table.table import Table
 
 SCORES_KEPT = 25_000_000  # Rows. The scores of more are worked out again if they are asked for.
+_OTHERS = "the other files"
 BY_COUNT = (Holds.NOTHING, Holds.CONSTANT, Holds.TWO_VALUES, Holds.QUANTITIES)  # By the distinct values of a column.
 
 
@@ -52,6 +58,8 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
     is_dense = isinstance(method, DBSCAN)
     sample, ids = sampling.draw(replace(parts, sample=None) if is_dense else parts, selection.by, seed)
     known: dict[str, Holds] = {}
+    stated = Rulebook.stated(selection.rules, sample, partial(_count_pairs, parts))
+    finder = repeats.Finder(parts, sample.origin.population)
     while True:
         source = layout.Columns(sample, known)
         chosen = arrange(source, method, selection)
@@ -60,10 +68,14 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
             model, judged = dbscan.fit(parts, method, maker, table, ids, seed)
         else:
             model, judged = _fit(parts, method, maker, table, seed), parts
-        fitted = Fitted(method, model, chosen, dict(sample.kinds), sample.is_named)
+        rules = with_identifiers(stated, sample, method, chosen, selection, finder.trial)
+        fitted = Fitted(method, model, chosen, dict(sample.kinds), sample.is_named, rules=rules)
+        repeated = {rule: finder.find(rule) for rule in rules.uniques}
         if quota:
-            fitted = replace(fitted, fixed_cut=_cut(judged, fitted, quota, sample.origin.population))
-        judge = partial(_scan_part, fitted)
+            fitted = replace(
+                fitted, fixed_cut=_cut(judged, partial(_scan_part, fitted, repeated), quota, sample.origin.population)
+            )
+        judge = partial(_scan_part, fitted, repeated)
         few = {name: role for name, role in source.holds.items() if role in BY_COUNT[:-1]}
         doubtful = tuple(few) if sample.rows < sample.origin.population and not known else ()
         found = _digest(judged, judge, method, sample, doubtful)
@@ -78,26 +90,53 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
     if method.streams == "sampled" and sample.rows < dataset.origin.population:
         fitting = f"The model was fitted within a sample of {sample.rows:,} rows drawn evenly, and scored every row."
         dataset.notes = (*dataset.notes[:-1], f"{dataset.notes[-1]} {fitting}")
-    return FoundInParts(replace(_excerpt(fitted, dataset, found), quota=quota), sample, judged, found, judge)
+    return FoundInParts(replace(_excerpt(fitted, dataset, found, repeated), quota=quota), sample, judged, found, judge)
 
 
 def check(parts: Parts, fitted: Fitted, profile: Profile) -> FoundInParts:
     """Changes are first told from a sample, so that each part can leave out its changed cells."""
     sample = sampling.draw(parts, None, 0)[0]
     outcome = judge_with(fitted, fitted.matched(sample))
-    judge = partial(_check_part, fitted, profile.changes(outcome))
+    finder = repeats.Finder(parts, sample.origin.population, fitted.matched)
+    repeated = {rule: finder.find(rule) for rule in fitted.rules.uniques if rule.applies_to(outcome.dataset)}
+    judge = partial(_check_part, fitted, repeated, profile.changes(outcome))
     found = _digest(parts, judge, fitted.method, sample, profile=profile)
-    excerpt = _excerpt(fitted, fitted.matched(_excerpt_rows(parts, found, outcome.dataset)), found)
+    excerpt = _excerpt(fitted, fitted.matched(_excerpt_rows(parts, found, outcome.dataset)), found, repeated)
     changes = profile.changes(outcome, (found.news, sum(found.sizes.values())))
     return FoundInParts(replace(excerpt, drift=changes), outcome.dataset, parts, found, judge)
 
 
-def _scan_part(fitted: Fitted, part: Part) -> Outcome:
-    return judge_with(fitted, TableMaker(fitted.layout, fitted.kinds).conformed(part), part.scores)
+def _count_pairs(parts: Parts, rule: Dependency) -> Pairs:
+    return parts.fold(f"Learning {rule.text}", partial(_pairs_of, rule), _added) or Counter()
 
 
-def _check_part(fitted: Fitted, changes: list[ColumnChange], part: Part) -> Outcome:
-    return replace(judge_with(fitted, fitted.matched(part.dataset)), drift=changes)
+def _pairs_of(rule: Dependency, part: Part) -> Pairs:
+    return rule.pairs(matching.conformed(part.dataset, dict.fromkeys((*rule.keys, rule.column), "text"), _OTHERS))
+
+
+def _added(some: list[Pairs]) -> Pairs:
+    total: Pairs = Counter()
+    for pairs in some:
+        total.update(pairs)
+    return total
+
+
+def _among(repeated: KnownRepeats, ids: Ints) -> dict[Unique, Repeats]:
+    return {rule: found.among(ids) for rule, found in repeated.items()}
+
+
+def _in_part(repeated: KnownRepeats, part: Part) -> KnownRepeats:
+    return _among(repeated, part.ids(np.arange(part.dataset.rows))) if repeated else {}
+
+
+def _scan_part(fitted: Fitted, repeated: KnownRepeats, part: Part) -> Outcome:
+    return judge_with(
+        fitted, matching.conformed(part.dataset, fitted.needed, _OTHERS), part.scores, _in_part(repeated, part)
+    )
+
+
+def _check_part(fitted: Fitted, repeated: KnownRepeats, changes: list[ColumnChange], part: Part) -> Outcome:
+    return replace(judge_with(fitted, fitted.matched(part.dataset), repeats=_in_part(repeated, part)), drift=changes)
 
 
 def _digest(
@@ -126,11 +165,11 @@ def _excerpt_rows(parts: Parts, found: Digest, sample: Dataset) -> Dataset:
     return dataset
 
 
-def _excerpt(fitted: Fitted, dataset: Dataset, found: Digest) -> Outcome:
+def _excerpt(fitted: Fitted, dataset: Dataset, found: Digest, repeated: KnownRepeats) -> Outcome:
     """The outcome of the rows in a digest."""
     facts = found.rows.facts
     by_row = {name: facts[name] for name in ("labels", "roles") if name in facts}
-    outcome = judge_with(fitted, dataset, Scores(facts["flag"], facts["score"], by_row))
+    outcome = judge_with(fitted, dataset, Scores(facts["flag"], facts["score"], by_row), _among(repeated, facts["id"]))
     if outcome.table.groups:
         by_row["group"] = outcome.table.groups.recoded(getattr(fitted.model, "labels", ()))
     findings = replace(found.findings, row=np.searchsorted(facts["id"], found.findings.row))
@@ -147,13 +186,13 @@ def _fit(parts: Parts, method: Method, maker: TableMaker, table: Table, seed: in
     return method.model(table, fence.split(len(table.names)))
 
 
-def _scores(fitted: Fitted, part: Part) -> Values:
-    return [_scan_part(fitted, part).score], None
+def _scores(judge: Callable[[Part], Outcome], part: Part) -> Values:
+    return [judge(part).score], None
 
 
-def _cut(parts: Parts, fitted: Fitted, quota: Quota, rows: int) -> float:
+def _cut(parts: Parts, judge: Callable[[Part], Outcome], quota: Quota, rows: int) -> float:
     """The same cut as `Quota.cut` would find among all the scores."""
-    scores = Pooled(parts, partial(_scores, fitted), ([np.empty(0)], None), 1)
+    scores = Pooled(parts, partial(_scores, judge), ([np.empty(0)], None), 1)
     lowest = scores.select(
         [1 - min(quota.count(rows) / rows, 1)], lambda seen: (seen - quota.count(seen.item())).clip(0) * 1.0
     )

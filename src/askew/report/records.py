@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from askew.arrays import Array
+from askew.findings import RuleCount
 from askew.methods.outcome import Outcome
 from askew.report.summary import Summary
 from askew.table.editing import with_columns
@@ -27,6 +28,11 @@ def finding_columns(outcome: Outcome) -> dict[str, Array]:
 
 def findings(outcome: Outcome) -> Any:
     return frame(finding_columns(outcome), outcome.dataset.is_pandas)
+
+
+def rule_columns(rules: list[RuleCount]) -> dict[str, Array]:
+    types = {"rule": object, "kind": object, "rows": np.int64, "broken": np.int64}
+    return {name: np.array([getattr(rule, name) for rule in rules], dtype) for name, dtype in types.items()}
 
 
 def event_columns(outcome: Outcome) -> dict[str, Array]:
@@ -108,6 +114,7 @@ def to_dict(summary: Summary, outcome: Outcome) -> dict[str, Any]:
     return {name: plain(getattr(summary, name)) for name in head} | {
         "changed_columns": outcome.changed_columns,
         "groups": [asdict(group) for group in summary.groups],
+        "rules": records(rule_columns(summary.rules)),
         "findings": records(finding_columns(outcome)),
         "events": _event_records(outcome),
         "details": plain(_without_rows(outcome.model.details(outcome.scores))),

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from askew import wording
-from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event
+from askew.checks.breaches import BROKEN_RULE, REPEAT
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event, RuleCount
 from askew.methods.found import Found
 from askew.methods.outcome import Outcome
 
@@ -49,7 +50,26 @@ class Summary:
     changes: list[ColumnChange]
     groups: list[Group]
     events: list[Event]
+    rules: list[RuleCount]
     notes: list[str]
+
+    @property
+    def broken_rules(self) -> list[RuleCount]:
+        """The most often broken first."""
+        return sorted((rule for rule in self.rules if rule.broken), key=lambda rule: -rule.broken)
+
+    @property
+    def held_rules(self) -> list[RuleCount]:
+        """A rule that applied to no row has not held."""
+        return [rule for rule in self.rules if rule.rows and not rule.broken]
+
+    @property
+    def rules_verdict(self) -> str:
+        broken, held = len(self.broken_rules), len(self.held_rules)
+        idle = len(self.rules) - broken - held
+        counts = {"broken": broken, "held": held, "applied to no row": idle}
+        told = [f"{count:,} {what}" for what, count in counts.items() if count or what == "held"]
+        return f"Rules: {', '.join(told)}." if self.rules else ""
 
 
 def summarise(found: Found) -> Summary:
@@ -65,6 +85,7 @@ def summarise(found: Found) -> Summary:
         outcome.changes,
         groups,
         outcome.events,
+        found.rules(),
         notes_on(found),
     )
 
@@ -75,7 +96,7 @@ def _groups(found: Found) -> list[Group]:
     leading = findings.leaders()
     if outcome.layout.time and not outcome.quota:
         # The events tell the rest.
-        leading = leading[findings.take(leading).has(IMPOSSIBLE, TEXT_AMONG_NUMBERS, PLACEHOLDER)]
+        leading = leading[findings.take(leading).has(IMPOSSIBLE, TEXT_AMONG_NUMBERS, PLACEHOLDER, BROKEN_RULE, REPEAT)]
     first: dict[tuple[str, str], int] = {}
     for at, cause, pattern in zip(leading.tolist(), findings.cause[leading], findings.pattern[leading], strict=True):
         first.setdefault((cause, pattern), at)
@@ -100,7 +121,8 @@ def _groups(found: Found) -> list[Group]:
 def notes_on(found: Found) -> list[str]:
     outcome, rows, count = found.outcome, found.rows, found.count
     notes = [change.note for change in outcome.changes]
-    if count > max(TOO_MANY * rows, FEW) and not (outcome.quota or outcome.changes):
+    by_rules = sum(rule.broken for rule in found.rules()) if count > TOO_MANY * rows else 0
+    if count - by_rules > max(TOO_MANY * rows, FEW) and not (outcome.quota or outcome.changes):
         notes.append(
             f"{count / rows:.0%} of the rows are flagged: too many to call them rare. "
             "Either the data has a wider problem, or the method does not suit it."

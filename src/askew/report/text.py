@@ -33,9 +33,19 @@ def render(summary: Summary) -> str:
             lines += ["", *(f"  {event.shape:<7}  {event.reason}" for event in events[:most])]
             if len(events) > most:
                 lines.append(f"  and {wording.counted(len(events) - most, 'more gap' if gaps else 'more event')}.")
+    if summary.rules:
+        lines += ["", summary.rules_verdict, *_broken_rules(summary)]
     if summary.notes:
         lines += ["", *summary.notes]
     return "\n".join(map(wording.inert, lines))
+
+
+def _broken_rules(summary: Summary) -> list[str]:
+    rules = summary.broken_rules
+    lines = [f"  {rule.rule}: broken in {rule.broken:,} of {wording.counted(rule.rows, 'row')}" for rule in rules]
+    if len(lines) > MOST_GROUPS:
+        lines[MOST_GROUPS:] = [f"  and {wording.counted(len(lines) - MOST_GROUPS, 'more rule')}."]
+    return lines
 
 
 def in_brief(summary: Summary) -> tuple[str, list[tuple[str, str]], list[str]]:
@@ -43,7 +53,8 @@ def in_brief(summary: Summary) -> tuple[str, list[tuple[str, str]], list[str]]:
     lines = [(f"{wording.counted(group.rows, 'row')}: {group.pattern}", group.example) for group in summary.groups]
     lines += [(event.shape, event.reason) for event in summary.events]
     more = [f"And {len(lines) - MOST_IN_BRIEF:,} more."] if len(lines) > MOST_IN_BRIEF else []
-    return summary.verdict, lines[:MOST_IN_BRIEF], more + summary.notes
+    rules = [summary.rules_verdict, *map(str.strip, _broken_rules(summary))] if summary.rules else []
+    return summary.verdict, lines[:MOST_IN_BRIEF], more + rules + summary.notes
 
 
 def explain(outcome: Outcome, row: int) -> str:
@@ -52,7 +63,9 @@ def explain(outcome: Outcome, row: int) -> str:
     score, flagged = float(outcome.score_at(rows)[0]), outcome.flags[row]
     if np.isnan(score):
         return f"{place} was not flagged: it has no value to judge."
-    if score == thresholds.CEILING:
+    if any(row in breach.rows for breach in outcome.breaches):
+        head = f"{place} was flagged for breaking a rule."
+    elif score == thresholds.CEILING:
         head = f"{place} was flagged for an impossible value."
     else:
         verdict, side = ("was", "above") if flagged else ("was not", "not above")

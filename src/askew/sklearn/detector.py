@@ -68,7 +68,9 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         seed = int(state) if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31)
         dataset = dataset_of(self, X, reset=True)
         with threads.limit(self.n_jobs):
-            outcome = judge(dataset, registry.resolve(self.method), layout.Selection(), Quota(), seed)
+            outcome = judge(
+                dataset, registry.resolve(self.method), layout.Selection(compares_rows=False), Quota(), seed
+            )
         self.fitted_ = outcome.fitted
         cut = min(outcome.cut, thresholds.CEILING / 2)
         if not isinstance(self.contamination, str):

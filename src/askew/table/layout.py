@@ -27,6 +27,7 @@ Names: TypeAlias = str | int | Iterable[str | int] | None
 Limits: TypeAlias = Mapping[
     Any, tuple[float | date | np.datetime64 | str | None, float | date | np.datetime64 | str | None]
 ]
+Rules: TypeAlias = str | Iterable[str] | None
 FEW_KEYS = 100  # A key in words with no more values than this also serves the statistics, as a label does.
 MEASURED = (Role.QUANTITY, Role.ANGLE)
 
@@ -43,6 +44,9 @@ class Selection:
     time: str | bool | None = None
     roles: Roles | None = None
     placeholders: Placeholders | None = None
+    rules: Rules = None
+    compares_rows: bool = True
+    """False for an estimator, whose verdict on a row must not depend on its batch, as that on a duplicate does."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Layout:
     """All that some columns have, as the user stated."""
     circles: Mapping[str, Circle] = field(default_factory=dict)
     """For each column of degrees."""
+    ignored: tuple[str, ...] = ()
 
     @property
     def codes(self) -> frozenset[str]:
@@ -184,6 +189,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     skipped = {name: held for name, held in holds.items() if name not in used}
     # The method that reads labels has checks for every role.
     judgeable = {*(found if with_labels else numbers), *limits, *(name for name in codes if codes[name])}
+    judgeable |= {*dataset.kinds} if selection.rules else set()
     if not judgeable - {*given} and Holds.TWO_VALUES not in judged.values():
         why = wording.listed(f"{name} ({held})" for name, held in skipped.items())
         raise AskewError(
@@ -200,6 +206,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
         clock[0] if clock else bool(selection.time),
         found,
         stated_roles=stated_roles,
+        ignored=ignore,
         placeholders=source.placeholders,
         circles={name: Circle.fit(source.numbers(name)) for name in numbers if found[name] == Role.ANGLE},
     )

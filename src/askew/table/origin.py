@@ -41,5 +41,10 @@ class Origin:
         places = {"row": self.position(rows)} | ({} if self.lines is None else {"line": self.lines[rows]})
         return places | ({"file": np.array(self.files.labels, object)[self.files.codes[rows]]} if self.files else {})
 
+    def take(self, rows: Ints) -> "Origin":
+        """Just enough to say where some rows are."""
+        lines, files = None if self.lines is None else self.lines[rows], self.files and self.files.take(rows)
+        return Origin(lines=lines, files=files, positions=self.position(rows))
+
     def position(self, rows: Any) -> Any:
         return rows if self.positions is None else self.positions[rows]

@@ -181,7 +181,7 @@ def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) 
     for at, name in enumerate(files.labels):
         dataset, rows = load(members[name], **reading), np.flatnonzero(files.codes == at)
         dataset.origin = replace(dataset.origin, name=name, positions=rows)
-        yield narrowed(whole, matching.conformed(dataset, whole.layout.needs(whole.dataset.kinds), "the other files"))
+        yield narrowed(whole, matching.conformed(dataset, whole.fitted.needed, "the other files"))
 
 
 def _check_format(dataset: Dataset, copy: Path) -> None:

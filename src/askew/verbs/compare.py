@@ -17,8 +17,9 @@ from askew.methods.protocol import Method
 from askew.reading import Reading
 from askew.report import comparison, records
 from askew.result import Result
+from askew.rules.book import texts_of
 from askew.table.dataset import Dataset
-from askew.table.layout import Limits, Names, Selection, resolve
+from askew.table.layout import Limits, Names, Rules, Selection, resolve
 from askew.table.loading import load
 from askew.table.stated import Placeholders, Roles
 from askew.verbs.scan import seed_of, using
@@ -112,6 +113,7 @@ def compare(
     limits: Limits | None = None,
     roles: Roles | None = None,
     placeholders: Placeholders | None = None,
+    rules: Rules = None,
     top: int | None = None,
     contamination: float | None = None,
     random_state: int | None = 0,
@@ -127,7 +129,7 @@ def compare(
 
     The other arguments are those of `scan`. Methods that cannot use `given` leave those columns out.
     """
-    quota, seed = Quota(top, contamination), seed_of(random_state)
+    quota, seed, stated = Quota(top, contamination), seed_of(random_state), texts_of(rules)
     with using(n_jobs):
         dataset = load(data, **reading)
         asked = (
@@ -143,7 +145,9 @@ def compare(
         for method in chosen:
             context = (left_out, given) if method.reads_labels else ((*left_out, *resolve(dataset, given)), None)
             alone = sum(other.name == method.name for other in chosen) == 1
-            selection = Selection(named, *context, by, limits, time, roles=roles, placeholders=placeholders)
+            selection = Selection(
+                named, *context, by, limits, time, roles=roles, placeholders=placeholders, rules=stated
+            )
             outcomes[method.name if alone else repr(method)] = judge(dataset, method, selection, quota, seed)
         return Comparison(outcomes, truth)
 

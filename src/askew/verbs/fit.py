@@ -23,7 +23,7 @@ from askew.reading import Reading
 from askew.report import records
 from askew.result import Result
 from askew.table import loading
-from askew.table.layout import Limits, Names
+from askew.table.layout import Limits, Names, Rules
 from askew.table.stated import Placeholders, Roles
 from askew.verbs.scan import examine, may_be_in_parts, using
 
@@ -50,12 +50,12 @@ class Baseline:
     @property
     def holds_rows(self) -> bool:
         """Whether rows of the fitted data could be rebuilt from the saved file."""
-        return self._fitted.model.holds_rows
+        return self._fitted.model.holds_rows or bool(self._fitted.rules.dependencies)
 
     def check(
         self, data: Any, *, n_jobs: int | None = None, scheduler: Any = None, **reading: Unpack[Reading]
     ) -> Result:
-        """Judge new rows. Columns match by name, and a row's score does not depend on the rows beside it.
+        """Judge new rows. Columns match by name. Only a duplicate depends on the rows beside it.
 
         Args:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
@@ -128,6 +128,7 @@ def fit(
     limits: Limits | None = None,
     roles: Roles | None = None,
     placeholders: Placeholders | None = None,
+    rules: Rules = None,
     top: int | None = None,
     contamination: float | None = None,
     random_state: int | None = 0,
@@ -150,7 +151,7 @@ def fit(
         "time": time,
         "limits": limits,
     }
-    selection |= {"roles": roles, "placeholders": placeholders}
+    selection |= {"roles": roles, "placeholders": placeholders, "rules": rules}
     running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
     found = examine(data, chosen, {**selection, **vars(quota), **running, **reading}, as_baseline=True)[0]
     with using(n_jobs):

@@ -17,7 +17,8 @@ from askew.methods.outcome import Quota
 from askew.methods.protocol import Method
 from askew.reading import Reading
 from askew.result import Result
-from askew.table.layout import Limits, Names, Selection
+from askew.rules.book import texts_of
+from askew.table.layout import Limits, Names, Rules, Selection
 from askew.table.loading import is_dask, load
 from askew.table.stated import Placeholders, Roles
 
@@ -34,6 +35,7 @@ def scan(
     limits: Limits | None = None,
     roles: Roles | None = None,
     placeholders: Placeholders | None = None,
+    rules: Rules = None,
     top: int | None = None,
     contamination: float | None = None,
     random_state: int | None = 0,
@@ -56,6 +58,8 @@ def scan(
         roles: Overrules the guess for some columns, as `{"ward": "label"}`. A role is "quantity", "label", "key",
             "identifier", "time", "angle" or "text".
         placeholders: All the values that stand for "missing" in some columns, as `{"age": [99], "fee": []}`.
+        rules: What every row must keep to, in SQL: `["total = fare + tip", "city -> country", "unique(invoice)"]`.
+            A row that breaks one is always flagged.
         top: Flag this many of the highest scores, and any tied with them, instead of using the method's cut.
         contamination: The same, as a share of the rows.
         random_state: Seeds the methods that draw samples. None draws a new seed.
@@ -74,7 +78,7 @@ def scan(
         "time": time,
         "limits": limits,
     }
-    selection |= {"roles": roles, "placeholders": placeholders}
+    selection |= {"roles": roles, "placeholders": placeholders, "rules": rules}
     running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
     return Result(
         *examine(data, method, {**selection, "top": top, "contamination": contamination, **running, **reading})
@@ -85,10 +89,11 @@ def examine(
     data: Any, method: str | Method, options: Mapping[str, Any], as_baseline: bool = False
 ) -> tuple[Found, Provenance | None]:
     """Judge the data whole, or in parts where it is large or lies on a cluster. `options` are those of `scan`."""
+    options = {**options, "rules": texts_of(options.get("rules"))}
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     options["random_state"] = seed_of(options.get("random_state", 0))
     chosen, provenance, rest = registry.resolve(method), Provenance.of(data, method, options), dict(options)
-    selection = Selection(**{field.name: rest.pop(field.name, None) for field in fields(Selection)})
+    selection = Selection(**{field.name: rest.pop(field.name, field.default) for field in fields(Selection)})
     quota = Quota(rest.pop("top", None), rest.pop("contamination", None))
     seed, scheduler = rest.pop("random_state"), rest.pop("scheduler", None)
     with using(rest.pop("n_jobs", None)):

@@ -97,6 +97,8 @@ class Clustered(Parts):
     """The user's Dask table, if that is what the parts are of."""
     is_judged_together: bool = False
     """If so, a part cannot be judged again by itself."""
+    has_repeats: bool = False
+    """If so, a part's verdict depends on its number."""
 
     def __len__(self) -> int:
         return len(self.tasks)
@@ -137,12 +139,23 @@ class Clustered(Parts):
     def mask(self, flags: Callable[[Part], Any], blank: Any) -> Any:
         """A series of `flags` that Dask knows to line up with the table. It would align any other by a shuffle on
         the index, which mixes up rows where the index repeats, as it does after `read_csv`."""
-        return self.table.map_partitions(partial(_of_any_partition, flags, blank), meta=blank)
+        work = partial(_of_any_partition, flags, blank)
+        if not self.has_repeats:
+            return self.table.map_partitions(work, meta=blank)
+        # Dask's own partition_info counts from 0 again once the user selects partitions. A running total does not.
+        ordinals = self.table.map_partitions(_one, meta=(None, "int64")).cumsum()
+        return self.table.map_partitions(work, ordinals, meta=blank)
 
 
-def _of_any_partition(work: Callable[[Part], Any], blank: Any, partition: Any, partition_info: Any = None) -> Any:
-    """Dask fills in `partition_info`."""
-    return _run(work, of_partition(partition, partition_info["number"])) if len(partition) else blank
+def _one(partition: Any) -> Any:
+    import pandas as pd
+
+    return pd.Series([1])
+
+
+def _of_any_partition(work: Callable[[Part], Any], blank: Any, partition: Any, ordinal: Any = None) -> Any:
+    number = 0 if ordinal is None else int(ordinal.iloc[0]) - 1
+    return _run(work, of_partition(partition, number)) if len(partition) else blank
 
 
 def _or_blank(result: Any, blank: Any) -> Any:

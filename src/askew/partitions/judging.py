@@ -90,7 +90,13 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
     if method.streams == "sampled" and sample.rows < dataset.origin.population:
         fitting = f"The model was fitted within a sample of {sample.rows:,} rows drawn evenly, and scored every row."
         dataset.notes = (*dataset.notes[:-1], f"{dataset.notes[-1]} {fitting}")
-    return FoundInParts(replace(_excerpt(fitted, dataset, found, repeated), quota=quota), sample, judged, found, judge)
+    return FoundInParts(
+        replace(_excerpt(fitted, dataset, found, repeated), quota=quota),
+        sample,
+        _with_repeats(judged, repeated),
+        found,
+        judge,
+    )
 
 
 def check(parts: Parts, fitted: Fitted, profile: Profile) -> FoundInParts:
@@ -103,7 +109,7 @@ def check(parts: Parts, fitted: Fitted, profile: Profile) -> FoundInParts:
     found = _digest(parts, judge, fitted.method, sample, profile=profile)
     excerpt = _excerpt(fitted, fitted.matched(_excerpt_rows(parts, found, outcome.dataset)), found, repeated)
     changes = profile.changes(outcome, (found.news, sum(found.sizes.values())))
-    return FoundInParts(replace(excerpt, drift=changes), outcome.dataset, parts, found, judge)
+    return FoundInParts(replace(excerpt, drift=changes), outcome.dataset, _with_repeats(parts, repeated), found, judge)
 
 
 def _count_pairs(parts: Parts, rule: Dependency) -> Pairs:
@@ -119,6 +125,11 @@ def _added(some: list[Pairs]) -> Pairs:
     for pairs in some:
         total.update(pairs)
     return total
+
+
+def _with_repeats(parts: Parts, repeated: KnownRepeats) -> Parts:
+    has_repeats = any(len(found.later) for found in repeated.values())
+    return replace(parts, has_repeats=has_repeats) if isinstance(parts, Clustered) else parts
 
 
 def _among(repeated: KnownRepeats, ids: Ints) -> dict[Unique, Repeats]:

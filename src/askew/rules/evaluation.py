@@ -71,8 +71,9 @@ class Evaluation:
             raise fault(self._rule, f"it gives {_type_of(result)}, not true or false. Compare it, as in amount > 0.")
         if any(token.kind in (Is.WORD, Is.FUNCTION) and token.value in _ASK_ABOUT_GAPS for token in tokens):
             return result
-        has_gap = self._frame.select(pl.any_horizontal(pl.col(list(self._aliases.values())).is_null())).to_series()
-        return result.set(has_gap, None)
+        for name in _always_read(tokens):
+            result = result.set(self._frame[self._aliases[name]].is_null(), None)
+        return result
 
     def _with_dates(self, tokens: Tokens) -> list[Token]:
         """Quoted text that stands beside a column of dates is a date."""
@@ -185,16 +186,30 @@ def _fit(gap: Gap, inputs: Values, left: Tokens, right: Tokens) -> Tolerance:
     """Only arithmetic on several columns can need more than the rounding of its result."""
     alone = [side[0].value for side in (left, right) if len(side) == 1 and side[0].kind is Is.COLUMN]
     fitted = Tolerance.fit(gap, inputs, alone[0] if alone and len(inputs) > 1 else None)
-    strict = Tolerance(fitted.result, fitted.precisions)
+    strict = fitted._replace(steps={fitted.result: 0.5} if fitted.result else {})
     if len(inputs) < 2 or len(alone) == 2 or any(token.value in ("%", "MOD") for token in (*left, *right)):
         return strict
-    if fitted.slack.whole or fitted.slack.result > 0.5:
+    if fitted.steps != strict.steps and all(precision.decimals == 0 for precision in fitted.precisions.values()):
         misses = strict.misses(gap, inputs)
         spared = np.count_nonzero((misses > 1) & (fitted.misses(gap, inputs) <= 1))
-        are_whole = all(precision.decimals == 0 for precision in fitted.precisions.values())
-        if are_whole and spared < ROUNDED_WHOLES * np.count_nonzero(~np.isnan(misses)):
+        if spared < ROUNDED_WHOLES * np.count_nonzero(~np.isnan(misses)):
             return strict
     return fitted
+
+
+def _always_read(tokens: Tokens) -> list[str]:
+    """The columns outside the branches of a CASE. A gap in a branch that a row does not take is no matter."""
+    read, in_branch = [], [False]
+    for token in tokens:
+        if token.means("CASE"):
+            in_branch.append(False)
+        elif token.means("END"):
+            in_branch.pop()
+        elif token.means("WHEN", "THEN", "ELSE"):
+            in_branch[-1] = not token.means("WHEN")
+        elif not any(in_branch):
+            read.append(token)
+    return columns_in(read)
 
 
 def _comparisons(rule: str, tokens: Tokens) -> list[Comparison]:

@@ -43,6 +43,8 @@ class Condition:
     def audit(self, kinds: Mapping[str, Kind]) -> None:
         ensure(self.kinds and self.kinds.items() <= kinds.items())
         ensure(set(syntax.columns_in(syntax.tokens_of(self.text, self.kinds))) == self.kinds.keys())
+        for tolerance in self.tolerances:
+            tolerance.audit()
 
     def test(self, dataset: Dataset) -> Breach:
         from askew.rules.evaluation import Evaluation

@@ -26,7 +26,7 @@ def as_polars(data: Any) -> Any:
         frame = pl.DataFrame([pl.Series(str(name), _plain(values), strict=False) for name, values in columns.items()])
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise AskewError(f"Cannot make a table of this data: {error}. Give columns of equal length.") from None
-    return frame
+    return frame.cast({pl.Null: pl.Float64})  # A column of None alone is one of missing values.
 
 
 def _plain(values: Any) -> Any:

@@ -7,29 +7,33 @@ import numpy as np
 from askew.arrays import Floats, Ints
 
 PROBE_ROWS = 512  # Enough to tell a term of a long sum from chance.
-RIDGE = 1e-3
+RIDGE = 1e-3  # Keeps the regression solvable where one column repeats another.
+LARGEST = 1e100  # The squares of larger values could overflow.
 PREDICTED_IN_SUM = 0.4  # Ranks follow a long sum of skewed terms more loosely.
 PREDICTED = 0.7  # The share of a column's variance, in ranks, that the others explain where a formula derives it.
 
 
 def correlations(values: Floats) -> Floats:
-    """Between the ranks of some columns. A gap counts as the lowest value, since a formula's gaps go together."""
+    centred = values - values.sum(axis=1, keepdims=True) / values.shape[1]
+    centred /= np.sqrt(np.maximum(np.vecdot(centred, centred), np.finfo(float).tiny))[:, None]
+    return np.asarray(centred @ centred.T)
+
+
+def ranks(values: Floats) -> Floats:
+    """Within each column. A gap counts as the lowest value, since a formula's gaps go together."""
     values = np.fmax(values, -np.inf)
     order = np.arange(len(values))[:, None], values.argsort(axis=1)
     ordered = values[order]
     # Tied values share the first of their places.
-    places = np.zeros(values.shape)
-    places[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) * np.arange(1, values.shape[1])
-    ranks = np.empty(values.shape)
-    ranks[order] = np.maximum.accumulate(places, axis=1)
-    ranks -= ranks.sum(axis=1, keepdims=True) / values.shape[1]
-    ranks /= np.sqrt(np.maximum(np.vecdot(ranks, ranks), 1e-9))[:, None]
-    return ranks @ ranks.T
+    places, found = np.zeros(values.shape), np.empty(values.shape)
+    places[:, 1:] = np.where(ordered[:, 1:] != ordered[:, :-1], np.arange(1, values.shape[1]), 0)
+    found[order] = np.maximum.accumulate(places, axis=1)
+    return found
 
 
 def closest(values: Floats, most: int) -> Ints:
     """The columns that are the most correlated with some other, in their own order."""
-    strength = np.abs(correlations(values[:, :PROBE_ROWS]))
+    strength = np.abs(correlations(ranks(values[:, :PROBE_ROWS])))
     np.fill_diagonal(strength, 0)
     return np.sort(np.argsort(-strength.max(axis=1), kind="stable")[:most])
 
@@ -38,19 +42,23 @@ class Relatedness(NamedTuple):
     views: list[Floats]
     """The correlations of the values and, if some are negative, of their sizes, which a product follows."""
     predicted: Floats
-    """The share of each column that the others explain."""
+    """The share of each column's ranks that the others explain."""
+    may_have_sum: bool
 
     @classmethod
     def of(cls, values: Floats) -> Self:
         values = values[:, :PROBE_ROWS]
         count, rows = values.shape
-        views = [correlations(values)]
+        views = [correlations(ranks(values))]
         if (values < 0).any():
-            views.append(correlations(np.abs(values)))
-        precision = np.linalg.inv(np.array(views) + RIDGE * np.eye(count))
-        unexplained = 1 / precision.diagonal(axis1=1, axis2=2).max(axis=0)
-        varies = views[0].diagonal() > 0
-        return cls(views, np.where(varies, 1 - unexplained * rows / max(rows - count, 1), 0.0))
+            views.append(correlations(ranks(np.abs(values))))
+        # Ranks can lose a sum of very skewed terms altogether, so the values themselves are asked too.
+        linear = correlations(np.where(np.abs(values) < LARGEST, values, 0.0))
+        precision = np.linalg.inv(np.array([*views, linear]) + RIDGE * np.eye(count)).diagonal(axis1=1, axis2=2)
+        explained = (1 - rows / max(rows - count, 1) / precision)[:, (varies := views[0].diagonal() > 0)]
+        predicted = np.zeros(count)
+        predicted[varies] = explained[:-1].max(axis=0)
+        return cls(views, predicted, bool(predicted.max() >= PREDICTED_IN_SUM or (explained[-1] >= PREDICTED).any()))
 
     def predictors(self, target: int, allowed: list[int], most: int) -> list[int]:
         """Of some columns, those that forward selection takes first, in their own order."""

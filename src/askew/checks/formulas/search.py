@@ -11,7 +11,7 @@ from askew.arrays import Floats, Ints, sample, stack
 from askew.checks.formulas import choice, related, shapes, sums
 from askew.checks.formulas.expressions import Expression, number
 from askew.checks.formulas.formula import Case, Equation, Reading, numbers_of
-from askew.checks.formulas.related import PREDICTED, PREDICTED_IN_SUM, Relatedness
+from askew.checks.formulas.related import PREDICTED, Relatedness
 from askew.checks.formulas.sample import FEWEST_ROWS, Precisions, Sample, nearly_all_hold
 from askew.checks.formulas.shapes import Family
 from askew.table.table import Category, Role, Table
@@ -55,7 +55,7 @@ def _shuffled(count: int) -> Ints:
 def _candidates(sample: Sample, is_thorough: bool = True) -> list[Reading]:
     """The formulas that hold, each in every way that it can be written. A thorough search tries three inputs too."""
     relatedness = Relatedness.of(sample.values)
-    if relatedness.predicted.max() < PREDICTED_IN_SUM:
+    if not relatedness.may_have_sum:
         return []
     readings = [one for equations in sums.find(sample) for one in map(sample.confirmed, equations) if one]
     if not (is_predicted := relatedness.predicted >= PREDICTED).any():

@@ -126,10 +126,10 @@ def test_a_reason_names_the_columns_that_set_the_range(rng):
         side=rng.choice(["in", "out"], 3_000)
     )
     table.loc[0, ["a", "side"]] = 1.0, "in"
-    table["y"] = 4 * table.a * np.where(table.side == "in", 1, 0.1) + rng.normal(0, 0.3, 3_000)
-    table.loc[0, "y"] = 45.0
-    reason = askew.scan(table).findings.query("row == 0").reason.iloc[0]
-    assert reason.startswith("y = 45") and reason.split(" given ")[1].startswith("a and side = in.")
+    table["y"] = (4 + table.a) * np.where(table.side == "in", 4, 0.4) + rng.normal(0, 0.3, 3_000)
+    table.loc[0, "y"] = 73.0
+    (reason,) = askew.scan(table).findings.query("row == 0").reason
+    assert reason.startswith("y = 73") and "given a and side = in." in reason
 
 
 def test_a_short_column_of_counts_is_not_expected_below_zero():

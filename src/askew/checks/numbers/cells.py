@@ -114,6 +114,13 @@ class CellView:
         """The columns of which the others say nothing, so that their context is only their own tails, fitted worse."""
         return [at for at, (numbers, categories) in enumerate(self.sources) if not numbers and not categories]
 
+    def rests_on_a_guess(self, evidence: Evidence) -> Flags:
+        """Which cells had their range narrowed by trees that read a guess in place of a suspect cell."""
+        found = np.zeros(evidence.suspect.shape, np.bool_)
+        for block, context in zip(self.blocks, self.contexts, strict=True):
+            found[block] = context.leans_on(evidence.suspect[block])
+        return found
+
     def usual(self, column: Ints) -> Floats:
         """The median and the ends of the usual range of these columns, in the user's units."""
         low, high = reach(USUAL, self.margins.tails[column])

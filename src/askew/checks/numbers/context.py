@@ -31,6 +31,7 @@ SOURCES = 3  # A reason names at most this many predictors.
 LEAST_PARTIAL, LEAST_PULL, LEAST_SHARE = 0.12, 0.15, 0.2  # Less correlation, pull or share of the top is not named.
 EDGE_SAMPLE, EDGE_NUDGE = 4096, 1e-5  # Rows enough for the bins' quantiles, and more than single precision's rounding.
 LINEAR_COST, TREE_COST = 10, 40  # The work for each cell, by which `threads` decides whether to share it out.
+LEANING = 0.3  # Trees lean on a column that moves their prediction by this many spreads.
 OFTEN_MISSING = 0.05  # From this share on, being missing is a value that trees can learn from.
 
 
@@ -93,6 +94,16 @@ class Context:
         return found
 
     @cached_property
+    def _tree_influence(self) -> Floats:
+        """(columns, columns + categories). It leaves out the linear prediction, which the trees also read."""
+        count = len(self.step)
+        return np.delete(self.trees.influence(count + 1 + len(self.transformed.effects)), count, axis=1)
+
+    def leans_on(self, some: Flags) -> Flags:
+        """Which cells have trees that lean on any of `some` cells of their row."""
+        return np.asarray((self._tree_influence[:, : len(self.step)] > LEANING) @ some)
+
+    @cached_property
     def _label_effects(self) -> Floats:
         """(categories, columns): how far a label may move a prediction. A row without one is that much less sure."""
         scaled = self.scaled or self.transformed
@@ -113,8 +124,6 @@ class Context:
     def sources(self) -> list[list[int]]:
         """For each column, the few that do most to predict it. Categories are numbered after the columns."""
         count, found = len(self.step), []
-        # The trees' feature after the columns is the linear prediction, whose sources are counted already.
-        by_trees = np.delete(self.trees.influence(count + 1 + len(self.transformed.effects)), count, axis=1)
         for column in range(count):
             linear = self.scaled if self.scaled and self.use_scaled[column, 0] else self.transformed
             pull, own = linear.precision[column], linear.precision[column, column]
@@ -122,7 +131,7 @@ class Context:
             partial = np.abs(pull) / np.sqrt(own * np.diag(linear.precision))
             is_linked = (partial > LEAST_PARTIAL) & (np.arange(count) != column)
             numbers = np.where(is_linked, np.abs(pull) * linear.deviations / own**0.5, 0.0)
-            weight = np.append(numbers, linear.label_effects[:, column] * own**0.5) + by_trees[column]
+            weight = np.append(numbers, linear.label_effects[:, column] * own**0.5) + self._tree_influence[column]
             least = max(LEAST_PULL, LEAST_SHARE * weight.max())
             found.append([int(at) for at in np.argsort(-weight, kind="stable")[:SOURCES] if weight[at] > least])
         return found

@@ -80,6 +80,7 @@ def wrong_cells(views: Views, cells: CellView, values: Floats, codes: Codes, row
         if rank == 0:
             worst, blame = _culprits(views, cells, values, codes, seen, surprise), surprise.max(axis=0)
         else:
+            surprise = np.where(cells.rests_on_a_guess(seen), np.minimum(surprise, seen.alone), surprise)
             still = surprise.max(axis=0) > views.cell_cut
             open_rows, worst = open_rows[still], surprise[:, still].argmax(axis=0)
             blame = np.full(len(worst), -float(rank))

@@ -11,6 +11,7 @@ from askew.findings import Range
 FEWEST_ROWS, ROWS_PER_TERM = 10, 5  # Among fewer rows, some line fits most of them by chance.
 SMALL_TABLE, MOST_PREDICTORS, MOST_LINES = 100, 8, 8  # Unasked, only smaller tables need a line. The others bound time.
 LEAST_CORRELATION = 0.6  # Unasked, a line is tried only for a column with this rank correlation with another.
+MISFIT = 2.7  # Nor unless least squares leaves an error of this many deviations, as a gross residual does.
 SAMPLE, STARTS, STEPS = 256, 60, 3  # The search for the trimmed fit: its rows, random starts and concentration steps.
 KEPT_WITHIN = 3.0  # In deviations. Rows this near the trimmed fit make the final one.
 TRIMMED_TO_SD = 1.6  # The root of the least half of the squared errors is this much below a normal's, in small samples.
@@ -105,13 +106,24 @@ def find(scaled: Floats, judged: Flags, is_asked: bool, cut: float) -> list[Line
 
 
 def _most_related(scaled: Floats) -> tuple[Ints, Ints]:
-    """The column that has the most rank correlation with others, if any has enough, and those others."""
+    """The column that has the most rank correlation with others, if it is worth a line, and those others."""
     ranks = np.argsort(np.argsort(scaled, axis=1, kind="stable"), axis=1) - (scaled.shape[1] - 1) / 2
     related = np.abs(ranks @ ranks.T) / (ranks[0] @ ranks[0])
     np.fill_diagonal(related, 0)
     best = int((related**2).sum(axis=1).argmax())
-    is_related = related[best].max() > LEAST_CORRELATION
-    return np.array([best] if is_related else [], np.int64), np.flatnonzero(related[best] > LEAST_CORRELATION / 2)
+    others = np.flatnonzero(related[best] > LEAST_CORRELATION / 2)
+    is_worthwhile = related[best].max() > LEAST_CORRELATION and _has_a_misfit(scaled[[best, *others]])
+    return np.array([best] if is_worthwhile else [], np.int64), others
+
+
+def _has_a_misfit(scaled: Floats) -> bool:
+    """Whether plain least squares, which is quick, leaves a large error in the first column."""
+    complete = scaled[:, ~np.isnan(scaled).any(axis=0)].clip(-FAR, FAR)
+    if complete.shape[1] < FEWEST_ROWS:
+        return False
+    design = _design(complete, tuple(range(1, len(complete))))
+    fit = _least_squares(design, complete[0], 1 / FAR)
+    return bool(np.abs(complete[0] - fit.weights @ design).max() > MISFIT * fit.deviation)
 
 
 def _design(scaled: Floats, predictors: tuple[int, ...]) -> Floats:

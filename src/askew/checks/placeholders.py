@@ -11,7 +11,7 @@ from askew import wording
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, sample
 from askew.checks import sentinels
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
-from askew.checks.sentinels import Fences, looks_like_one
+from askew.checks.sentinels import COMMON_ZEROS, Fences, looks_like_one
 from askew.findings import PLACEHOLDER, Findings
 from askew.kernels import threads
 from askew.table.layout import Layout
@@ -19,7 +19,6 @@ from askew.table.table import UNSEEN, Role, Table
 
 ABOVE_CUT = 16.0  # A placeholder ranks with the grossest errors, since it ruins every mean.
 BLAME = 1e6  # It is the first thing to say of its row.
-COMMON_ZEROS = 0.1  # Zeros in more of a column than this usually mean "none", and get only a note.
 FEWEST_LINKED, AGREEMENT = (
     3,
     0.9,

@@ -14,6 +14,7 @@ REPEATED = 5  # A value that comes this often is no slip, and one stray beyond e
 EDGE, END_VALUES = 0.001, 12  # A column's end passes over this share of strays; its step comes from this many values.
 LEAST_STEPS = 3  # A gap of no more steps than this is a few values that happen not to occur.
 FLOOR_RATIO = 10  # A lowest value this many times as common as the negative one beside it is a floor.
+COMMON_ZEROS, COMMON_ZERO_GAP = 0.1, 0.25  # Zeros above this share get only a note, so a small gap will do.
 ZERO_GAP = 0.8  # In interquartile ranges, for zeros that recur.
 WIDE_GAP = 3  # In interquartile ranges, for a code seen under three times, which is often real.
 ROUND, ROUND_GAP = 100, 5  # A value with no look of a code must be a multiple of this, and this many ranges away.
@@ -96,7 +97,7 @@ def _past_the_end(distinct: Floats, family: tuple[int, ...]) -> Flags:
     end = np.flatnonzero(~is_code)[-1]
     while end + 1 < len(distinct) and distinct[end + 1] == distinct[end] + 1:
         end += 1
-    return np.arange(len(distinct)) > end
+    return np.asarray(np.arange(len(distinct)) > end)
 
 
 def _are_survey_codes(distinct: Floats, counts: Ints, is_code: Flags) -> bool:
@@ -170,7 +171,9 @@ def _negative_is_apart(count: int, rest: _Rest) -> bool:
 
 
 def _zero_is_apart(count: int, rest: _Rest) -> bool:
-    return bool(rest.counts.sum() >= MANY and rest.gap > rest.iqr * (ZERO_GAP if count > LONE else LONE_ZERO_GAP))
+    others = rest.counts.sum()
+    gap = COMMON_ZERO_GAP if count / (count + others) > COMMON_ZEROS else ZERO_GAP
+    return bool(others >= MANY and rest.gap > rest.iqr * (gap if count > LONE else LONE_ZERO_GAP))
 
 
 def _code_is_apart(value: float, count: int, rest: _Rest) -> bool:

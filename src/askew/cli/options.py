@@ -100,7 +100,7 @@ class Choice:
 
 
 def read_roles(values: Names) -> dict[str, str] | None:
-    roles = {}
+    roles: dict[str, str] = {}
     for value in values or ():
         pairs = re.findall(r"([^=]+)=([^=,]*)(?:,|$)", value)
         if ",".join(map("=".join, pairs)) != value.rstrip(",") or not pairs:

@@ -11,6 +11,7 @@ from askew.table.table import Role
 
 MOST_NAMED = 30  # Columns in one list.
 _TAKEN_AS = {Role.LABEL: "labels", Role.KEY: "a key", Role.ANGLE: "directions in degrees"}
+_CHECKED = {Role.IDENTIFIER: "identifiers", Role.TIME: "dates", Role.TEXT: "texts"}
 _BY_VALUES = (Holds.IDENTIFIERS, Holds.KEYS, Holds.CODES, Holds.CLOCK_TIMES)
 
 
@@ -23,14 +24,11 @@ def on_skipped(layout: Layout, has_checks: bool) -> list[str]:
     if not reasons:
         return []
     skipped = "; ".join(f"{wording.listed(names, most=MOST_NAMED)} ({why})" for why, names in reasons.items())
-    checked = {
-        Role.IDENTIFIER: "identifiers for repeats and shape",
-        Role.TIME: "dates for range and order",
-        Role.TEXT: "text for broken characters",
-    }
     roles = {ROLES.get(why) for why in reasons if has_checks and why not in (Holds.COUNTER, Holds.CLOCK_TIMES)}
-    still = wording.listed(how for role, how in checked.items() if role in roles)
-    return [f"Skipped: {skipped}." + (f" The scan still checks {still}." if still else "")]
+    notes = [f"Skipped: {skipped}."]
+    if checked := wording.listed(kind for role, kind in _CHECKED.items() if role in roles):
+        notes.append(f"Skipped {checked} are not judged as amounts, but still get checks of their own.")
+    return notes
 
 
 def on_guesses(dataset: Dataset, layout: Layout, blamed: Callable[[], Collection[str]]) -> list[str]:

@@ -41,7 +41,7 @@ class WholeNumbers:
             or (self._bulk % 100 >= 60).mean() > WILD
         ):
             return False
-        telling = np.count_nonzero(self._distinct % 50)
+        telling = int(np.count_nonzero(self._distinct % 50))
         hours = len(np.unique(self._distinct // 100))
         return hours >= FEWEST_CLOCK_HOURS and telling >= (FEWEST_CLOCK_HOURS if is_named_so else FEWEST_CLOCK_TIMES)
 

@@ -83,7 +83,7 @@ def of_numbers(name: str, values: Floats, dataset: Dataset) -> Holds:
     if low == high:
         return Holds.CONSTANT
     if not is_varied and (lows := np.count_nonzero(present == low)) + np.count_nonzero(present == high) == len(present):
-        return of_two_values((low, high), min(lows, len(present) - lows), len(present))
+        return of_two_values((low, high), int(min(lows, len(present) - lows)), len(present))
     if hints.of_direction(named) and angles.wraps(present):
         return Holds.ANGLES
     if is_fractional:
@@ -155,6 +155,7 @@ def of_text(name: str, dataset: Dataset) -> Holds:
         return Holds.LABELS if distinct else Holds.NOTHING
     rows = np.arange(0, dataset.rows, present // TEXT_PROBE + 1)
     strings = dataset.long_strings(name) or dataset.category(name).strings()
+    assert strings is not None
     some = [text for text in strings.take(rows).to_list() if text is not None] or [""]
     is_prose = sum(len(text.split()) for text in some) >= SENTENCE * len(some)
     if distinct > present / 2 and is_prose:

@@ -8,7 +8,7 @@ from askew.arrays import Flags, Floats, Ints, sample, stack
 from askew.checks.keys.clocks import times_in
 from askew.checks.keys.scales import LARGEST, Scale
 from askew.checks.protocol import FIT_ROWS
-from askew.table.roles import words
+from askew.table.hints import words
 from askew.table.table import Category, Role, Table
 
 MOST_KEYS, MOST_PAIRINGS = 24, 3000  # The keys that are tried, and the most pairs of a key and a column.

@@ -142,6 +142,21 @@ def test_a_zero_is_flagged_but_not_repaired():
     assert askew.scan(table, placeholders={"a": []}).findings.query("row == 9").suggestion.isna().tolist() == [True]
 
 
+def test_a_fee_of_two_values_may_be_the_wrong_cell():
+    table = inputs()[["a", "c"]].assign(shipping=np.resize([0, 4.9], ROWS)).eval("net = a * c").round(2)
+    table = table.eval("total = net + shipping").round(2)
+    table.loc[9, "shipping"] = 0
+    table.loc[11, "total"] += 1
+    result = askew.scan(table)
+    assert on_row(result, 9).suggestion.isna().tolist() == [True]
+    assert on_row(result, 11).suggestion.tolist() == [pytest.approx(table.total[11] - 1)]
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e160, 1e300])
+def test_values_of_any_size_are_searched(scale):
+    assert not askew.scan(fares() * scale).is_outlier[7]
+
+
 def test_two_formulas_single_out_the_cell():
     table = inputs()[["a", "b", "c"]].eval("net = a * c").eval("total = net + b").round(2)
     right = table.net[9]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from askew.findings import Findings, Problem
 from askew.table.table import Table
 
 ERROR_CAUSES = ("entry", "measurement", "processing")
+Cells: TypeAlias = dict[str, float]
+"""The new value of each cell that a repair changes in one row."""
 RIVAL = Problem("rival", "")
 """Of a proposal that is too inexact to be made, and only stops another from being the one way to mend its row."""
 CLEARLY = 4.0  # A repair that leaves its row less than this above the cut could still be the true one.
@@ -43,12 +46,15 @@ def _excess_after(proposal: Findings, table: Table, excess: Callable[[Table], Fl
 
 
 def _undisputed(repairs: list[Findings], possible: list[Findings]) -> Findings:
-    """Each row's repair that changes every cell that any possible one does. Otherwise the evidence singles out none."""
-    suspects = _columns_by_row(Findings.join(possible))
+    """The first repair of each row that no possible one disputes. Otherwise the evidence singles out none."""
+    rivals: dict[int, list[Cells]] = {}
+    for proposal in possible:
+        for row, cells in _cells_by_row(proposal).items():
+            rivals.setdefault(row, []).append(cells)
     chosen: dict[int, int] = {}
     for number, repair in enumerate(repairs):
-        for row, columns in _columns_by_row(repair).items():
-            if columns == suspects[row]:
+        for row, cells in _cells_by_row(repair).items():
+            if all(_agrees(rival, cells) for rival in rivals[row]):
                 chosen.setdefault(row, number)
 
     def is_chosen(number: int, rows: Ints) -> Flags:
@@ -57,8 +63,13 @@ def _undisputed(repairs: list[Findings], possible: list[Findings]) -> Findings:
     return Findings.join([repair.take(is_chosen(number, repair.row)) for number, repair in enumerate(repairs)])
 
 
-def _columns_by_row(repair: Findings) -> dict[int, frozenset[str]]:
-    columns: dict[int, frozenset[str]] = {}
-    for row, name in zip(repair.row.tolist(), repair.column.tolist(), strict=True):
-        columns[row] = columns.get(row, frozenset()) | {name}
-    return columns
+def _agrees(rival: Cells, repair: Cells) -> bool:
+    """Whether it blames the same cells, or is a part of the same repair, as half of a swap is."""
+    return rival.keys() == repair.keys() or rival.items() <= repair.items()
+
+
+def _cells_by_row(repair: Findings) -> dict[int, Cells]:
+    cells: dict[int, Cells] = {}
+    for row, name, value in zip(repair.row.tolist(), repair.column.tolist(), repair.suggestion.tolist(), strict=True):
+        cells.setdefault(row, {})[name] = value
+    return cells

@@ -1,6 +1,6 @@
 """Say what is wrong in a row that breaks formulas, and list the repairs that would mend them all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -38,15 +38,19 @@ class Mend(NamedTuple):
 class Breaches:
     """Some rows, each of which breaks at least one formula."""
 
-    def __init__(self, readings: Sequence[Reading], broken: Flags, blamable: Sequence[str]) -> None:
-        """`broken` is (formulas, rows)."""
+    def __init__(
+        self, readings: Sequence[Reading], broken: Flags, blamable: Sequence[str], codes: Mapping[str, Sequence[float]]
+    ) -> None:
+        """`broken` is (formulas, rows). `codes` has the values of the labels in numbers that formulas read."""
         self._readings, self._broken = readings, broken
         self._values = {name: values for reading in readings for name, values in reading.values.items()}
         self._precisions = {name: own for one in readings for name, own in one.formula.tolerance.precisions.items()}
         suspects = {name for one, rows in zip(readings, broken, strict=True) if rows.any() for name in one.values}
         self._suspects = [name for name in blamable if name in suspects]
+        self._codes = {name: values for name, values in codes.items() if name in suspects}
         self._rows = broken.shape[1]
 
+    @np.errstate(all="ignore")
     def findings(self) -> Findings:
         """A row is told through the one cell that could mend it, or else through each broken formula.
 
@@ -65,11 +69,16 @@ class Breaches:
                     parts.append(self._told({names[place]: due}, rows[first == place], only=at))
         return Findings.join(parts)
 
+    @np.errstate(all="ignore")
     def proposals(self) -> list[Findings]:
         """Where a slip or a swap explains a row to the last digit, other repairs are no rivals to it."""
         mends = [*map(self._mend, self._suspects), *(self._swap(*pair) for pair in self._pairs())]
         slipped = [mend.fits & np.array([bool(words) for words in mend.slip]) for mend in mends]
         has_slip, proposals = np.any(slipped, axis=0), []
+        # No label is repaired from a formula, but it may be the wrong cell all the same.
+        is_disputed = np.zeros(self._rows, np.bool_)
+        for name, values in self._codes.items():
+            is_disputed |= np.isin(self._mend(name).values[name], values) & ~has_slip
         for mend, is_slip in zip(mends, slipped, strict=True):
             if len(rows := np.flatnonzero(np.where(has_slip, is_slip, mend.fits))):
                 found = self._told(mend.values, rows)
@@ -78,7 +87,7 @@ class Breaches:
                     found.remark[at] += (
                         f" {name} = {self._shown(name, found.suggestion[at])} would fit{mend.slip[row]}."
                     )
-                found.problem[~mend.is_exact[found.row]] = RIVAL
+                found.problem[(is_disputed | ~mend.is_exact)[found.row]] = RIVAL
                 proposals.append(found)
         return proposals
 
@@ -120,7 +129,7 @@ class Breaches:
         step = np.maximum(*(self._precisions[name].step(changed[name]) for name in changed))
         is_telling = np.abs(changed[one] - changed[other]) >= TELLING_STEPS * step
         words = f", as if {one} and {other} had been swapped"
-        return Mend(changed, fits, fits, [words if telling else "" for telling in is_telling.tolist()])
+        return Mend(changed, fits, fits & is_telling, [words if telling else "" for telling in is_telling.tolist()])
 
     def _told(self, expected: Values, rows: Ints, only: int | None = None) -> Findings:
         """A finding for each of some cells, with the arithmetic of one broken formula or of them all."""
@@ -154,7 +163,6 @@ class Breaches:
             )
         return Findings.join(parts)
 
-    @np.errstate(all="ignore")
     def _arithmetic(self, reading: Reading, rows: Ints) -> list[str]:
         """`total = 41.20, but fare + tip = 14.20.`"""
         equation, sentences = reading.formula.equation, []

@@ -10,7 +10,7 @@ from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample
 from askew.checks.formulas import patterns, search
 from askew.checks.formulas.blame import Breaches
-from askew.checks.formulas.formula import Formula, Reading, read
+from askew.checks.formulas.formula import Formula, Reading, numbers_of, read
 from askew.checks.formulas.sample import nearly_all_hold
 from askew.checks.numbers.check import Numbers
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
@@ -50,6 +50,8 @@ class Formulas(Check):
     derivations: tuple[Derivation, ...]
     exceptions: Mapping[str, str] = field(default_factory=dict)
     """For a column whose formula many rows break in the same way: a note that says so."""
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """The values of each label in numbers that a formula reads."""
 
     name = "formulas"
 
@@ -71,7 +73,10 @@ class Formulas(Check):
                 # With `given`, the user has said which columns are to be judged, and by which.
                 extremes = None if table.given else Numbers.fit(_alone(table, equation.result), rate / STRICTER, seed)
                 derivations.append(Derivation(reading.formula, extremes, pattern.gaps if pattern else ()))
-        return cls(cut_for(rate), tuple(derivations), exceptions) if derivations or exceptions else None
+        labels = {name for one in derivations for name in one.formula.equation.inputs if name not in table.names}
+        distinct = {name: np.unique(numbers_of(some, name)) for name in sorted(labels - table.given)}
+        codes = {name: tuple(values[~np.isnan(values)].tolist()) for name, values in distinct.items()}
+        return cls(cut_for(rate), tuple(derivations), exceptions, codes) if derivations or exceptions else None
 
     @property
     def derived(self) -> set[str]:
@@ -120,7 +125,7 @@ class Formulas(Check):
         some = table.take(rows[is_broken])
         blamable = [name for name in table.names if name not in table.given]
         readings = [one.formula.on(some) for one in self.derivations]
-        return Breaches(readings, broken[:, is_broken], blamable), rows[is_broken]
+        return Breaches(readings, broken[:, is_broken], blamable, self.codes), rows[is_broken]
 
     def explain(self, table: Table, rows: Ints) -> Findings:
         breaches, broken = self._breaches(table, rows)

@@ -67,7 +67,7 @@ def plainest(design: Floats, target: Floats) -> Floats:
 def _plain(weight: float, error: float, leeway: float) -> tuple[int, float]:
     """The significant digits of the plainest number near a weight, or of its reciprocal, and that number."""
     to_round = max(ROUND_ERRORS * error, leeway)
-    if not math.isfinite(weight) or abs(weight) <= to_round:
+    if not math.isfinite(weight + to_round) or abs(weight) <= to_round:
         return 0, 0.0
     for digits, plain in _roundings(weight):
         if abs(plain - weight) <= (to_round if digits == 1 else OTHER_ERRORS * error):
@@ -78,5 +78,5 @@ def _plain(weight: float, error: float, leeway: float) -> tuple[int, float]:
 def _roundings(weight: float) -> Iterator[tuple[int, float]]:
     for digits in range(1, MOST_DIGITS):
         yield digits, float(f"{weight:.{digits}g}")
-        if abs(weight) < 1:
+        if 0 < abs(weight) < 1:
             yield digits, 1 / float(f"{1 / weight:.{digits}g}")

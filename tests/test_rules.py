@@ -232,6 +232,21 @@ def test_an_invoice_with_several_lines_is_a_key():
     assert flagged(askew.scan(table)) == []
 
 
+def test_a_word_for_no_identifier_is_no_repeat():
+    table = rides()
+    table.loc[[5, 50], "ticket"] = "pending"
+    assert tally(askew.scan(table))["unique(ticket)"] == (298, 0)
+
+
+def test_a_name_may_recur_but_not_with_its_whole_row():
+    letters = np.random.default_rng(0).choice(list("abcdefghijklmnop"), (300, 8))
+    table = rides().drop(columns="ticket").assign(name=[f"{''.join(row[:4])} {''.join(row[4:])}" for row in letters])
+    table.loc[50, "name"] = table.name[5]
+    assert flagged(askew.scan(pd.concat([table, table.loc[[9]]], ignore_index=True), roles={"name": "identifier"})) == [
+        300
+    ]
+
+
 def test_long_whole_numbers_are_told_apart():
     table = pl.DataFrame({"card": [2**60, 2**60 + 1, 2**60 + 2, 2**60 + 1], "x": [1.0, 2, 3, 4]})
     assert flagged(by_rules_alone(table, "unique(card)")) == [3]

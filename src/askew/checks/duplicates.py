@@ -6,7 +6,7 @@ model, and its rules are kept with the stated ones.
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -52,17 +52,21 @@ def learn(dataset: Dataset, layout: Layout, find: Finder) -> list[Unique]:
         is_counter = name not in content
         if is_counter and _NAMES_A_ROW.isdisjoint(words(name)):
             continue
-        if not is_counter and _distinct_share(dataset, name) < (1 - COPIED) * (1 - NAMESAKES):
+        distinct = 1.0 if is_counter else _distinct_share(dataset, name)
+        if distinct < (1 - COPIED) * (1 - NAMESAKES):
             continue
         rule = Unique((name,), tuple(other for other in content if other != name))
-        repeats = find(rule)
+        holds_codes = _holds_codes(dataset, name)
+        if not holds_codes and (fallback or distinct < 1 - 2 * NAMESAKES or layout.roles[name] != Role.IDENTIFIER):
+            continue
+        repeats = find(rule if holds_codes else replace(rule, only_copies=True))
         copies = int(repeats.is_copy.sum()) if rule.others else 0
         reused, records = len(repeats.later) - copies, repeats.rows - copies
         if records < FEWEST_ROWS or copies > COPIED * repeats.rows or reused > NAMESAKES * records:
             continue
         is_rare = reused <= max(REUSED * records, min(REUSED_ANYWAY, records // SHORT))
         may_be_shared = name != names[0] and _SHARED.search(name.lower())
-        if is_rare and not may_be_shared and _holds_codes(dataset, name) and not _is_chance(dataset, name, repeats):
+        if is_rare and not may_be_shared and holds_codes and not _is_chance(dataset, name, repeats):
             rules.append(rule)
         elif len(rule.others) > 1 and copies <= NAMESAKES * records and layout.roles[name] == Role.IDENTIFIER:
             fallback = fallback or replace(rule, only_copies=True)
@@ -128,9 +132,12 @@ def _is_chance(dataset: Dataset, name: str, repeats: Repeats) -> bool:
     return bool(abs(np.count_nonzero(~repeats.is_copy) - expected) <= 3 * math.sqrt(expected))
 
 
-def notes(dataset: Dataset, columns: list[str]) -> list[str]:
+def notes(dataset: Dataset, layout: Layout, rules: Iterable[Unique]) -> list[str]:
     """For a table with no identifier: whether whole rows repeat more than chance explains."""
-    if len(columns) < 2 or dataset.rows < FEWEST_ROWS:
+    if dataset.rows < FEWEST_ROWS:
+        return []
+    columns = compared_columns(dataset, layout)
+    if len(columns) < 2 or any(rule.columns[0] in columns for rule in rules):
         return []
     rows = np.arange(dataset.rows)
     # A few columns rule out most rows.

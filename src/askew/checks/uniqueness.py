@@ -44,6 +44,16 @@ def matched(prints: Array) -> tuple[Array, Array]:
     return prints[~is_first], prints[is_first][np.cumsum(is_first)[~is_first] - 1]
 
 
+def _are_codes(dataset: Dataset, name: str) -> Flags:
+    if dataset.kinds[name] in ("number", "time"):
+        return ~(dataset.numbers(name) < 0)
+    import polars as pl
+
+    category = dataset.category(name)
+    has_digit = pl.Series(category.labels, dtype=pl.String).str.contains(r"\d").to_numpy()
+    return np.append(has_digit, False)[category.codes]
+
+
 @dataclass(frozen=True)
 class Unique:
     columns: tuple[str, ...]
@@ -66,6 +76,13 @@ class Unique:
     def applies_to(self, dataset: Dataset) -> bool:
         return all(name in dataset.kinds for name in self._key)
 
+    def compared(self, dataset: Dataset) -> Ints:
+        """The rows that have a key. Among learnt codes, "pending" or -1 says that there is none yet."""
+        has_key = hashes.are_filled(dataset, self.columns)
+        if not (self.stated or self.only_copies):
+            has_key &= _are_codes(dataset, self.columns[0])
+        return np.flatnonzero(has_key)
+
     def prints(self, dataset: Dataset, rows: Ints) -> Array:
         prints = np.zeros(len(rows), PRINT)
         prints["key"], prints["check"] = (hashes.of_rows(dataset, self._key, seed, rows) for seed in (1, 2))
@@ -74,7 +91,7 @@ class Unique:
         return prints
 
     def find(self, dataset: Dataset) -> Repeats:
-        rows = np.flatnonzero(hashes.are_filled(dataset, self.columns))
+        rows = self.compared(dataset)
         suspects = rows[hashes.may_recur(hashes.of_rows(dataset, self.columns, 0)[rows])] if len(rows) > 1 else rows[:0]
         later, first = matched(self.prints(dataset, suspects) if len(suspects) else np.empty(0, PRINT))
         order = np.argsort(later["row"])
@@ -84,7 +101,7 @@ class Unique:
     def test(self, dataset: Dataset, repeats: Repeats | None = None) -> Breach:
         """`repeats` are those of these rows, where they were found already or in a larger whole."""
         repeats = repeats or self.find(dataset)
-        count = RuleCount(self.text, "unique", int(hashes.are_filled(dataset, self.columns).sum()), len(repeats.later))
+        count = RuleCount(self.text, "unique", len(self.compared(dataset)), len(repeats.later))
         return Breach(count, self._key, repeats.later, partial(self._explain, dataset, repeats))
 
     def _explain(self, dataset: Dataset, repeats: Repeats, rows: Ints) -> Findings:

@@ -190,9 +190,9 @@ class Outcome:
 
     def _repeats_hint(self) -> list[str]:
         is_whole = self.dataset.origin.positions is None and self.dataset.origin.population <= self.dataset.rows
-        if not (is_whole and self.method.finds_duplicates) or self.layout.time or self.fitted.rules.uniques:
+        if not (is_whole and self.method.finds_duplicates) or self.layout.time:
             return []
-        return duplicates.notes(self.dataset, duplicates.compared_columns(self.dataset, self.layout))
+        return duplicates.notes(self.dataset, self.layout, self.fitted.rules.uniques)
 
     @cached_property
     def events(self) -> list[Event]:

@@ -20,7 +20,6 @@ from askew.checks.uniqueness import PRINT, Repeats, Unique, matched
 from askew.partitions import sampling
 from askew.partitions.cluster import Clustered, shared, task
 from askew.partitions.parts import ROW_BITS, Part, Parts
-from askew.table import hashes
 from askew.table.dataset import Dataset
 from askew.table.origin import Origin
 from askew.table.table import Category
@@ -95,7 +94,7 @@ def _matches(
 def _prints(match: Match | None, rule: Unique, part: Part) -> Array:
     if not part.dataset.rows or not rule.applies_to(dataset := match(part.dataset) if match else part.dataset):
         return np.empty(0, _PLACED)
-    rows = np.flatnonzero(hashes.are_filled(dataset, rule.columns))
+    rows = rule.compared(dataset)
     prints = np.zeros(len(rows), _PLACED)
     prints[list(PRINT.names or ())] = rule.prints(dataset, rows)
     prints["row"], prints["line"] = part.ids(rows), 0 if dataset.origin.lines is None else dataset.origin.lines[rows]

@@ -74,6 +74,13 @@ def test_common_zeros_are_kept(patients, method):
         assert 'placeholders={"kg": [0]} (--placeholders kg=0)' in str(result)
 
 
+def test_common_zeros_in_a_derived_column(rng):
+    hours = np.where(np.arange(ROWS) % 4, rng.integers(30, 45, ROWS), 0)
+    work = pd.DataFrame({"hours": hours, "rate": rng.normal(20, 2, ROWS).round(2), "age": rng.normal(40, 5, ROWS)})
+    work.loc[5, "age"] = 140
+    assert askew.scan(work.assign(pay=work.hours * work.rate)).findings["row"].tolist() == [5]
+
+
 def test_common_zeros_that_go_missing_with_rare_ones(patients, rng):
     patients["pulse"] = np.where(np.arange(ROWS) < 20, 0, rng.normal(70, 6, ROWS).round())
     patients.loc[:149, "kg"] = 0

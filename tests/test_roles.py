@@ -102,6 +102,7 @@ def test_directions_are_judged_on_a_circle(method, start, rng):
     assert (found["row"].to_list(), found["value"].to_list()) == ([5, 6], degrees[5:7].tolist())
     assert start + 270 < found["low"][0] < start + 345
     assert start + 15 < found["high"][0] < start + 90
+    assert list(result.clean("clip")["d"][5:7]) == [found["high"][0], found["low"][1]]
     assert start <= result.clean("replace")["d"][5] < start + 360
 
 

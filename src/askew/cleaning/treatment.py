@@ -11,6 +11,7 @@ from askew.checks.placeholders import Apart
 from askew.cleaning.plan import Action, Plan, by_cause
 from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, WHOLE_ROW, Findings
 from askew.methods.outcome import Outcome
+from askew.table import angles
 from askew.table.dataset import Dataset
 from askew.table.layout import Columns, Layout, every_role
 from askew.table.limits import OPEN
@@ -138,6 +139,8 @@ class Treatment:
             holds_one = np.ceil(low) <= np.floor(high)
             low, high = np.where(holds_one, [np.ceil(low), np.floor(high)], np.rint(low))
         new = np.where(found.low < found.high, found.value.clip(low, high), np.nan)
+        if name in self._outcome.layout.circles:
+            new = np.where(np.isfinite(low + high), angles.clipped(found.value, low, high), np.nan)
         new = np.where(
             actions == "clip",
             new,

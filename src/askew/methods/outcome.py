@@ -28,7 +28,7 @@ from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model, Scores
 from askew.rules import merging
 from askew.table.angles import CIRCLE
-from askew.table.dataset import Dataset
+from askew.table.dataset import Dataset, label
 from askew.table.layout import Impossible, Layout
 from askew.table.limits import OPEN
 from askew.table.roles import Holds
@@ -246,7 +246,7 @@ def _set_aside(cells: Impossible, rows: Ints, are_dates: bool) -> Findings:
     told: dict[str, Any]
     if code is not None:
         told = {"problem": PLACEHOLDER, "cause": "processing", "remark": "It is stated to mean missing."}
-        told |= {"text": code, "subject": f'"{code}"'} if isinstance(code, str) else {"subject": wording.number(code)}
+        told |= {"text": code, "subject": f'"{code}"'} if isinstance(code, str) else {"subject": label(code)}
     else:
         told = {"problem": IMPOSSIBLE, "cause": np.where(np.isinf(cells.values[wanted]), "processing", "unknown")}
         if cells.limits == OPEN:
@@ -264,10 +264,11 @@ def _in_degrees(found: Findings, dataset: Dataset, layout: Layout) -> Findings:
         found = found.take(np.arange(len(found)))  # A copy, to write in.
         own = found.column == name
         written = dataset.numbers(name)[found.row]
-        # A slip of the pen explains only the number that was written.
-        moved = own & (written != found.value) & ((found.cause == "entry") | (found.cause == "measurement"))
-        found.cause[moved], found.remark[moved], found.suggestion[moved] = "unknown", "", np.nan
-        found.problem[moved], found.value[own] = BAD_FIT, written[own]
+        # A slip of the pen explains only the number that was written, and a mere guess at one means little here.
+        is_slip = (found.cause == "entry") | (found.cause == "measurement")
+        moved = own & is_slip & (written != found.value)
+        found.cause[moved], found.problem[moved], found.suggestion[moved] = "unknown", BAD_FIT, np.nan
+        found.remark[own & (found.cause == "unknown")], found.value[own] = "", written[own]
         is_arc = own & (found.high - found.low < CIRCLE)
         for values in (found.low, found.high):
             values[is_arc] = circle.rolled(values[is_arc])

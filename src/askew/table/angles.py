@@ -42,6 +42,13 @@ class Circle(NamedTuple):
             return np.where(np.isfinite(values), np.round((values - self.start) % CIRCLE + self.start, PLACES), values)
 
 
+def clipped(values: Floats, first: Floats, last: Floats) -> Floats:
+    """The nearest direction in each range, which runs clockwise from `first` to `last`."""
+    with np.errstate(invalid="ignore"):
+        is_inside = ((values - first) % CIRCLE <= (last - first) % CIRCLE) | (last - first >= CIRCLE)
+        return np.where(is_inside, values, np.where((first - values) % CIRCLE < (values - last) % CIRCLE, first, last))
+
+
 def wraps(values: Floats) -> bool:
     """Whether nearly all the values could be degrees, with some on each side of north."""
     inside = values[(values >= 0) & (values <= CIRCLE)]

@@ -149,3 +149,28 @@ def test_deviations_are_from_the_median_of_the_others(cells):
     for row, deviation in zip(runs.order, runs.deviations(), strict=True):
         others = values[(codes == codes[row]) & (np.arange(len(codes)) != row)]
         np.testing.assert_equal(deviation, values[row] - np.median(others) if len(others) else np.nan)
+
+
+def test_a_lone_mix_up_does_not_hide_in_its_own_tail():
+    for seed in range(5):
+        table = payments(seed, rows=500, customers=30)
+        assert set(mixed_up(table, 1)) <= flagged(askew.scan(table))
+
+
+def test_a_loose_key_repairs_nothing():
+    table = payments(noise=lambda g, n: 4.5 * g.normal(size=n))
+    steady = np.flatnonzero(table.customer == "C1100")
+    table.loc[:99, "customer"], table.loc[:99, "amount"] = "C1100", np.linspace(95, 105, 100).round(2)
+    table.loc[steady, "amount"], table.loc[0, "amount"] = 100.25, 1012.5
+    result = askew.scan(table)
+    assert result.is_outlier[0] and result.findings.suggestion.isna().all()
+
+
+def test_a_row_without_its_key_or_its_date_is_left_to_the_other_checks():
+    table = payments().assign(date=pd.date_range("2024-01-01", periods=3000, freq="h"))
+    table["amount"] *= np.linspace(1, 3, len(table))
+    baseline, new = askew.fit(table), table.tail(2).assign(customer="C1001", amount=[24.0, 900.0])
+    assert flagged(baseline.check(new)) == {1}
+    assert not flagged(baseline.check(new.assign(date=pd.NaT))) and not flagged(
+        baseline.check(new.assign(customer=None))
+    )

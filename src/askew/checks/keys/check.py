@@ -19,7 +19,6 @@ from askew.table.table import Table
 
 FEWEST_ROWS = 20  # Fewer show neither how levels differ nor what is extreme.
 LOOSE = 0.35  # Where levels are wider than this share of their column, an honest value can be ten times the usual.
-TESTS_PER_CELL = 16  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
 
 
 class Comparison(NamedTuple):
@@ -63,7 +62,7 @@ class Keys(Check):
                 table = _without_accounted(table, codes, column)
 
     def _surprise(self, comparison: Comparison) -> Floats:
-        found = comparison.profile.surprise(comparison.standing, self.cut, TESTS_PER_CELL * len(self._columns))
+        found = comparison.profile.surprise(comparison.standing, len(self._columns))
         return np.asarray(np.minimum(found, self.cut) + DAMPING * np.log1p(np.maximum(found - self.cut, 0)))
 
     def surprise(self, table: Table) -> Floats:

@@ -10,8 +10,10 @@ from askew.checks.keys.clocks import Drift, Trend
 from askew.checks.keys.levels import Runs, prior_spreads, summarise, usual_distance
 from askew.checks.keys.scales import LARGEST, Scale
 from askew.checks.keys.tails import Tails
+from askew.checks.protocol import cut_for
 from askew.findings import Range
 from askew.table.table import Table
+from askew.thresholds import RATE
 
 ALL, BUT_LOWEST, BUT_HIGHEST = range(3)  # Which of a level's fitted values stand behind its centre and spread.
 FEWEST_OTHERS = 2  # With one other row, there is no telling which of the two is odd.
@@ -27,7 +29,10 @@ SPAN, SPAN_EDGE, MOST_EDGES = (
     0.12,
     50,
 )  # Mix-ups fall within this share of each end, and fade over so many widths.
-COMMONPLACE = 0.03  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
+COMMONPLACE = 0.04  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
+TESTS_PER_CELL = 8  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
+EVEN = cut_for(RATE)  # The surprise of a value that is as likely a mix-up as not: the default cut.
+LEAST_MIX_UPS = 0.004  # The share of rows that may hold a mix-up in a table that shows none. More finds a lone one.
 DOUBT = 4.0  # The log odds against a mix-up where it would hardly show, which is
 FAINT_SPREADS, FAINT_DISTANCE = (0.55, 0.65), (0.3, 1.8)  # as levels get this wide, or the value this near, in widths.
 
@@ -142,14 +147,14 @@ class Profile:
         edges = np.maximum(low - standing.value, standing.value - high) / (SPAN_EDGE * self.width)
         return np.asarray(standing.spread / (high - low) * np.exp(-edges.clip(0, MOST_EDGES)))
 
-    def surprise(self, standing: Standing, cut: float, tests: int) -> Floats:
-        """Of each cell as one of so many `tests`, or NaN. It passes the cut too where a mix-up is the likelier."""
-        found = self.tails.surprise(standing.distance) - np.log(tests)
+    def surprise(self, standing: Standing, columns: int) -> Floats:
+        """Of each cell, or NaN. The false alarms are shared among so many `columns`."""
+        found = self.tails.surprise(standing.distance) - np.log(TESTS_PER_CELL * columns)
         far = standing.take(at := np.flatnonzero(np.abs(standing.distance) > NORMAL))
         doubt = np.interp(np.abs(far.value - far.centre) / self.width, FAINT_DISTANCE, (DOUBT, 0))
         doubt += np.interp(self.typical, FAINT_SPREADS, (0, DOUBT))
-        odds = self.tails.mix_up_odds(far.distance, self._mix_up_density(far)) - doubt
-        found[at] = np.minimum(np.maximum(found[at], cut + odds), cut * np.abs(far.distance) / NEAREST)
+        odds = self.tails.mix_up_odds(far.distance, self._mix_up_density(far), LEAST_MIX_UPS / columns) - doubt
+        found[at] = np.minimum(np.maximum(found[at], EVEN + odds), EVEN * (far.distance / NEAREST) ** 2)
         return np.where(standing.is_judged, np.maximum(found, 0), np.nan)
 
     def expected(self, standing: Standing) -> Range:

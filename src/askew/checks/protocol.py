@@ -61,6 +61,7 @@ class Check(ABC):
         """Some flagged rows with the numbers that this check answers for blanked, or the same table if there are none.
 
         Unlike `prepare`, it leaves later checks to learn from those numbers, and to predict others by them.
+        The rows are as the later check sees them, so they may lack a column that one in between has taken away.
         """
         return table
 

@@ -24,12 +24,11 @@ ROUNDING = 0.7  # The share of a column's step that every spread includes.
 LEAST_SPREAD = 0.03  # A level that never varied may still change by this share of itself, or of the column's width.
 TINY = 1 / LARGEST  # Distances that are divided by a smaller spread could overflow.
 TAIL_ROWS = 8192  # The values that tails are fitted on. More would see further, and take longer.
-SPAN, SPAN_EDGE, MOST_EDGES = (
-    0.01,
-    0.12,
-    50,
-)  # Mix-ups fall within this share of each end, and fade over so many widths.
+SPAN = 0.01  # Mix-ups fall evenly over a column's range, but for this share at each end.
+SPAN_EDGE, MOST_EDGES = 0.12, 50  # Past it they fade at this rate, in widths, and for so many such steps.
 COMMONPLACE = 0.04  # Where this share of values is that far from its level, it is a pattern, and no mix-ups are sought.
+STEADY, MOSTLY = 0.3, 0.6  # Where this near a level holds this share, as with list prices, any change counts as far.
+FEWEST_VALUES = 20  # A column with fewer distinct values is a code or a rating, which may well jump.
 TESTS_PER_CELL = 8  # Two sides, and a margin, since the other checks use most of the false alarms allowed.
 EVEN = cut_for(RATE)  # The surprise of a value that is as likely a mix-up as not: the default cut.
 LEAST_MIX_UPS = 0.004  # The share of rows that may hold a mix-up in a table that shows none. More finds a lone one.
@@ -119,9 +118,18 @@ class Profile:
         profile = replace(self, drift=drift, typical=float(np.median(some.spread)) / self.width)
         some = profile.standing(table, codes, rows) if drift else some
         room = np.array([some.centre - self.span[0], self.span[1] - some.centre]) / some.spread
-        could_show = profile.typical < FAINT_SPREADS[1] and np.mean(np.abs(some.distance) > NEAREST) < COMMONPLACE
-        could_show &= usual_distance(some.value - np.median(some.value)) > 0  # Or else most values are one value.
-        return replace(profile, tails=Tails.fit(some.distance, self._mix_up_density(some), room, bool(could_show)))
+        tails = Tails.fit(some.distance, self._mix_up_density(some), room, profile._could_show_mix_ups(some))
+        return replace(profile, tails=tails)
+
+    def _could_show_mix_ups(self, some: Standing) -> bool:
+        """Not where levels overlap, the column has few values or mostly one, or leaving a level is commonplace."""
+        sizes = np.abs(some.distance)
+        is_steady = np.mean(sizes < STEADY) > MOSTLY
+        is_varied = (
+            len(np.unique(some.value)) >= FEWEST_VALUES and usual_distance(some.value - np.median(some.value)) > 0
+        )
+        is_rare = np.mean(sizes > (1.0 if is_steady else NEAREST)) < COMMONPLACE
+        return bool(self.typical < FAINT_SPREADS[1] and is_varied and is_rare)
 
     def of_levels(self, levels: Ints) -> Self:
         """For a profile without drift."""

@@ -12,6 +12,9 @@ from askew.table.hints import words
 from askew.table.table import Category, Role, Table
 
 MOST_KEYS, MOST_PAIRINGS = 24, 3000  # The keys that are tried, and the most pairs of a key and a column.
+IDENTIFIER_ROWS = (
+    50_000  # Up to here a key may recur so seldom that it passes for an identifier, which is slow to read.
+)
 PAIRS = 2000  # Pairs of rows from which a key's likeness is judged.
 LIKENESS_DOUBT = 3.0  # The standard errors that are taken off it.
 PROBE = 4096  # Rows from which a column's scale and fences are judged.
@@ -62,7 +65,9 @@ def recurring(table: Table) -> list[Category]:
 
     A column of two numbers is left out. It is more often an outcome, such as fraud, than the name of a thing.
     """
-    names = [*table.named(Role.KEY), *table.named(Role.LABEL), *table.named(Role.IDENTIFIER)]
+    names = [*table.named(Role.KEY), *table.named(Role.LABEL)]
+    if table.rows <= IDENTIFIER_ROWS:
+        names += table.named(Role.IDENTIFIER)
     names += _stand_in(table)
     most, found = min(MOST_KEYS, max(MOST_PAIRINGS // len(table.names), 1)), list[Category]()
     for name in sorted(names, key=lambda name: name not in table.given):

@@ -9,7 +9,7 @@ from askew.arrays import Array, Codes, Flags, Floats, Ints, ensure, expect, samp
 from askew.checks.keys.clocks import Drift, Trend
 from askew.checks.keys.levels import Runs, prior_spreads, summarise, usual_distance
 from askew.checks.keys.scales import LARGEST, Scale
-from askew.checks.keys.tails import Tails
+from askew.checks.keys.tails import UNFITTED, Tails
 from askew.checks.protocol import cut_for
 from askew.findings import Range
 from askew.table.table import Table
@@ -75,7 +75,7 @@ class Profile:
     """(2, levels): the lowest and highest value of each level, once the trend is allowed for, in the user's units."""
     summaries: Floats
     """(3, 2, levels): the centre and spread from ALL values, all BUT_LOWEST and all BUT_HIGHEST."""
-    tails: Tails = Tails()
+    tails: Tails = UNFITTED
     drift: Drift | None = None
     typical: float = 1.0
     """The median spread of a row's level, in widths."""

@@ -44,13 +44,10 @@ class Tail(NamedTuple):
         )
 
 
-USUAL_TAIL = Tail(LEAST_START, TAIL_SHARE, USUAL_SCALE, USUAL_SHAPE)
-
-
 class Tails(NamedTuple):
-    below: Tail = USUAL_TAIL
-    above: Tail = USUAL_TAIL
-    mix_ups: float = 0.0
+    below: Tail
+    above: Tail
+    mix_ups: float
     """Their share, or 0 where they were not sought."""
 
     @classmethod
@@ -67,13 +64,17 @@ class Tails(NamedTuple):
         return self.above.surprise(distance) + self.below.surprise(-distance)
 
     def mix_up_odds(self, distance: Floats, density: Floats, least: float) -> Floats:
-        """The log of the odds that each value is a mix-up. Where any were sought, at least this share is allowed for."""
+        """The log odds that each value is a mix-up. Where any were sought, at `least` this share is allowed for."""
         share = max(self.mix_ups, least) if self.mix_ups else MIX_UPS[0]
         own = np.where(distance > 0, self.above.log_density(distance), self.below.log_density(-distance))
         return np.asarray(np.log(share * density) - own)
 
     def audit(self) -> None:
         ensure(all(0 < number < np.inf for number in (*self.below, *self.above)) and 0 <= self.mix_ups < 1)
+
+
+_USUAL = Tail(LEAST_START, TAIL_SHARE, USUAL_SCALE, USUAL_SHAPE)
+UNFITTED = Tails(_USUAL, _USUAL, 0.0)
 
 
 def _fit_side(distance: Floats, density: Floats, room: Floats, span: Floats) -> tuple[list[Tail], Floats]:
@@ -84,7 +85,7 @@ def _fit_side(distance: Floats, density: Floats, room: Floats, span: Floats) -> 
     # The mix-ups that land in this tail are taken out of its share.
     shares = np.maximum(share - MIX_UPS * np.clip((room - start) / span, 0, 1).mean(), share / 2)
     scale, shape = (grid.reshape(-1, 1) for grid in np.meshgrid(SCALES, SHAPES))
-    pareto = (1 + shape * excess / scale) ** (-1 / shape - 1) / scale + WILD * start / (start + excess) ** 2
+    pareto = (1 + shape * excess / scale) ** (-1 / shape - 1) / scale + WILD * start * (start + excess) ** -2.0
     if len(excess) > 1:
         # The furthest value counts for no more than the next, or a lone error would fatten its own tail.
         second, furthest = np.argsort(excess)[-2:]

@@ -14,7 +14,7 @@ from askew.checks.keys.scales import Scale
 from askew.checks.keys.search import Extremes, Margin
 from askew.table.table import MISSING, UNSEEN, Category, Role, Table
 
-FEWEST_LEVELS = 8  # The check of numbers takes a label with fewer as context, so here it must be TIGHT to judge.
+FEWEST_LEVELS = 20  # The check of numbers takes a label with fewer as context, so here it must be TIGHT to judge.
 LEAST_LIKENESS, TELLING = 0.1, 0.3  # From the first a key is tried as a column's judge. See `search.likeness`.
 PERIOD_MERIT = 0.4  # A period is a poorer key than it seems, since another key's trend would account for it too.
 WIDEST = 0.7  # A key whose levels are wider than this share of the column says too little to judge it.

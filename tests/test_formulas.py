@@ -231,6 +231,27 @@ def test_a_formula_confirms_and_expects():
     assert check.expect(new, "total", np.array([2])).expected.tolist() == [34]
 
 
+@pytest.mark.parametrize("arithmetic", ["log(a)", "a ** 3", "sqrt(a)", "a / (a + b)", "b / a ** 2", "log(a / b)"])
+@pytest.mark.parametrize("factor", [0.001, 0.07, 0.9, 13, 1000])
+def test_an_input_is_solved_for_from_any_wrong_value(arithmetic, factor):
+    table = inputs(100)[["a", "b"]].eval(f"y = {arithmetic}")
+    (derivation,) = Formulas.fit(table_of(table), 0.001, 0).derivations
+    solved = derivation.formula.on(table_of(table.assign(a=table.a * factor))).solved("a")
+    assert solved == pytest.approx(table.a.to_numpy())
+
+
+def test_a_learnt_rule_stated_back_flags_the_same_rows():
+    table = inputs()[["a", "b"]].assign(land=np.resize(["de", "o'z"], ROWS))
+    table["ratio %"] = (100 * table.b / table.a).round(1)
+    table["tax"] = (table.a * table.land.map({"de": 0.19, "o'z": 0.07})).round(2)
+    table.loc[3, "tax"] += 0.02
+    table.loc[8, "ratio %"] += 0.2
+    rules = askew.scan(table).rules.query("kind == 'formula'")
+    assert rules.broken.tolist() == [1, 1]
+    stated = askew.scan(table, askew.ZScore(100), rules=rules.rule.tolist())
+    assert np.flatnonzero(stated.is_outlier).tolist() == [3, 8]
+
+
 @settings(max_examples=25, deadline=None)
 @given(st.integers(0, 4), st.floats(1, 1e4), st.integers(0, 100))
 def test_rounding_breaks_no_sum_and_a_larger_change_does(decimals, size, seed):

@@ -166,8 +166,9 @@ class Formulas(Check):
             reading = formula.on(table.take(rows))
             values, misses = reading.values[column], reading.misses()
             nudged = values + NUDGE * np.abs(values) + np.maximum(formula.tolerance.precisions[column].step(values), 1)
-            # A copy of a placeholder is no evidence for it.
-            if len(formula.equation.inputs) > 1:
+            # What was worked out from a placeholder alone is no evidence for it.
+            equation = formula.equation
+            if len(equation.inputs) > 1 or (column == equation.result and not equation.is_copy):
                 is_held |= (misses <= 1) & (reading.changed({column: nudged}).misses() > 1)
             is_broken |= misses > 1
         return np.asarray(is_held & ~is_broken)

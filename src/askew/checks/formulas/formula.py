@@ -13,7 +13,9 @@ from askew.checks.rounding import Gap, Tolerance, Values
 from askew.table.table import Category, Table
 
 NO_CASE = -1
-SOLVING_STEPS = 12  # One step solves a sum, product or ratio. The others are for powers and logarithms.
+PLAIN_STEP = 4.0  # The factor by which a value moves towards a solution that is too far to aim at.
+SOLVED = 1e-12  # The relative change below which another step gains nothing.
+SOLVING_STEPS = 60  # One step solves a sum, product or ratio. The others are for powers and logarithms.
 
 
 class Case(NamedTuple):
@@ -130,8 +132,13 @@ class Reading(NamedTuple):
             here, near, far = (self.changed({name: value + count * step}).gaps() for count in range(3))
             moved = value + 2 * step * here * (near - far) / (here * (near - far) + far * (near - here))
             moved = np.where(here == 0, value, moved)
-            # A step out of the domain, as to the logarithm of a negative number, gives way to a step towards zero.
-            value = np.where(np.isfinite(self.changed({name: moved}).gaps()), moved, value / 4)
+            # A step out of the domain, as to the logarithm of a negative number, gives way to a plain one.
+            outwards = here * (near - here) < 0
+            is_sound = np.isfinite(self.changed({name: moved}).gaps())
+            is_moving = np.isfinite(here) & ~(np.abs(moved - value) <= SOLVED * np.abs(value))
+            value = np.where(is_sound, moved, np.where(outwards, value * PLAIN_STEP, value / PLAIN_STEP))
+            if not is_moving.any():
+                break
         return np.where(self.changed({name: value}).misses() <= 1, value, np.nan)
 
 

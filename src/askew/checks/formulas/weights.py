@@ -14,7 +14,7 @@ STRAYING = 4.0  # Rows within this many times the largest trimmed residual are t
 RIDGE = 1e-13  # Keeps a fit solvable where a column is constant in the rows kept.
 ROUND_ERRORS, OTHER_ERRORS = 6.0, 3.0  # The standard errors by which a weight may move to a round number, or another.
 LEAST_ERROR = 1e-8  # Of a weight, relative to the size of the target: arithmetic itself is no more exact.
-MOST_DIGITS = 10
+MOST_DIGITS = 10  # Of a weight that no plainer number fits.
 
 
 class Fit(NamedTuple):

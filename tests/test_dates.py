@@ -257,3 +257,20 @@ def test_limits_are_kept_by_a_baseline_and_a_review(tmp_path, command):
     askew.clean(path, decisions=tmp_path / "review.csv", output=tmp_path / "c.csv")
     lines = (tmp_path / "c.csv").read_text().splitlines()
     assert (lines[8], lines[21]) == ("02.03.2023,04.03.2023", "14.01.2024,")
+
+
+def test_the_years_of_a_census_are_no_placeholders():
+    table = pd.DataFrame({"wave": pd.to_datetime(["1970", "1980", "1990", "2000"] * 50)})
+    table.loc[5, "wave"] = T("1900-01-01")
+    assert flagged(askew.scan(table)) == [5]
+
+
+def test_a_given_date_is_context_and_never_blamed():
+    assert askew.scan(faulty(), given="ordered").findings[["row", "column"]].to_numpy().tolist() == [[7, "shipped"]]
+
+
+def test_a_batch_may_leave_a_date_with_limits_empty():
+    baseline = askew.fit(orders(), limits={"shipped": ("2020-01-01", None)})
+    for empty in (None, pd.Series([None], dtype="str")):
+        assert flagged(baseline.check(orders(1).assign(shipped=empty))) == []
+    assert flagged(baseline.check({"ordered": "2024-01-05", "shipped": None})) == []

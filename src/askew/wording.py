@@ -7,8 +7,6 @@ import shlex
 from collections.abc import Container, Iterable
 from functools import lru_cache
 
-import numpy as np
-
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SQL_WORDS = {
     "and",
@@ -87,6 +85,8 @@ def moment(seconds: float) -> str:
 
 def _since_1970(seconds: int) -> str:
     """NumPy, unlike datetime, has years before 1 and past 9999."""
+    import numpy as np  # The command's help is spared it.
+
     return str(np.datetime64(seconds, "s")).replace("T", " ")
 
 

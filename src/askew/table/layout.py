@@ -146,6 +146,8 @@ class Columns:
 
     def limited(self, name: str) -> Floats:
         """What a column's limits are compared with: its numbers, or its dates by the local clock."""
+        if self.dataset.kinds[name] == "text" and not self.category(name).labels:
+            return np.full(self.dataset.rows, np.nan)
         return (self.moments(name) or self.times(name).counted_from(0)).wall
 
 

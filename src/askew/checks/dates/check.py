@@ -54,9 +54,9 @@ class Dates(Check):
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
         periods, ticks = dict[str, Period](), dict[str, float]()
-        for name in table.named(Role.TIME):
+        for name in (name for name, role in table.roles.items() if role == Role.TIME or name in table.given):
             times = table.moments(name)
-            if times and not times.is_calendar and (count := ticks_of(times.wall)):
+            if times and not times.is_calendar and table.roles[name] == Role.TIME and (count := ticks_of(times.wall)):
                 ticks[name] = count
             dates = _as_dates(times, ticks.get(name))
             if dates and (period := Period.fit(dates, table.is_baseline, has_placeholders=name not in table.stated)):

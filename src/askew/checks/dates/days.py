@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askew.arrays import Floats, Ints
+from askew.arrays import Flags, Floats, Ints
 from askew.table.times import DAY
 
 MONTHS = 12
@@ -26,6 +26,11 @@ def _month_and_day(seconds: Floats) -> tuple[Ints, Ints]:
 
 def day_of_month(seconds: Floats) -> Ints:
     return _month_and_day(seconds)[1] + 1
+
+
+def are_new_year(seconds: Floats) -> Flags:
+    months, day = _month_and_day(seconds)
+    return np.logical_and(months % MONTHS == 0, day == 0)
 
 
 def months_touched(first: float, last: float) -> int:

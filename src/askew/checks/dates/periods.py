@@ -32,6 +32,7 @@ LEAST_VOID, SHARE_OF_PERIOD = (
 )  # A wrong year is far even from one month, and a late entry is not.
 PLACEHOLDER_STEPS = 5  # A date with the look of a placeholder need only lie a year, and this many steps, outside.
 ROUNDED = 0.1  # With this share of the days on the first of a month, 1 January looks like any other date.
+WAVES = 35 * YEAR  # Where dates stand for years, those of a census or survey can lie this far apart.
 HEAP, HEAP_RATIO, HEAP_DAYS = 5, 3, 30  # A heap's rows, its ratio to any other day's, and the days to compare it with.
 OPEN_ENDED, OPEN_ENDED_ROWS = 0.1, 5  # A late placeholder in this share, and so many rows, means "has not ended".
 YEARS_AHEAD = 30  # For which a baseline expects dates to go on.
@@ -141,6 +142,8 @@ class Period:
 def _real_range(distinct: Floats, found: Extent) -> tuple[float, float]:
     steps = np.diff(distinct) if len(distinct) > 1 else np.zeros(1)
     below, above = (max(YEAR, PLACEHOLDER_STEPS * end.mean()) for end in (steps[:TAIL_VALUES], steps[-TAIL_VALUES:]))
+    if np.mean(days.are_new_year(distinct)) > 1 / 2:
+        below, above = max(below, WAVES), max(above, WAVES)
     before, after = float(found.first - below), float(found.last + above)
     if math.isfinite(found.low) and np.mean(days.day_of_month(distinct) == 1) > ROUNDED:
         return min(before, found.low), max(after, found.high)

@@ -12,6 +12,8 @@ from askew.checks.keys.clocks import Trend, times_in
 from askew.checks.keys.profiles import FEWEST_OTHERS, Profile
 from askew.checks.keys.scales import Scale
 from askew.checks.keys.search import Extremes, Margin
+from askew.table import hints
+from askew.table.hints import Hint
 from askew.table.table import MISSING, UNSEEN, Category, Role, Table
 
 FEWEST_LEVELS = 20  # The check of numbers takes a label with fewer as context, so here it must be TIGHT to judge.
@@ -67,9 +69,11 @@ class _Candidate:
     def counts(self) -> Ints:
         return self.key.counts()
 
-    @property
+    @cached_property
     def is_coarse(self) -> bool:
-        return len(self.counts) < FEWEST_LEVELS and self.table.roles[self.key.name] == Role.LABEL
+        """Whether it sorts the rows into a few kinds, rather than naming things as `customer` does."""
+        is_label = self.table.roles[self.key.name] == Role.LABEL and self.key.name not in self.table.given
+        return is_label and len(self.counts) < FEWEST_LEVELS and hints.of_code(hints.words(self.key.name)) == Hint.NONE
 
     @cached_property
     def likeness(self) -> Floats:

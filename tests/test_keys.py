@@ -174,3 +174,8 @@ def test_a_row_without_its_key_or_its_date_is_left_to_the_other_checks():
     assert not flagged(baseline.check(new.assign(date=pd.NaT))) and not flagged(
         baseline.check(new.assign(customer=None))
     )
+
+
+def test_a_key_with_few_levels_is_known_by_its_name():
+    table = payments(rows=150, customers=10)
+    assert set(mixed_up(table, 1)) <= flagged(askew.scan(table))

@@ -48,6 +48,12 @@ def test_wild_values_in_a_nearly_constant_column(rows, constant, rng):
     assert_finds_first(3, table)
 
 
+def test_wild_values_beside_a_few_slight_ones(rng):
+    table = pd.DataFrame({"setting": 5.0, "other": rng.normal(size=1_000)})
+    table.loc[:22, "setting"] = [740, 1_310, 85] + [5.1] * 5 + [5.2] * 5 + [4.9] * 10
+    assert flagged(table) >= {0, 1, 2}
+
+
 def test_a_rare_count_is_not_wild(rng):
     table = pd.DataFrame({"defaults": 0, "other": rng.normal(size=1_000)})
     table.loc[:2, "defaults"] = 1, 1, 2

@@ -133,7 +133,8 @@ def _shape(scaled: Floats, gap: float, columns: int) -> tuple[list[float], list[
         return [0.0, 0.0, 0.0], [NO_TAIL, NO_TAIL]
     if gap < np.inf and ties.is_nearly_constant(int(np.count_nonzero(scaled)), len(scaled)):
         return [1.0, 0.0, 0.0], [ties.BESIDE_CONSTANT, ties.BESIDE_CONSTANT]
-    scaled = ties.without_copies(scaled, gap)
+    if gap < np.inf:
+        scaled = ties.without_copies(ties.without_wild(scaled), gap)
     gaps = np.sort(np.diff(scaled)[scaled[1:] > scaled[:-1]])
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
     origin, softness = _skew(scaled, step)

@@ -13,6 +13,7 @@ SOME, SOME_SHARE = 7, 0.02  # or with this many, if at most this share;
 RARE_SHARE = 0.003  # or with any number that are at most this share. More are a population of their own.
 TOLERANCE = 0.02  # A nearly constant column's unit, as a share of its value. Wild values are a dozen units away.
 BESIDE_CONSTANT = Side(centre=0.0, start=1.0, base=3.0, scale=1.0, shape=0.1)
+WILD = 50  # A value this many times further from the constant than the next is wild, whatever the others do.
 PILE, PILE_SHARE = 6, 0.02  # A ceiling holds at least this many rows, and this share of them.
 PILE_HEIGHT, NEIGHBOURS = 3, 12  # It is this many times as common as any of so many values below it.
 AMONG_PILES = 0.7  # One lower than this share of another pile, a floor aside, is only a popular value.
@@ -60,6 +61,19 @@ def without_copies(rising: Floats, gap: float) -> Floats:
     """Keep one of the like values past a gap at either end. Together they would fatten the tail, and hide in it."""
     low, high = spare_copies(-rising, gap), spare_copies(rising[::-1], gap)
     return rising[low : len(rising) - high]
+
+
+def without_wild(rising: Floats) -> Floats:
+    """Where most values are the median, 0, drop the few that dwarf the others, which are too few to outweigh them."""
+    if np.count_nonzero(rising) > len(rising) / 2:
+        return rising
+    return rising[_wild(-rising[rising < 0]) : len(rising) - _wild(rising[rising > 0][::-1])]
+
+
+def _wild(falling: Floats) -> int:
+    most = min(SOME, len(falling) // 2)
+    leaps = np.flatnonzero(falling[:most] > WILD * falling[1 : most + 1])
+    return int(leaps[-1]) + 1 if len(leaps) else 0
 
 
 def spare_copies(falling: Floats, gap: float) -> int:

@@ -93,6 +93,17 @@ def test_a_row_with_a_gap_breaks_no_rule(rule):
     assert tally(by_rules_alone(table, rule)) == {rule: (1, 0)}
 
 
+def test_a_stated_placeholder_is_a_gap():
+    result = askew.scan({"age": [30, 40, 99, 95]}, "iqr", placeholders={"age": [99]}, rules="age < 90")
+    assert tally(result) == {"age < 90": (3, 1)}
+
+
+@pytest.mark.parametrize("day", ["'2024-01-02'", "DATE '2024-01-02'", "'2024-01-01T23:00Z'"])
+def test_a_date_is_taken_in_the_zone_of_its_column(day):
+    table = pd.DataFrame({"at": pd.date_range("2024-01-01 23:00", periods=3, freq="h", tz="Europe/Paris"), "x": 1.0})
+    assert flagged(by_rules_alone(table, f"at >= {day}")) == [0]
+
+
 def test_whole_numbers_that_are_one_off_break_an_equation():
     a, b = np.random.default_rng(0).integers(0, 50, (2, 400))
     table = pd.DataFrame({"a": a, "b": b, "same": a + (np.arange(400) < 100), "sum": a + b + (np.arange(400) < 20)})
@@ -111,6 +122,8 @@ def test_whole_numbers_that_are_one_off_break_an_equation():
         ("total > 0; DROP TABLE t", "; at character 10"),
         ("0 < tip < 5", "cannot be chained"),
         ("city > 5", "city holds text, and 5 holds numbers"),
+        ("city NOT IN (1, 2)", "city holds text, and 1 is a number"),
+        ("start BETWEEN 1 AND 2", "start holds dates"),
         ("start > 5", "start holds dates"),
         ("start > '31/01/2024'", "Write a date as"),
         ("city * 2 > 5", "city holds text"),

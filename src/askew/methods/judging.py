@@ -52,7 +52,7 @@ def judge(
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
     model, scores = groups.fit_score(_over_time(method, table, as_baseline) if chosen.time else method, table, seed)
     fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named, rules=rules)
-    outcome = Outcome(fitted, dataset, table, impossible, model, scores, rules.test(dataset, repeats), quota)
+    outcome = Outcome(fitted, dataset, table, impossible, model, scores, rules.test(dataset, repeats, chosen), quota)
     return replace(outcome, fitted=replace(fitted, fixed_cut=quota.cut(outcome.score))) if quota else outcome
 
 
@@ -69,7 +69,9 @@ def judge_with(
     """`dataset` has the columns that the layout uses. Give its `scores` and `repeats` where they are known."""
     table, impossible = layout.draw(layout.Columns(dataset), fitted.layout)
     model, scores = (fitted.model, scores) if scores else fitted.model.judge(table)
-    return Outcome(fitted, dataset, table, impossible, model, scores, fitted.rules.test(dataset, repeats or {}))
+    return Outcome(
+        fitted, dataset, table, impossible, model, scores, fitted.rules.test(dataset, repeats or {}, fitted.layout)
+    )
 
 
 def judge_in_order(fitted: Fitted, dataset: Dataset) -> Outcome:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
+import numpy as np
+
 from askew.arrays import ensure
 from askew.checks.breaches import Breach
 from askew.checks.uniqueness import Repeats, Unique
@@ -12,6 +14,7 @@ from askew.findings import RuleCount
 from askew.rules import syntax
 from askew.rules.stated import Condition, Dependency, Pairs
 from askew.table.dataset import Dataset, Kind
+from askew.table.layout import Layout
 
 KnownRepeats: TypeAlias = Mapping[Unique, Repeats]
 
@@ -55,8 +58,11 @@ class Rulebook:
         kinds: dict[str, Kind] = dict.fromkeys(labels, "text")
         return kinds | {name: kind for rule in self.conditions for name, kind in rule.kinds.items()}
 
-    def test(self, dataset: Dataset, known: KnownRepeats) -> list[Breach]:
-        breaches = [rule.test(dataset) for rule in self.conditions] + [rule.test(dataset) for rule in self.dependencies]
+    def test(self, dataset: Dataset, known: KnownRepeats, layout: Layout) -> list[Breach]:
+        measured = _without_placeholders(dataset, layout) if self.conditions else dataset
+        breaches = [rule.test(measured) for rule in self.conditions] + [
+            rule.test(dataset) for rule in self.dependencies
+        ]
         return breaches + [rule.test(dataset, known.get(rule)) for rule in self.uniques if rule.applies_to(dataset)]
 
     def audit(self, kinds: Mapping[str, Kind]) -> None:
@@ -64,6 +70,15 @@ class Rulebook:
         ensure(all(rule.columns and {*rule.columns, *rule.others} <= kinds.keys() for rule in self.uniques))
         for condition in self.conditions:
             condition.audit(kinds)
+
+
+def _without_placeholders(dataset: Dataset, layout: Layout) -> Dataset:
+    """A number that is stated to mean missing breaks no condition."""
+    for name, codes in layout.placeholders.items():
+        if codes and dataset.kinds.get(name) == "number":
+            values = dataset.numbers(name)
+            dataset = dataset.with_column(name, np.where(np.isin(values, codes), np.nan, values))
+    return dataset
 
 
 def texts_of(rules: object) -> list[str] | None:

@@ -52,8 +52,9 @@ class Evaluation:
         dated = [name for name, kind in kinds.items() if kind == "time" and _has_times(dataset, name)]
         times = {name: dataset.times(name).counted_from(0) for name in dated}
         self._zones = {name: one.zone for name, one in times.items()}
-        # Moments in known zones are compared as instants, unless a function may want the local day or hour.
-        self._in_utc = all(self._zones.values()) and not any(token.kind is Is.FUNCTION for token in tokens)
+        # Moments in known zones are compared as instants, unless the rule may want the local day or hour.
+        is_local = any(one.kind is Is.FUNCTION or one.means("DATE", "TIMESTAMP", "CURRENT_DATE") for one in tokens)
+        self._in_utc = all(self._zones.values()) and not is_local
         self._frame = pl.DataFrame(
             [
                 _moments(times[name].instant if self._in_utc else times[name].wall).alias(alias)
@@ -65,6 +66,7 @@ class Evaluation:
 
     def holds(self) -> pl.Series:
         """True or false for each row, and null where the rule does not apply."""
+        self._check_lists()
         tokens = self._with_dates(self._tokens)
         result = self._select(self._compared(tokens, is_outermost=True), tokens)
         if result.dtype != pl.Boolean:
@@ -74,6 +76,18 @@ class Evaluation:
         for name in _always_read(tokens):
             result = result.set(self._frame[self._aliases[name]].is_null(), None)
         return result
+
+    def _check_lists(self) -> None:
+        """Polars would look for text or a date among numbers, and never find it."""
+        plain = [token for token in self._tokens if not token.means("NOT", "(")]
+        for before, column, word, first in zip([None, *plain], plain, plain[1:], plain[2:], strict=False):
+            is_alone = column.kind is Is.COLUMN and (before is None or before.means("AND", "OR", "WHEN"))
+            kind = self._kinds[column.value] if is_alone else "number"
+            if kind != "number" and word.means("IN", "BETWEEN") and first.kind is Is.NUMBER:
+                held = "dates" if kind == "time" else "text"
+                raise fault(
+                    self._rule, f"{column.value} holds {held}, and {first.value} is a number. Put it in quotes."
+                )
 
     def _with_dates(self, tokens: Tokens) -> list[Token]:
         """Quoted text that stands beside a column of dates is a date."""
@@ -114,6 +128,7 @@ class Evaluation:
             raise fault(self._rule, "nothing equals NULL. Write IS NULL, or IS NOT NULL.")
         if _type_of(one) != _type_of(other):
             hint = "Write a date as '2024-01-31', and a length of time as INTERVAL '3 days'."
+            hint += " A column of durations counts in seconds." if pl.Duration in (one.dtype, other.dtype) else ""
             hint = hint if one.dtype.is_temporal() or other.dtype.is_temporal() else "Compare like with like."
             told = f"{self._written(left)} holds {_type_of(one)}, and {self._written(right)} holds {_type_of(other)}"
             raise fault(self._rule, f"{told}. {hint}")

@@ -1,6 +1,6 @@
 """Judge a series by any method, and tell what was found as events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from askew.findings import IN_EVENT, PLACEHOLDER, Event, Findings
 from askew.methods.protocol import Model, Scores
 from askew.methods.series.describing import describe, describe_gaps
 from askew.methods.series.detect import Span, Trace
+from askew.methods.series.effects import Explainer, put_back, take_out
 from askew.methods.series.grid import NO_SLOT, TimeGrid
 from askew.table.layout import Layout
 from askew.table.table import Table
@@ -112,7 +113,7 @@ _ORDINARY = Event(0, 0, "", "ordinary", "point", 0, "")
 _PLACEHOLDER = Event(0, 0, "", "placeholder", "point", 0, "", "Probably missing.")
 
 
-def judge(table: Table, detector: Detector) -> tuple[SeriesModel, Scores]:
+def judge(table: Table, detector: Detector, explainers: Sequence[Explainer] = ()) -> tuple[SeriesModel, Scores]:
     times = table.times
     assert times is not None
     grid, remarks = TimeGrid.of(times), []
@@ -126,7 +127,12 @@ def judge(table: Table, detector: Detector) -> tuple[SeriesModel, Scores]:
         remarks.append(f"Not judged: {wording.counted(table.rows - timed, 'row')} with no time.")
     if timed > CROWDED * grid.size:
         remarks.append("Many rows share a time, and their mean is judged. If they are several series, give by.")
-    traces, cut = detector(list(resampled.values()), grid) if resampled else ([], np.inf)
+    adjusted = [take_out(explainers, table.names[at], slots, grid) for at, slots in resampled.items()]
+    traces, cut = detector([left for left, _ in adjusted], grid) if resampled else ([], np.inf)
+    traces = [
+        put_back(effects, trace, slots)
+        for (_, effects), trace, slots in zip(adjusted, traces, resampled.values(), strict=True)
+    ]
     columns = []
     for (at, slots), trace in zip(resampled.items(), traces, strict=True):
         name, values, blank = table.names[at], present[at], np.isnan(present[at]) | (grid.slot == NO_SLOT)

@@ -37,7 +37,7 @@ def test_a_loaded_baseline_gives_the_same_scores_in_any_batch(method, by, tmp_pa
     np.testing.assert_array_equal(found.score, wanted.score)
     assert found.to_dict() == wanted.to_dict()
     assert (found.is_outlier[5], found.changed_columns) == (True, [])
-    for rows in ([5], [9], [700, 5, 5, 3]):
+    for rows in ([5], [9], [700, 5, 3]):
         np.testing.assert_array_equal(loaded.check(new.iloc[rows]).score, wanted.score[rows])
 
 

@@ -52,7 +52,7 @@ class Fences(NamedTuple):
         # A long tail reaches 999 by itself.
         strays = LONE + int(EDGE * last)
         low = 0.0 if ordered[LONE] >= 0 else low if ordered[strays] >= low else -np.inf
-        excludes_zero = ordered[strays] > 0 and bottom > WIDE_GAP * (q3 - q1)
+        excludes_zero = ordered[0] >= 0 and ordered[strays] > 0 and bottom > LONE_ZERO_GAP * (q3 - q1)
         return cls(low, high if ordered[last - strays] <= high else np.inf, bool(excludes_zero))
 
     def exclude(self, value: float) -> bool:
@@ -109,7 +109,7 @@ def _are_survey_codes(distinct: Floats, counts: Ints, is_code: Flags) -> bool:
     if codes[0] < 0:
         # Real values that run on below zero thin out from it, and leave no gap.
         has_gap = np.diff(np.append(codes, scale[0])).max() > LEAST_STEPS
-        return bool(len(codes) > 1 and scale[0] >= 0 and has_gap and weights.sum() >= MANY)
+        return bool(len(codes) > 1 and looks_like_one(codes[0]) and scale[0] >= 0 and has_gap and weights.sum() >= MANY)
     gap, is_small = codes[0] - scale[-1], codes[-1] < SMALL_CODE
     has_every_point = (scale % 1 == 0).all() and (np.diff(scale[-END_VALUES:]) == 1).all()
     if has_every_point and weights[-1] >= max(CLOSED_ROWS, CLOSED_END * weights.mean()):
@@ -118,7 +118,7 @@ def _are_survey_codes(distinct: Floats, counts: Ints, is_code: Flags) -> bool:
         return bool(gap > LEAST_STEPS and (len(codes) > 1 or looks_like_one(codes[0])))
     if is_small or len(codes) == 1 or gap <= 0:
         return False
-    return _code_is_apart(codes[0], count, _Rest.above(-codes[0], -scale[::-1], weights[::-1]))
+    return _code_is_apart(codes[0], count, _Rest.above(-codes[0], count, -scale[::-1], weights[::-1]))
 
 
 class _Rest(NamedTuple):
@@ -131,8 +131,10 @@ class _Rest(NamedTuple):
     range: float  # From the 1st to the 99th percentile.
 
     @classmethod
-    def above(cls, value: float, distinct: Floats, counts: Ints) -> "_Rest":
-        seen, shares = np.cumsum(counts), np.array([EDGE, 0.01, 0.25, 0.75, 0.99])
+    def above(cls, value: float, count: int, distinct: Floats, counts: Ints) -> "_Rest":
+        seen = np.cumsum(counts)
+        # Values near a candidate are passed over only if it is much the commoner.
+        shares = np.array([min(EDGE, count / REPEATED / seen[-1]), 0.01, 0.25, 0.75, 0.99])
         edge, low, q1, q3, top = distinct[np.searchsorted(seen, shares * seen[-1])].tolist()
         step = float(np.median(np.diff(distinct[:END_VALUES])))
         return cls(counts, edge - value, step, max(q3 - q1, step), top - low)
@@ -148,7 +150,7 @@ def _stands_apart(distinct: Floats, counts: Ints, at: int, high: bool) -> bool:
     strays = counts.sum() - weights.sum() - count
     if len(inner) < 2 or strays > count / REPEATED:
         return False
-    rest = _Rest.above(-value if high else value, inner, weights)
+    rest = _Rest.above(-value if high else value, count, inner, weights)
     if value < 0 <= inner[0] and not high and (coded or len(inner) >= MANY):
         return _negative_is_apart(count, rest)
     if rest.gap <= LEAST_STEPS * rest.step:

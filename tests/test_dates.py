@@ -274,3 +274,13 @@ def test_a_batch_may_leave_a_date_with_limits_empty():
     for empty in (None, pd.Series([None], dtype="str")):
         assert flagged(baseline.check(orders(1).assign(shipped=empty))) == []
     assert flagged(baseline.check({"ordered": "2024-01-05", "shipped": None})) == []
+
+
+def test_a_learnt_order_of_dates_can_be_stated():
+    table = pd.DataFrame(
+        {"ordered": dates() + pd.Timedelta(hours=22), "shipped": orders().shipped - pd.Timedelta(days=1)}
+    )
+    table.loc[9, "shipped"] -= pd.Timedelta(days=6)
+    rules = askew.scan(table).rules
+    assert rules[["rule", "broken"]].to_numpy().tolist() == [["shipped >= CAST(ordered AS DATE)", 1]]
+    assert flagged(askew.scan(table[:15], rules=rules.rule.tolist())) == [9]

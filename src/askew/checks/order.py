@@ -30,6 +30,7 @@ LEAST_STRICT = 20  # Rows that keep an order strictly, for each that breaks it. 
 SHUFFLED_SHARE, SHUFFLED_RATIO = 0.03, 5  # Shuffled rows must break it this often, and this many times as often.
 EDGE_SHARE, EDGE_ROWS = 0.05, 20  # The rows nearest to breaking it, whose crowding shows a wall.
 LEAST_CROWDING = 0.28  # Their density over that of the next rows. A normal tail that 1% pass has less.
+SHORT, SHORT_CROWDING = 170, 0.8  # With fewer rows the edge takes in part of the bulk, and must be more crowded.
 LEAST_HELD_BACK, HELD_BACK_RATIO = 8, 8  # The rows that a wall must be seen to stop, in all and for each that passes.
 NOISE = 1e-9  # Values that differ by this share are equal, but for arithmetic.
 USUAL = (0.005, 0.995)  # A value outside these quantiles of its column is the likelier of two to be wrong.
@@ -44,6 +45,7 @@ class Pair(NamedTuple):
 class Order(Check):
     cut: float
     pairs: tuple[Pair, ...]
+    """With those that two others imply."""
     usual: Mapping[str, tuple[float, float]]
     """For each of their columns, the range of nearly all its values."""
 
@@ -208,5 +210,7 @@ def is_a_wall(slack: Floats) -> bool:
     passed, nearest, next_nearest = np.diff(np.searchsorted(slack, bins)).tolist()
     if passed >= max(OVERFLOW, OVERFLOW_SHARE * zero):
         return False
-    crowding = min(nearest / max(next_nearest, 1), 1)
-    return bool(crowding >= LEAST_CROWDING and nearest * crowding >= max(LEAST_HELD_BACK, HELD_BACK_RATIO * passed))
+    crowding = min(int(nearest) / max(int(next_nearest), 1), 1.0)
+    needed = max(LEAST_HELD_BACK, HELD_BACK_RATIO * int(passed))
+    least = SHORT_CROWDING if len(slack) < SHORT else LEAST_CROWDING
+    return bool(crowding >= least and nearest * crowding >= needed)

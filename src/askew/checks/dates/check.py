@@ -227,7 +227,7 @@ class Dates(Check):
 
     def _in_sql(self, name: str, interval: Interval) -> str:
         spelt = wording.sql_name(name)
-        return f"DATE({spelt})" if name in interval.shortened and name not in self.ticks else spelt
+        return f"CAST({spelt} AS DATE)" if name in interval.shortened and name not in self.ticks else spelt
 
     def notes(self) -> list[str]:
         return [

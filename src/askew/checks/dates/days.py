@@ -30,7 +30,7 @@ def day_of_month(seconds: Floats) -> Ints:
 
 def are_new_year(seconds: Floats) -> Flags:
     months, day = _month_and_day(seconds)
-    return np.logical_and(months % MONTHS == 0, day == 0)
+    return np.asarray((months % MONTHS == 0) & (day == 0))
 
 
 def months_touched(first: float, last: float) -> int:

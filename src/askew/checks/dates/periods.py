@@ -108,6 +108,8 @@ class Period:
             found = Extent(float(ordered[0]), float(ordered[-1]), -math.inf, math.inf)
         distinct, counts = np.unique(ordered[(ordered >= found.first) & (ordered <= found.last)], return_counts=True)
         before, after = _real_range(distinct, found) if has_placeholders else (-math.inf, math.inf)
+        if len(real := day[suspects & (day >= before) & (day <= after)]) and math.isfinite(found.low):
+            found = extent(np.sort(np.append(ordered, real)), LEAST_VOID, SHARE_OF_PERIOD)
         if is_baseline:
             ahead = found.last + YEARS_AHEAD * YEAR
             found, after = found._replace(high=max(found.high, ahead)), max(after, min(ahead, _LATE[0] - DAY))

@@ -11,7 +11,7 @@ from askew import wording
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, sample
 from askew.checks import sentinels
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
-from askew.checks.sentinels import COMMON_ZEROS, Fences, looks_like_one
+from askew.checks.sentinels import COMMON_ZEROS, SMALL_CODE, Fences, looks_like_one
 from askew.findings import PLACEHOLDER, Findings
 from askew.kernels import threads
 from askew.table.layout import Layout
@@ -23,7 +23,7 @@ FEWEST_LINKED, AGREEMENT = (
     3,
     0.9,
 )  # The rows that link a value with a label, and how often the two must agree.
-CREDIBLE = 30  # Nothing vouches for a code that is this many times as large as any other value, or for a negative one.
+CREDIBLE = 30  # Nothing vouches for a code that is this many times as large as any other value.
 ASKED = 500  # The cells of one code that other checks are asked about. More would only take longer.
 _TOLD = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}
 
@@ -91,6 +91,7 @@ class Placeholders(Check):
         codes, real_values = dict(self.codes), dict(self.real_values)
         for name in (name for name, some in self.codes.items() if some):
             credible = _credible(codes[name], table.column(name))
+            credible += [code for code in codes[name] if -SMALL_CODE < code < 0]  # A difference may well be -1.
             if real := tuple(code for code in credible if _is_confirmed(table, name, code, others)):
                 codes[name] = tuple(code for code in codes[name] if code not in real)
                 real_values[name] = real_values.get(name, ()) + real

@@ -9,8 +9,8 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Codes, Flags, Floats, Ints, ensure
-from askew.checks.keys.fitting import Column, Key, fit_keys
-from askew.checks.keys.profiles import Profile, Standing
+from askew.checks.keys.fitting import Column, Key, fit_keys, holds_measures
+from askew.checks.keys.profiles import NEAREST, Profile, Standing
 from askew.checks.protocol import Check, cut_for
 from askew.findings import ODD_FOR_LOOSE_KEY, ODD_IN_CONTEXT, Findings, Range
 from askew.kernels.surprise import DAMPING
@@ -59,7 +59,7 @@ class Keys(Check):
         for key, codes, column in self._pairs(table):
             yield Comparison(key, codes, column.profile, column.profile.standing(table, codes))
             if column.is_apart.all():
-                table = _without_accounted(table, codes, column)
+                table = self._without_accounted(table, codes, column)
 
     def _surprise(self, comparison: Comparison) -> Floats:
         found = comparison.profile.surprise(comparison.standing, len(self._columns))
@@ -88,8 +88,24 @@ class Keys(Check):
     def excuse(self, table: Table) -> Table:
         excused = table
         for _, codes, column in self._pairs(table):
-            excused = _without_accounted(excused, codes, column)
+            excused = self._without_accounted(excused, codes, column)
         return excused
+
+    def _without_accounted(self, table: Table, codes: Codes, column: Column) -> Table:
+        """Blank the cells that are high or low for the table but normal for their level, and those of levels apart.
+
+        A value that is far from its level, though not enough to be flagged here, is left for other evidence.
+        """
+        profile = column.profile
+        values, standing = table.column(profile.column), profile.standing(table, codes)
+        is_judged, is_normal = standing.is_judged, standing.is_normal
+        is_settled = (np.abs(standing.distance) < NEAREST) | (profile.surprise(standing, len(self._columns)) > self.cut)
+        if_apart = is_normal | (is_judged & (is_settled | holds_measures(profile)))
+        otherwise = is_normal & is_judged & ((values < column.low) | (values > column.high))
+        is_accounted = np.where(column.is_apart[np.maximum(codes, 0)], if_apart, otherwise)
+        if not is_accounted.any():
+            return table
+        return table.with_numbers({profile.column: np.where(is_accounted, np.nan, values)})
 
     def _of_column(self, table: Table, column: str, rows: Ints) -> Iterator[tuple[Profile, Standing]]:
         table = table.take(rows)
@@ -122,16 +138,3 @@ class Keys(Check):
     @property
     def holds_rows(self) -> bool:
         return True
-
-
-def _without_accounted(table: Table, codes: Codes, column: Column) -> Table:
-    """Blank the cells that are high or low for the table but normal for their level, and those that it alone judges."""
-    values, standing = table.column(column.profile.column), column.profile.standing(table, codes)
-    is_judged, is_normal = standing.is_judged, standing.is_normal
-    is_outer = (values < column.low) | (values > column.high)
-    is_accounted = np.where(
-        column.is_apart[np.maximum(codes, 0)], is_judged | is_normal, is_judged & is_normal & is_outer
-    )
-    if not is_accounted.any():
-        return table
-    return table.with_numbers({column.profile.column: np.where(is_accounted, np.nan, values)})

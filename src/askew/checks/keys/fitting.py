@@ -130,7 +130,7 @@ def fit_keys(table: Table, seed: int) -> tuple[Key, ...]:
             for one in candidates
         ]
         if merits[best, at] and rank < MOST_COLUMNS and (profile := candidates[best].judge(name, margin.scale)):
-            is_apart = np.isin(np.arange(len(profile.counts)), far[best]) | _holds_measures(profile)
+            is_apart = np.isin(np.arange(len(profile.counts)), far[best]) | holds_measures(profile)
             judged.setdefault(best, []).append(Column(profile, *margin.shoulders, is_apart))
             far = _beyond(candidates, far, best)
         if len(far_keys) < MOST_COLUMNS:
@@ -138,7 +138,7 @@ def fit_keys(table: Table, seed: int) -> tuple[Key, ...]:
     return *far_keys, *(Key(candidates[at].key.name, candidates[at].key.labels, tuple(of)) for at, of in judged.items())
 
 
-def _holds_measures(profile: Profile) -> bool:
+def holds_measures(profile: Profile) -> bool:
     """Whether the levels are as unlike as the measures of a long table."""
     low, high = profile.span
     return profile.typical < TIGHT or (profile.scale.is_log and high - low > np.log(MIXED_UNITS))

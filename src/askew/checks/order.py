@@ -188,7 +188,7 @@ def _is_an_order(lesser: Floats, greater: Floats) -> bool:
 
 def nearly_holds(lesser: Floats, greater: Floats) -> bool:
     """Whether hardly any rows have the lesser value above the greater, though many would if they were shuffled."""
-    rows, broken = len(lesser), np.count_nonzero(lesser > greater)
+    rows, broken = len(lesser), int(np.count_nonzero(lesser > greater))
     allowed = max(MOST_BROKEN * rows, min(FEW_BROKEN, FEW_BROKEN_SHARE * rows), 1)
     if broken > allowed or np.count_nonzero(lesser < greater) < LEAST_STRICT * max(broken, 1):
         return False
@@ -207,10 +207,10 @@ def is_a_wall(slack: Floats) -> bool:
         return False
     width = float(slack[past]) * (1 - NOISE)
     bins = [-float(slack[past]) * (1 + NOISE), 0, width, 2 * width]
-    passed, nearest, next_nearest = np.diff(np.searchsorted(slack, bins)).tolist()
+    passed, nearest, next_nearest = map(int, np.diff(np.searchsorted(slack, bins)).tolist())
     if passed >= max(OVERFLOW, OVERFLOW_SHARE * zero):
         return False
-    crowding = min(int(nearest) / max(int(next_nearest), 1), 1.0)
-    needed = max(LEAST_HELD_BACK, HELD_BACK_RATIO * int(passed))
+    crowding = min(nearest / max(next_nearest, 1), 1.0)
+    needed = max(LEAST_HELD_BACK, HELD_BACK_RATIO * passed)
     least = SHORT_CROWDING if len(slack) < SHORT else LEAST_CROWDING
     return bool(crowding >= least and nearest * crowding >= needed)

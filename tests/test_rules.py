@@ -106,9 +106,9 @@ def test_a_date_is_taken_in_the_zone_of_its_column(day):
 
 def test_whole_numbers_that_are_one_off_break_an_equation():
     a, b = np.random.default_rng(0).integers(0, 50, (2, 400))
-    table = pd.DataFrame({"a": a, "b": b, "same": a + (np.arange(400) < 100), "sum": a + b + (np.arange(400) < 20)})
+    table = pd.DataFrame({"a": a, "b": b, "same": a + (np.arange(400) < 100), "sum": a + b + (np.arange(400) < 12)})
     counts = tally(by_rules_alone(table, "a = same", "sum = a + b", "a % 2 = 0"))
-    assert [broken for _, broken in counts.values()] == [100, 20, np.count_nonzero(a % 2)]
+    assert [broken for _, broken in counts.values()] == [100, 12, np.count_nonzero(a % 2)]
 
 
 @pytest.mark.parametrize(
@@ -258,6 +258,10 @@ def test_a_name_may_recur_but_not_with_its_whole_row():
     assert flagged(askew.scan(pd.concat([table, table.loc[[9]]], ignore_index=True), roles={"name": "identifier"})) == [
         300
     ]
+
+
+def test_blank_text_is_no_repeat():
+    assert flagged(by_rules_alone({"band": ["a", " ", " ", "a"], "x": [1, 2, 3, 4]}, "unique(band)")) == [3]
 
 
 def test_long_whole_numbers_are_told_apart():

@@ -15,7 +15,7 @@ from askew.checks.rounding import DOUBLE, Gap, Tolerance, Values
 from askew.rules.syntax import COMPARISONS, Is, Token, columns_in, fault
 from askew.table.dataset import Dataset, Kind
 
-ROUNDED_WHOLES = 0.1  # Whole inputs that were rounded leave at least this share of near misses. Fewer are errors.
+ROUNDED_WHOLES = 0.05  # Whole inputs that were rounded leave at least this share of near misses. Fewer are errors.
 _ORDERS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt}
 _ORDERS[">="] = operator.ge
 _ENDS_A_SIDE = ("AND", "OR", "NOT", "WHEN", "THEN", "ELSE", "IS", ",")

@@ -68,7 +68,8 @@ def are_filled(dataset: Dataset, columns: Iterable[str]) -> Flags:
                 present[where] |= column == name
             filled &= present
         else:
-            filled &= dataset.category(name).codes >= 0
+            category = dataset.category(name)
+            filled &= np.array([*(bool(label.strip()) for label in category.labels), False])[category.codes]
     return filled
 
 

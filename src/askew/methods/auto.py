@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from askew import findings, thresholds
+from askew import findings, thresholds, wording
 from askew.arrays import Flags, Floats, Ints, ensure
 from askew.checks import excuses, repairs
 from askew.checks.protocol import Check, cut_for
@@ -66,7 +66,7 @@ class AutoModel(Model):
         flagged = found.take(are_open)
         proposals = [some for check, prepared in stages if len(flagged) for some in check.propose(prepared, flagged)]
         found = _without_vague(Findings.join([*standing, repairs.settle(found, proposals, stages[0][1], self._excess)]))
-        found = _one_for_each_text(found)
+        found = _with_culprits(_one_for_each_text(found))
         _fill_ranges(found, stages)
         return found.placed(rows)
 
@@ -109,6 +109,22 @@ def _without_vague(found: Findings) -> Findings:
     """A row that has a wrong cell needs no finding that it is odd as a whole."""
     is_vague = found.has(findings.ODD_ROW)
     return found.take(~is_vague | ~np.isin(found.row, found.row[~is_vague]))
+
+
+def _with_culprits(found: Findings) -> Findings:
+    """A broken rule that cannot say which of its cells is wrong passes to the one that is most surprising."""
+    rules = np.flatnonzero(np.equal(found.column, np.array(findings.WHOLE_ROW)) & (found.cause != "unknown"))
+    odd = np.flatnonzero((found.cause == "unknown") & ~np.isnan(found.low) & np.isin(found.row, found.row[rules]))
+    oddest = {found.row[at]: at for at in odd[np.argsort(found.blame[odd], kind="stable")].tolist()}
+    kept = np.ones(len(found), np.bool_)
+    for rule in rules.tolist():
+        if (at := oddest.get(found.row[rule])) is not None and found.column[at] in found.related[rule]:
+            others = [name for name in found.related[rule] if name != found.column[at]]
+            found.cause[at], found.problem[at] = found.cause[rule], found.problem[rule]
+            found.subject[at], found.blame[at], kept[rule] = found.subject[rule], found.blame[rule], False
+            found.related[at] = tuple(dict.fromkeys([*others, *found.related[at]]))
+            found.remark[at] = f"It breaks a rule with {wording.listed(others)}, so one of them is wrong."
+    return found.take(kept)
 
 
 def _one_for_each_text(found: Findings) -> Findings:

@@ -124,3 +124,19 @@ def test_a_row_odd_only_as_a_whole_names_no_cell_and_loses_none(rng, tmp_path):
     askew.clean(path, "drop", output=tmp_path / "out.csv")
     askew.restore(tmp_path / "out.csv", tmp_path / "back.csv")
     assert (tmp_path / "back.csv").read_bytes() == path.read_bytes()
+
+
+def test_two_small_cells_are_not_swapped(rng):
+    frame = pd.DataFrame({"year_share": np.ones(3_000), "member": (rng.random(3_000) < 0.3) * 1.0})
+    frame.loc[100:400, "member"] = rng.random(301).round(3)
+    frame.loc[5] = 0.268, 1
+    frame.loc[6:40, "year_share"] = rng.uniform(0.97, 1, 35).round(3)
+    assert askew.scan(frame).findings["suggestion"].isna().all()
+
+
+@pytest.mark.parametrize(("places", "cause"), [(0, "entry"), (6, "unknown")])
+def test_an_order_is_a_law_only_if_rows_reach_it(rng, places, cause):
+    whole = rng.uniform(20, 200, 2_000).round(places)
+    part = (whole * rng.beta(4, 1, 2_000)).round(places)
+    part[9] = whole[9] + 2
+    assert first(pd.DataFrame({"part": part, "whole": whole}), 9)["cause"] == cause

@@ -10,6 +10,7 @@ from askew import wording
 from askew.arrays import Floats, Ints, ensure, sample, stack
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
 from askew.findings import WHOLE_ROW, Findings, Problem, RuleCount
+from askew.table.hints import words
 from askew.table.layout import Layout
 from askew.table.table import Table
 
@@ -22,10 +23,7 @@ MOST_BROKEN = 0.012  # Of the rows. More are exceptions, not errors.
 FEW_BROKEN, FEW_BROKEN_SHARE = 5, 0.025  # In a short table so many rows may break it, up to this share.
 ENDS, LEAST_FREE = 0.01, 0.5  # Without this share at their ends, the columns' ranges must both hold this of the rows.
 CLOSE = 0.06  # The rows at the edge differ by less than this share of their sum, or the columns never come close.
-OVERFLOW, OVERFLOW_SHARE = (
-    8,
-    0.4,
-)  # So many rows just past the wall, as this share of those past it, show that it gives.
+OVERFLOW, OVERFLOW_SHARE = 8, 0.4  # So many rows just past the wall, as this share of those past it, show it gives.
 LEAST_STRICT = 20  # Rows that keep an order strictly, for each that breaks it. Two near copies have no order.
 SHUFFLED_SHARE, SHUFFLED_RATIO = 0.03, 5  # Shuffled rows must break it this often, and this many times as often.
 EDGE_SHARE, EDGE_ROWS = 0.05, 20  # The rows nearest to breaking it, whose crowding shows a wall.
@@ -33,7 +31,11 @@ LEAST_CROWDING = 0.28  # Their density over that of the next rows. A normal tail
 SHORT, SHORT_CROWDING = 170, 0.8  # With fewer rows the edge takes in part of the bulk, and must be more crowded.
 LEAST_HELD_BACK, HELD_BACK_RATIO = 8, 8  # The rows that a wall must be seen to stop, in all and for each that passes.
 NOISE = 1e-9  # Values that differ by this share are equal, but for arithmetic.
+FIRM_TIES, FIRM_BROKEN = 3, 0.005  # An order is firm if so many rows reach it exactly, and at most this share pass.
+SHOWN_DIGITS = 7  # More would print the noise of single precision.
 USUAL = (0.005, 0.995)  # A value outside these quantiles of its column is the likelier of two to be wrong.
+_LOWER_ENDS = {"low", "min", "minimum", "start", "net"}
+_UPPER_ENDS = {"high", "max", "maximum", "end", "total", "gross", "limit", "capacity"}
 
 
 class Pair(NamedTuple):
@@ -48,6 +50,8 @@ class Order(Check):
     """With those that two others imply."""
     usual: Mapping[str, tuple[float, float]]
     """For each of their columns, the range of nearly all its values."""
+    loose: tuple[Pair, ...] = ()
+    """Those that may be a tendency and no law. A row that breaks only these is odd, and no likely error."""
 
     name = "order"
 
@@ -68,7 +72,10 @@ class Order(Check):
         for name in sorted({name for pair in pairs for name in pair}):
             low, high = np.nanquantile(table.column(name)[rows], USUAL).tolist()
             usual[name] = low, high
-        return cls(cut_for(rate), tuple(sorted(pairs)), usual) if pairs else None
+        loose = tuple(
+            pair for pair in sorted(pairs) if not _is_firm(pair, *(table.column(name)[rows] for name in pair))
+        )
+        return cls(cut_for(rate), tuple(sorted(pairs)), usual, loose) if pairs else None
 
     def _slacks(self, table: Table) -> Iterator[tuple[Pair, Floats]]:
         return ((pair, _slack(*map(table.column, pair))) for pair in self.pairs)
@@ -91,9 +98,11 @@ class Order(Check):
             cells = {name: float(values[name][row]) for pair in pairs for name in pair}
             culprit = self._culprit(pairs, cells, table.given)
             pair = next((pair for pair in pairs if pair in listed), pairs[0])
-            for field, value in _told(pair, culprit, cells).items():
+            is_error = not set(pairs) <= set(self.loose)
+            weight = {"cause": "entry", "blame": BLAME} if is_error else {"cause": "unknown", "blame": 0.0}
+            for field, value in (_told(pair, culprit, cells) | weight).items():
                 told.setdefault(field, []).append(value)
-        common = {"problem": OUT_OF_ORDER, "cause": "entry", "kind": "contextual", "blame": BLAME}
+        common = {"problem": OUT_OF_ORDER, "kind": "contextual"}
         return Findings.of(rows[list(broken)], **common, **told)
 
     def _culprit(self, broken: list[Pair], cells: Mapping[str, float], given: frozenset[str]) -> str | None:
@@ -120,7 +129,9 @@ class Order(Check):
 
 
 def _told(pair: Pair, culprit: str | None, cells: Mapping[str, float]) -> dict[str, object]:
-    lesser, greater = (f"{name} = {wording.number(cells[name], 12)}" for name in pair)
+    look_equal = len({wording.number(cells[name], SHOWN_DIGITS) for name in pair}) == 1
+    digits = 15 if look_equal else SHOWN_DIGITS
+    lesser, greater = (f"{name} = {wording.number(cells[name], digits)}" for name in pair)
     told = {"column": culprit, "subject": f"{pair.lesser} is above {pair.greater}"}
     if culprit is None:
         remark = f"{lesser} is above {greater}. Either could be wrong."
@@ -184,6 +195,15 @@ def _is_an_order(lesser: Floats, greater: Floats) -> bool:
     # Small rows crowd near zero whether or not anything stops them, so the slack is taken as a share too.
     share = slack / np.maximum(np.abs(lesser) / 2 + np.abs(greater) / 2, np.finfo(np.float64).tiny)
     return bool(np.quantile(share, EDGE_SHARE) < CLOSE) and is_a_wall(np.sort(slack)) and is_a_wall(np.sort(share))
+
+
+def _is_firm(pair: Pair, lesser: Floats, greater: Floats) -> bool:
+    """A part sometimes equals its whole. Two quantities that only tend to differ hardly ever meet."""
+    if _LOWER_ENDS.intersection(words(pair.lesser)) or _UPPER_ENDS.intersection(words(pair.greater)):
+        return True
+    slack = _slack(lesser, greater)
+    ties, broken = int(np.count_nonzero((slack == 0) & (lesser != 0))), int(np.count_nonzero(slack < 0))
+    return bool(ties >= max(FIRM_TIES, 2 * broken) and broken <= max(FIRM_BROKEN * int(np.isfinite(slack).sum()), 1))
 
 
 def nearly_holds(lesser: Floats, greater: Floats) -> bool:

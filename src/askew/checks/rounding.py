@@ -147,6 +147,8 @@ class Tolerance(NamedTuple):
         precision = self.precisions[name]
         # Whole numbers are exact in any precision, however large.
         noise = precision.noise if precision.decimals == 0 else max(precision.noise, self.noise)
+        if precision.decimals is None:  # A computed fraction may have passed through single precision unseen.
+            noise = max(noise, LONG_SINGLE)
         error = noise * np.abs(values)
         return error + self.steps[name] * (1 + NUDGE) * precision.step(values) if name in self.steps else error
 

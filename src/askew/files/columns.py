@@ -15,7 +15,7 @@ from askew.reading import Options
 PROBE = 60  # Cells that suggest a column's type. Every cell then has its say.
 NUMBERS_TO_A_WORD = 3  # With fewer numbers than this for each stray word, a column is text.
 DATES_TO_A_WORD = 4  # The same for dates.
-MOST_CODES = 2  # Whole numbers beside more distinct codes than this, such as A12, are codes too.
+MOST_CODES = 2  # Whole numbers beside more codes such as A12, or more repeats of one, are codes too.
 MOST_LETTERS = 8  # So are any numbers beside more distinct lone capitals than this, as in a classification.
 KEPT_FOR_A_DOUBT = "Kept as text:"
 _NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
@@ -241,7 +241,8 @@ def _is_text(values: pl.Series, words: pl.Series, is_meant: Flags) -> bool:
         return False
     if len(words) >= values.count():
         return True
-    if values.dtype == pl.Int64 and words.filter(words.str.contains(_LETTERED_CODE)).n_unique() > MOST_CODES:
+    codes = words.filter(words.str.contains(_LETTERED_CODE))
+    if values.dtype == pl.Int64 and (codes.n_unique() > MOST_CODES or len(codes) - codes.n_unique() > MOST_CODES):
         return True
     if words.filter(words.str.contains("^[A-Z]$")).n_unique() > MOST_LETTERS:
         return True

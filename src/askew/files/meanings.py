@@ -15,7 +15,9 @@ SURE_USES = 10  # So is a word in this many cells, however long the column.
 MOST_CLASSES = 12  # A column with more distinct values than this is not a set of classes.
 USES_OF_A_CLASS = 3  # Classes recur: on average, at least so often.
 _WORD = r"^[<>]?\p{L}[\p{L} ./'-]*$"
-_PHRASE_OR_LIST = re.compile(r"[0-9.,]+( [^\W\d]{2,}){2,}|[0-9]+([,;] [0-9]+)+")  # "4 or less hours"; "2, 3".
+_PHRASE_OR_LIST = re.compile(
+    r"[0-9.,]+( [^\W\d]{2,}){2,}|[0-9]+[a-z]*([,;] [0-9]+[a-z]*)+"
+)  # "4 or less hours"; "2, 3".
 _JUNK = r"^(x+|err|error)$"
 
 

@@ -13,6 +13,7 @@ SWAPPED_CELLS = Problem("swapped cells", "swapped cells?")
 SLACK = 0.25  # A swapped value lies within this share of its true column's usual range from that range.
 PARTNERS = 2  # The cells of a row that are tried as the other half of a swap. Each costs three scorings.
 PARTNER_CUT = 0.4  # The other cell of a swap has at least this share of the surprise that would flag it.
+SMALL = 10  # Whole numbers up to this fit so many columns that two small cells show no swap.
 SURE = 100.0  # The odds on a swap, against two wild values, from which it is undone.
 
 
@@ -39,6 +40,8 @@ def _likely(views: Views, cells: CellView, values: Floats, codes: Codes, pair: I
         expected, value = Range(*cells.expected(expectation, every, own)), values[own, every]
         chance = density_if_wild(value, expected) + density_if_right(value, expected)
         odds *= density_if_right(values[other, every], expected) / chance
+    both = values[pair, every]
+    odds[(np.abs(both) <= SMALL).all(axis=0) & (both % 1 == 0).any(axis=0)] = 0
     sure, mended = np.flatnonzero(odds >= SURE), values.copy()
     mended[pair, every] = values[pair[::-1], every]
     evidence, parts = cells.assess(mended, codes), []

@@ -40,3 +40,7 @@ def require_count(name: str, value: object, *, least: int = 1, most: float = mat
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         upper = f" to {most:,}" if most < math.inf else " up"
         raise AskewError(f"{name} must be a whole number from {least}{upper}, not {value!r}.")
+
+
+class EmptyDataError(AskewError):
+    """The data has no rows. For the check of a series that is a result, and no error."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Floats, ensure, expect, sample
+from askew.baselines import feeds
 from askew.checks.mistakes import MISTAKES
 from askew.findings import MISSPELLING, WHOLE_ROW, ColumnChange
 from askew.methods.outcome import Outcome
@@ -52,6 +53,8 @@ class Profile:
     """Those of each category, and then of the groups."""
     novelty: Floats
     """For each of those, the share of rows with a label seen once: how often new ones are to be expected."""
+    paces: Floats | None = None
+    """For a series, as `feeds.paces` gives them."""
 
     @classmethod
     def of(cls, outcome: Outcome, rows: int) -> "Profile":
@@ -67,6 +70,7 @@ class Profile:
             _missing(outcome),
             tuple(category.labels for category in labelled),
             novelty,
+            feeds.paces(outcome) if outcome.layout.time else None,
         )
 
     def audit(self, layout: Layout) -> None:
@@ -76,6 +80,8 @@ class Profile:
         expect(self.quantiles, len(layout.numbers), len(SHARES), finite=False)
         expect(self.missing, len(layout.numbers) + len(layout.categories), below=2)
         expect(self.novelty, len(self.labels), below=2)
+        if self.paces is not None:
+            expect(self.paces, len(self.labels[-1]) if feeds.has_groups(layout) else 1, 2, finite=False)
 
     def news(self, outcome: Outcome) -> News:
         news: News = Counter()
@@ -96,6 +102,11 @@ class Profile:
         """Where `outcome` is of a sample, `counted` gives the news and the rows of the whole."""
         news, rows = counted or (self.news(outcome), outcome.table.rows)
         changes = [*self._moves(outcome), *self._gaps(outcome), *self._labels(outcome, news, rows)]
+        if outcome.layout.time:
+            told, groups = {change.column for change in changes}, self.labels[-1] if outcome.layout.by else ()
+            changes += [
+                one for one in feeds.lapses(outcome, self.missing, groups, self.paces) if one.column not in told
+            ]
         return changes + self._floods(outcome, {change.column for change in changes})
 
     def _moves(self, outcome: Outcome) -> Iterator[ColumnChange]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askew import wording
-from askew.errors import AskewError, suggest
+from askew.errors import AskewError, EmptyDataError, suggest
 from askew.files import folders
 from askew.files.source import Log
 
@@ -62,7 +62,7 @@ def open_file(path: str | os.PathLike[str]) -> tuple[Content, Log]:
         if content.data[: len(magic)] == magic:
             raise log.error(f"it is packed with {packing}, and askew opens only gzip and zip. Unpack it first.")
     if not len(content.data):
-        raise log.error("it is empty. Give a file that holds a table.")
+        raise EmptyDataError(str(log.error("it is empty. Give a file that holds a table.")))
     return content, log
 
 

@@ -44,6 +44,12 @@ class Grouped(Model):
             parts.append((models[at], rows, scores))
         return replace(self, models=tuple(models)), self.gather(table, parts)
 
+    def updated(self, table: Table) -> Model:
+        models = list(self.models)
+        for at, rows in self._parts(table):
+            models[at] = models[at].updated(_only(table, rows))
+        return replace(self, models=tuple(models))
+
     def audit(self, layout: Layout) -> None:
         ensure(layout.by and len(self.labels) == len(self.models))
         for model in self.models:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from askew.arrays import Array, Flags, Floats, Ints
+from askew.errors import AskewError
 from askew.findings import Event, Findings, RuleCount
 from askew.kernels.quantiles import quantiles
 from askew.table.layout import Layout
@@ -46,6 +47,10 @@ class Model(ABC):
     def judge(self, table: Table) -> tuple["Model", Scores]:
         """Score new rows, and give the model that explains them. Only for a series is that another one."""
         return self, self.score(table)
+
+    def updated(self, table: Table) -> "Model":
+        """A new model that has taken in these rows, but for their outliers."""
+        raise AskewError("Only the baseline of a series can be updated. Fit a new one on the old and the new rows.")
 
     @abstractmethod
     def audit(self, layout: Layout) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from askew.errors import AskewError
+from askew.errors import AskewError, EmptyDataError
 from askew.reading import Reading
 from askew.table.dataset import ArrayDataset, Dataset
 
@@ -37,7 +37,9 @@ def load(data: Any, **reading: Any) -> Dataset:
     dataset = _as_array(data) or _as_frame(data, reading)
     if not dataset.rows or not dataset.kinds:
         lacking = "rows" if dataset.kinds else "columns"
-        raise AskewError(f"{dataset.origin.name or 'The data'} has no {lacking}. Give a table that holds some data.")
+        raise EmptyDataError(
+            f"{dataset.origin.name or 'The data'} has no {lacking}. Give a table that holds some data."
+        )
     return dataset
 
 
@@ -52,7 +54,7 @@ def _as_array(data: Any) -> Dataset | None:
     if not 0 < array.ndim < 3:
         raise AskewError(f"The array has {array.ndim} dimensions. Give rows by columns, or one flat column.")
     if not array.size:
-        raise AskewError("The data is empty. Give a table that holds some data.")
+        raise EmptyDataError("The data is empty. Give a table that holds some data.")
     if array.dtype.kind not in "biuf":
         return None
     return ArrayDataset(

@@ -10,9 +10,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from askew import wording
+from askew.baselines import feeds
 from askew.baselines.drift import Profile
 from askew.cleaning.provenance import Provenance
-from askew.errors import AskewError, AskewWarning
+from askew.errors import AskewError, AskewWarning, EmptyDataError
 from askew.methods import registry
 from askew.methods.fitted import Fitted
 from askew.methods.found import Found
@@ -23,7 +24,8 @@ from askew.reading import Reading
 from askew.report import records
 from askew.result import Result
 from askew.table import loading
-from askew.table.layout import Limits, Names, Rules
+from askew.table.dataset import Dataset
+from askew.table.layout import Columns, Limits, Names, Rules, draw
 from askew.table.stated import Placeholders, Roles
 from askew.verbs.scan import examine, may_be_in_parts, using
 
@@ -68,8 +70,31 @@ class Baseline:
                 why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
                 if parts := opening.in_parts(data, why, 0, scheduler, reading):
                     return Result(judging.check(parts, fitted, self._profile), provenance)
-            outcome = judge_with(fitted, fitted.matched(loading.load(self._as_rows(data), **reading)))
-            return Result(Found(replace(outcome, drift=self._profile.changes)), provenance)
+            if (batch := self._batch(data, reading)) is None:
+                return Result(Found(feeds.of_empty_batch(fitted, data)))
+            return Result(Found(replace(judge_with(fitted, batch), drift=self._profile.changes)), provenance)
+
+    def update(self, data: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]) -> "Baseline":
+        """A new baseline that has taken in more rows of a series, but not their outliers. This one is unchanged.
+
+        Args:
+            data: As for `check`. Rows whose times the baseline holds already are passed over.
+        """
+        if (batch := self._batch(data, reading)) is None:
+            return Baseline(self._fitted, self._profile, [], self._origin)
+        with using(n_jobs):
+            model = self._fitted.model.updated(draw(Columns(batch), self._fitted.layout)[0])
+        profile = replace(self._profile, rows=self._profile.rows + batch.rows)
+        return Baseline(replace(self._fitted, model=model), profile, [], self._origin)
+
+    def _batch(self, data: Any, reading: Reading) -> Dataset | None:
+        """New rows under the fitted names. None for an empty batch of a series, which a dead feed sends."""
+        try:
+            return self._fitted.matched(loading.load(self._as_rows(data), **reading))
+        except EmptyDataError:
+            if self._fitted.layout.time:
+                return None
+            raise
 
     def _as_rows(self, data: Any) -> Any:
         needed = self._fitted.needed

@@ -1,6 +1,7 @@
 """Judge the rows that continue a fitted series."""
 
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,18 +16,22 @@ from askew.methods.series.describing import describe, describe_gaps
 from askew.methods.series.detect import LONGEST_SPIKE, Span, Trace
 from askew.methods.series.detectors import OverTime
 from askew.methods.series.expectation import BAND
-from askew.methods.series.forecast import Forecast
+from askew.methods.series.forecast import KEPT, Forecast
 from askew.methods.series.grid import MONTH, TimeGrid, month_numbers
 from askew.methods.series.model import CODED, NO_EVENT, Column, SeriesModel, is_long_enough
 from askew.table.layout import Layout
 from askew.table.table import Table
 from askew.table.times import FARTHEST, Times
 
-KEPT = 50_000  # The latest rows of a series that a baseline keeps. Three years of hours fit.
-RATE = 1e-4  # The share of ordinary values that the default method's fences aim to leave outside.
-NARROWEST = 4.5  # In spreads. New errors run larger than the history's own, so no fence is closer.
+TAIL_MARGIN = 10  # The fences aim at this fraction of the false alarm rate, since a watched feed is checked often.
+NARROWEST = 4.5  # In spreads, at the default rate. New errors run larger than the history's own, so no fence is closer.
 LIGHT_TAIL, WIDEST, ERRORS_PER_SPREAD = -0.1, 5.0, 100  # A short history cannot show a heavy tail: fences widen slowly.
 SHORTEST_STEP = 1e-10  # Seconds. No stamp is finer than a nanosecond.
+FEWEST_TO_SCAN = 16  # A shorter batch shows no pattern, and is spared the scan of the whole history.
+RECENT = 400  # Rows of the history that show its habit of breaks.
+SHORTEST_STUCK, STUCK_RATIO = 10, 3  # A stuck run is this long, and this many times the longest earlier run.
+REFIT_SHARE = 0.1  # Seasons and fences are learnt again when this share of the history is new. Sooner costs time.
+SETTLED_ROWS, SETTLED_UPDATES = 50, 3  # Outliers on one side for this many rows and updates on end are a new level.
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,12 @@ class Continuation(Model):
     forecasts: tuple[Forecast | None, ...]
     errors: Model | None
     """Judges the errors, in spreads."""
+    refused: Flags | None = None
+    """Like `values`: the outliers that updates brought. Nothing is learnt from them."""
+    fresh: int = 0
+    """Rows taken in since the seasons and fences were learnt."""
+    streaks: tuple[int, ...] = ()
+    """For each column, how many updates on end have held nothing but outliers."""
 
     def audit(self, layout: Layout) -> None:
         rows = len(self.times.wall)
@@ -53,6 +64,8 @@ class Continuation(Model):
             farthest = np.abs([self.times.wall, self.times.instant]).max(initial=0) + abs(self.times.origin)
             ensure(farthest < FARTHEST and (steps[steps != 0] > SHORTEST_STEP).all())
         expect(self.values, len(layout.numbers), rows, finite=False)
+        ensure(self.refused is None or self.refused.shape == self.values.shape)
+        ensure(len(self.streaks) in (0, len(self.forecasts)))
         for forecast in filter(None, self.forecasts):
             forecast.audit()
         if self.errors:
@@ -66,38 +79,26 @@ class Continuation(Model):
 
     def judge(self, table: Table) -> tuple[Model, Scores]:
         times = self._aligned(table)
-        joined, new = self._joined(table, times)
         if self.errors is None:
-            return _replayed(self.method, joined, new)
-        horizons, errors = self._horizons(times.wall), np.full((len(table.names), table.rows), np.nan)
-        bands = np.full((len(table.names), 3, table.rows), np.nan)
-        for at, forecast in enumerate(self.forecasts):
-            if forecast:
-                mean, spread = forecast.at(horizons)
-                errors[at] = (forecast.scale.forward(table.numbers[at]) - mean) / spread
-                bands[at] = forecast.scale.back(np.array([mean, mean - BAND * spread, mean + BAND * spread]))
-        residuals = Table(table.rows, table.names, errors)
-        scores = self.errors.score(residuals)
-        found = self.errors.explain(residuals, np.flatnonzero(scores.flags))
-        # What only the run of values shows, such as a stuck sensor, is told too, though it flags no row.
-        patterns = _replayed(self.method, joined, new)[0].events() if self.method.has_series_signals else []
-        grid, columns = TimeGrid.of(joined.times or times), []
+            return _replayed(self.method, *self._joined(table, times))
+        errors, bands = self._compared(table, times)
+        scores, blamed = self._blamed(table, errors)
+        # An outlier is described against the cycles before it.
+        periods = [period for forecast in self.forecasts if forecast and blamed.any() for period in forecast.periods]
+        joined, new = self._joined(table, times, RECENT + 2 * round(max(periods, default=0)))
+        patterns, grid, columns = self._patterns(table, times), TimeGrid.of(joined.times or times), []
         is_worst = np.abs(errors) == np.fmax.reduce(np.abs(errors), initial=np.nan)
         for at, (name, forecast) in enumerate(zip(table.names, self.forecasts, strict=True)):
-            blamed = np.isin(np.arange(table.rows), found.row[found.column == name])
-            score = np.where(blamed | is_worst[at], scores.values, np.nan)
+            score = np.where(blamed[at] | is_worst[at], scores.values, np.nan)
             column = Column(
                 name, score, bands[at], np.full(table.rows, NO_EVENT), [], forecast.periods if forecast else ()
             )
-            _describe_runs(column, blamed, errors[at], joined, new, grid)
+            if blamed[at].any():
+                _describe_runs(column, blamed[at], errors[at], joined, new, grid)
             told = list(column.events)
-            column.events.extend(
-                replace(event, score=min(event.score, self.cut))
-                for event in patterns
-                if event.column == name and event.shape != "gap" and not any(_overlap(event, other) for other in told)
-            )
+            column.events.extend(event for event in patterns[at] if not any(_overlap(event, other) for other in told))
             gaps = describe_gaps(name, joined.numbers[at], grid, joined.times or times)
-            column.events.extend(_since(gaps, times, 2 * self.step))
+            column.events.extend(_since(gaps, times, 2 * self.step) if gaps else ())
             columns.append(column)
         remarks = []
         if unjudged := int(np.count_nonzero(np.isnan(scores.values) & table.has_numbers())):
@@ -105,12 +106,149 @@ class Continuation(Model):
             remarks.append(f"Not judged: {rows} with no time, or with too little past before it.")
         return SeriesModel(self.cut, columns, self.step, remarks), scores
 
+    def _compared(self, table: Table, times: Times) -> tuple[Floats, Floats]:
+        """(columns, rows): each value's error, in spreads. (columns, 3, rows): its expected value and range."""
+        horizons, errors = self._horizons(times.wall), np.full((len(table.names), table.rows), np.nan)
+        bands = np.full((len(table.names), 3, table.rows), np.nan)
+        for at, forecast in enumerate(self.forecasts):
+            if forecast:
+                mean, spread = forecast.at(horizons)
+                bands[at] = forecast.scale.back(np.array([mean, mean - BAND * spread, mean + BAND * spread]))
+                errors[at] = (forecast.scale.forward(table.numbers[at]) - mean) / spread
+        return errors, bands
+
+    def _blamed(self, table: Table, errors: Floats) -> tuple[Scores, Flags]:
+        """The rows' scores, and which of the errors are to blame for their flags."""
+        assert self.errors is not None
+        residuals, blamed = Table(table.rows, table.names, errors), np.zeros(errors.shape, np.bool_)
+        scores = self.errors.score(residuals)
+        if scores.flags.any():
+            found = self.errors.explain(residuals, np.flatnonzero(scores.flags))
+            for at, name in enumerate(table.names):
+                blamed[at, found.row[found.column == name]] = True
+        return scores, blamed
+
+    def _patterns(self, table: Table, times: Times) -> list[list[Event]]:
+        """For each column, what only the run of values shows, such as a stuck sensor. It flags no row."""
+        if not self.method.has_series_signals:
+            return [[] for _ in table.names]
+        if table.rows < FEWEST_TO_SCAN:
+            return [self._stuck(table, times, at) for at in range(len(table.names))]
+        verdict = _replayed(self.method, *self._joined(table, times))[0]
+        # After a break, the seam between the history and the batch would itself look like an event.
+        first = times.instant[times.are_plausible()].min(initial=np.inf)
+        seam = first + self.step if first > self.times.instant.max(initial=0) + LONGEST_SPIKE * self.step else -np.inf
+        events = {column.name: column.events for column in verdict.columns}
+        return [
+            [
+                replace(event, score=min(event.score, self.cut))
+                for event in events.get(name, ())
+                if event.shape == "flat" or (event.shape != "gap" and event.start > seam)
+            ]
+            for name in table.names
+        ]
+
+    def _stuck(self, table: Table, times: Times, at: int) -> list[Event]:
+        """The event, if a short batch that follows the history carries on a long run of one value."""
+        values, name, past = table.numbers[at], table.names[at], self.values[at]
+        if not len(past) or (values != past[-1]).any() or not (times.wall > self.times.wall[-1]).all():
+            return []
+        run = int(np.argmax(past[::-1] != past[-1]))
+        before = past[: len(past) - run]
+        longest = np.diff(np.flatnonzero(np.append(True, np.append(before[1:] != before[:-1], True)))).max()
+        if run + table.rows < max(SHORTEST_STUCK, STUCK_RATIO * longest):
+            return []
+        when = f"{times.show(self.times.wall[-run])} to {times.show(times.wall.max())}"
+        reason = f"{when}: {name} is stuck at {wording.number(past[-1])} for {run + table.rows:,} readings."
+        return [Event(self.times.instant[-run], times.instant.max(), name, "flat", "collective", self.cut, reason)]
+
+    def updated(self, table: Table) -> "Continuation":
+        """The level follows each update. Seasons and fences, which cost more, are learnt again now and then."""
+        if any(forecast and forecast.rest is None for forecast in self.forecasts):
+            return self._refitted(table.names).updated(table)
+        times = self._aligned(table)
+        rows = self._unseen(times)
+        if not len(rows):
+            return self
+        table, times = table.take(rows), times.take(rows)
+        values, refused = stack(table.numbers).reshape(-1, table.rows), self._outliers(table, times)
+        horizons, accepted = self._horizons(times.wall), np.where(refused, np.nan, values)
+        forecasts = tuple(
+            forecast and forecast.advanced(horizons, accepted[at]) for at, forecast in enumerate(self.forecasts)
+        )
+        streaks = np.where(refused.all(axis=1), np.add(self.streaks or 0, 1), 0)
+        wall, instant = np.append(self.times.wall, times.wall), np.append(self.times.instant, times.instant)
+        is_late = len(self.times.wall) and times.wall[0] < self.times.wall[-1]
+        kept = np.argsort(wall, kind="stable")[-KEPT:] if is_late else slice(-KEPT, None)
+        model = replace(
+            self,
+            times=replace(self.times, wall=wall[kept], instant=instant[kept]),
+            values=np.hstack([self.values, values])[:, kept],
+            refused=np.hstack([self._refused, refused])[:, kept],
+            forecasts=forecasts,
+            fresh=self.fresh + table.rows,
+            streaks=tuple(streaks.tolist()),
+        )
+        for at in np.flatnonzero(streaks >= SETTLED_UPDATES).tolist():
+            model = model._settled(at)
+        is_due = model.fresh >= REFIT_SHARE * len(model.times.wall) and self.errors is not None
+        return model._refitted(table.names) if is_due else model
+
+    @property
+    def _refused(self) -> Flags:
+        return np.zeros(self.values.shape, np.bool_) if self.refused is None else self.refused
+
+    def _accepted(self, rows: slice = slice(None)) -> Floats:
+        return np.where(self._refused[:, rows], np.nan, self.values[:, rows])
+
+    def _unseen(self, times: Times) -> Ints:
+        """The rows whose times the history lacks, in order. A stray time would strand the forecast far ahead."""
+        recent = np.append(self.times.wall[-RECENT:], times.wall)
+        is_usable = replace(times, wall=recent).are_plausible()[-len(times.wall) :]
+        rows = np.flatnonzero(is_usable)
+        if len(self.times.wall) and (times.wall[rows] <= self.times.wall[-1]).any():
+            rows = rows[~np.isin(times.instant[rows], self.times.instant)]
+        return rows[np.argsort(times.wall[rows], kind="stable")]
+
+    def _outliers(self, table: Table, times: Times) -> Flags:
+        """(columns, rows): the values that a check flags, or tells of as a spike, a dip or a stuck run."""
+        if self.errors is None:
+            return np.tile(self.judge(table)[1].flags, (len(table.names), 1))
+        found = self._blamed(table, self._compared(table, times)[0])[1]
+        for at, events in enumerate(self._patterns(table, times)):
+            for event in events:
+                if event.shape in ("spike", "dip", "flat"):
+                    found[at] |= (times.instant >= event.start) & (times.instant <= event.end)
+        return found
+
+    def _settled(self, at: int) -> "Continuation":
+        """Take a column's long run of outliers for its new level, unless they are one value, as in an outage.
+
+        The column's past moves to that level, so that its seasons and noise still serve.
+        """
+        forecast, rows = self.forecasts[at], slice(-SETTLED_ROWS, None)
+        if not forecast or not self._refused[at, rows].all() or np.ptp(self.values[at, rows]) == 0:
+            return self
+        scale, horizons = forecast.scale, self._horizons(self.times.wall[rows])
+        errors = scale.forward(self.values[at, rows]) - forecast.at(horizons)[0]
+        step = float(np.median(errors))
+        if not (errors * step > 0).all():
+            return self
+        values, refused, forecasts = self.values.copy(), self._refused, list(self.forecasts)
+        values[at] = np.where(refused[at], values[at], scale.back(scale.forward(values[at]) + step))
+        forecasts[at] = forecast.lifted(step)
+        return replace(self, values=values, forecasts=tuple(forecasts), streaks=(0,) * len(forecasts))
+
+    def _refitted(self, names: tuple[str, ...]) -> "Continuation":
+        model = _fit(self.method, Table(len(self.times.wall), names, self._accepted(), times=self.times), 0)
+        return replace(model, values=self.values, refused=self.refused, streaks=self.streaks)
+
     def _aligned(self, table: Table) -> Times:
         """Rows with no times of their own follow the history."""
         times = table.times
         assert times is not None
         if times.kind == self.times.kind == "position":
-            places = np.arange(table.rows, dtype=np.float64) + len(self.times.wall)
+            places = np.arange(table.rows, dtype=np.float64) + self.times.wall.max(initial=-1) + 1
             return Times(places, places, "position")
         if times.is_calendar != self.times.is_calendar or "position" in (times.kind, self.times.kind):
             raise AskewError(
@@ -127,13 +265,14 @@ class Continuation(Model):
             return np.where(np.isnan(wall), np.nan, np.rint(ahead))
         return np.asarray(np.rint((wall - past[-1]) / self.step))
 
-    def _joined(self, table: Table, times: Times) -> tuple[Table, Ints]:
-        """The history before the new rows, and then those; and where they are in it."""
-        old = np.flatnonzero(self.times.wall < times.wall[times.are_plausible()].min(initial=np.inf))
+    def _joined(self, table: Table, times: Times, most: int = KEPT) -> tuple[Table, Ints]:
+        """The last rows of the history before the new rows, and then those; and where they are in it."""
+        end = int(np.searchsorted(self.times.wall, times.wall[times.are_plausible()].min(initial=np.inf)))
+        old = slice(max(end - most, 0), end)
         wall, instant = np.append(self.times.wall[old], times.wall), np.append(self.times.instant[old], times.instant)
-        values = np.hstack([self.values[:, old], stack(table.numbers).reshape(-1, table.rows)])
+        values = np.hstack([self._accepted(old), stack(table.numbers).reshape(-1, table.rows)])
         joined = Table(len(wall), table.names, values, times=replace(times, wall=wall, instant=instant))
-        return joined, np.arange(len(old), len(wall))
+        return joined, np.arange(end - old.start, len(wall))
 
 
 def _overlap(one: Event, other: Event) -> bool:
@@ -145,7 +284,7 @@ def _since(events: list[Event], times: Times, slack: float = 0.0) -> list[Event]
     return [event for event in events if event.end >= first - slack]
 
 
-def _replayed(method: Method, joined: Table, new: Ints) -> tuple[Model, Scores]:
+def _replayed(method: Method, joined: Table, new: Ints) -> tuple[SeriesModel, Scores]:
     """The verdict on the new rows when they are scanned together with the history."""
     verdict, scores = OverTime(method).fit_score(joined, 0)
     assert isinstance(verdict, SeriesModel)
@@ -180,6 +319,8 @@ def _describe_runs(column: Column, blamed: Flags, errors: Floats, joined: Table,
 class _TailFences(FenceMethod):
     """Fences as far out as the tail of the past errors reaches."""
 
+    rate: float
+
     @property
     def cut(self) -> float:
         return 1.0
@@ -187,8 +328,11 @@ class _TailFences(FenceMethod):
     def fence(self, runs: Statistics) -> Fence:
         assert isinstance(runs, Runs)
         columns = (np.abs(run[~np.isnan(run)]) for run in np.split(runs.values, runs.starts[1:-1]))
-        tails = ((thresholds.from_tail(sizes, RATE, LIGHT_TAIL), len(sizes)) for sizes in columns)
-        reach = np.array([min(max(cut, NARROWEST), WIDEST + count / ERRORS_PER_SPREAD) for cut, count in tails])
+        tails = ((thresholds.from_tail(sizes, self.rate / TAIL_MARGIN, LIGHT_TAIL), len(sizes)) for sizes in columns)
+        ratio = NormalDist().inv_cdf(self.rate / 2) / NormalDist().inv_cdf(thresholds.RATE / 2)
+        reach = np.array(
+            [np.clip(cut, ratio * NARROWEST, ratio * (WIDEST + count / ERRORS_PER_SPREAD)) for cut, count in tails]
+        )
         zero = np.zeros(len(reach))
         return Fence(zero, zero, zero, reach, -reach, reach, {})
 
@@ -207,17 +351,26 @@ class Forecasting(Method):
         assert past.times is not None
         # A group's rows are numbered among all the others; its own series counts from 0.
         times = Times.of_positions(past.rows) if past.times.kind == "position" else past.times
-        grid, values = TimeGrid.of(times), stack(past.numbers).reshape(len(table.names), past.rows)
-        forecasts: list[Forecast | None] = [None] * len(values)
-        errors, judge = np.full((len(values), max(grid.size, 1)), np.nan), None
-        if self.inner.reads_time:
-            cut = OverTime(self.inner).fit_score(replace(past, times=times), seed)[0].cut
-        else:
-            for at, slots in enumerate(map(grid.resample, values)):
-                if is_long_enough(slots):
-                    forecasts[at], errors[at] = Forecast.fit(slots, grid.calendar)
-            method = _TailFences() if self.inner.has_series_signals else self.inner
-            judge = method.fit(Table(errors.shape[1], table.names, errors), seed)
-            cut = judge.cut
-        model = Continuation(cut, self.inner, times, values, grid.step, tuple(forecasts), judge)
+        model = _fit(self.inner, replace(past, times=times), seed)
         return model, Scores(np.zeros(table.rows, np.bool_), np.full(table.rows, np.nan))
+
+
+def _fit(method: Method, past: Table, seed: int) -> Continuation:
+    """The rows of `past` are in the order of time."""
+    assert past.times is not None
+    grid, values = TimeGrid.of(past.times), stack(past.numbers).reshape(len(past.names), past.rows)
+    forecasts: list[Forecast | None] = [None] * len(values)
+    if method.reads_time:
+        cut = OverTime(method).fit_score(past, seed)[0].cut
+        return Continuation(cut, method, past.times, values, grid.step, tuple(forecasts), None)
+    errors = np.full((len(values), max(grid.size, 1)), np.nan)
+    for at, slots in enumerate(map(grid.resample, values)):
+        if is_long_enough(slots):
+            forecasts[at], errors[at] = Forecast.fit(slots, grid.calendar)
+    fences = _TailFences(false_alarm_rate(method)) if method.has_series_signals else method
+    judge = fences.fit(Table(errors.shape[1], past.names, errors), seed)
+    return Continuation(judge.cut, method, past.times, values, grid.step, tuple(forecasts), judge)
+
+
+def false_alarm_rate(method: Method) -> float:
+    return float(getattr(method, "false_alarm_rate", thresholds.RATE))

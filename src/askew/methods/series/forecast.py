@@ -1,7 +1,7 @@
 """What one column of a series should be at later times, from its past alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ FAR = 1e9  # In horizons. The last knot, out to which trend and error carry on.
 HISTORY_PER_HORIZON = 8  # Horizons are tried up to this fraction of the history, which leaves origins to test them.
 WANDERS = 0.2  # Errors that grow faster than this power of the horizon are taken to grow at least as a random walk's.
 LEVEL_WINDOWS = (256, 64, 16, 4, 2, 1)  # Long means suit a steady level, and short ones a wandering one.
+KEPT = 50_000  # The latest rows, and slots, of a series that a baseline keeps. Three years of hours fit.
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,24 @@ class Forecast:
     """(3, knots): rising horizons, and the level and the spread of its errors at each."""
     past: Floats
     """What each slot of the history should have been, one step ahead. NaN for the first."""
+    rest: Floats | None = None
+    """The history less its season, from which the levels are taken. With `ways`, it lets the forecast move on."""
+    ways: Ints | None = None
+    """(2, knots): the windows of the level and of the slope at each horizon."""
+    moved: float = 0.0
+    """Slots from where `cycles` were learnt to the last slot that had a value."""
+    idle: float = 0.0
+    """Slots since then. The range widens over them."""
 
     @classmethod
     def fit(cls, values: Floats, calendar: list[float]) -> tuple["Forecast", Floats]:
         """Also returns the history's own errors, in spreads."""
+        idle = int(np.argmax(~np.isnan(values[::-1])))
+        values = values[: len(values) - idle]
         seen = Expectation.of(values, calendar, dither=True)
         rest, count = seen.parts.rest, len(values)
-        past = _Forecaster(rest.clip(seen.lower - BAND * seen.noise, seen.upper + BAND * seen.noise))
+        calm = rest.clip(seen.lower - BAND * seen.noise, seen.upper + BAND * seen.noise)
+        past = _Forecaster(calm)
         actual, knots, ways = np.where(seen.gaps, np.nan, rest), [], []
         for horizon in (2**power for power in range(max(count // HISTORY_PER_HORIZON, 2).bit_length())):
             way, spread = past.best(actual, horizon)
@@ -53,24 +65,62 @@ class Forecast:
         expected = np.append(np.nan, past.ahead(np.arange(count - 1), 1, *ways[0]))
         parts, curve = seen.parts, np.hstack([[horizons, levels, spreads], last])
         forecast = cls(seen.scale, parts.periods, parts.next_cycles(), curve, expected + parts.season)
-        return forecast, (actual - expected) / spreads[0]
+        forecast = replace(forecast, rest=calm, ways=np.array([*ways, ways[-1]], np.int64).T, idle=float(idle))
+        return forecast, np.append((actual - expected) / spreads[0], np.full(idle, np.nan))
 
     def at(self, horizons: Floats) -> tuple[Floats, Floats]:
         """The expected value and its spread, in this forecast's scale. NaN for a time before the history."""
-        ahead, (knots, levels, spreads) = np.fmax(horizons, 1.0), self.knots
-        level = np.interp(ahead, knots, levels)
-        mean = level.copy()
-        for period, cycle in zip(self.periods, self.cycles, strict=True):
-            mean += np.interp((ahead - 1) % period, np.arange(len(cycle)), cycle)
+        horizons = horizons + self.idle
+        ahead = np.fmax(horizons, 1.0)
+        level, spread = self._level(ahead)
         slots = np.nan_to_num(horizons + len(self.past) - 1).clip(0, len(self.past) - 1).astype(np.int64)
+        return np.where(horizons >= 1, level + self._season(ahead), self.past[slots]), spread
+
+    def _level(self, ahead: Floats) -> tuple[Floats, Floats]:
+        knots, levels, spreads = self.knots
+        level = np.interp(ahead, knots, levels)
         spread = np.exp(np.interp(np.log(ahead), np.log(knots), np.log(spreads)))
-        spread = np.hypot(spread, BEND * (level - levels[0]))
-        return np.where(horizons >= 1, mean, self.past[slots]), spread
+        return level, np.hypot(spread, BEND * (level - levels[0]))
+
+    def _season(self, ahead: Floats) -> Floats:
+        season = np.zeros(len(ahead))
+        for period, cycle in zip(self.periods, self.cycles, strict=True):
+            season += np.interp((ahead + self.moved - 1) % period, np.arange(len(cycle)), cycle)
+        return season
+
+    def advanced(self, horizons: Floats, values: Floats) -> "Forecast":
+        """The forecast from the last of some rising horizons. Its level follows their values; all else stays."""
+        assert self.rest is not None and self.ways is not None
+        known = (horizons >= 1) & ~np.isnan(values)
+        if not known.any():
+            return replace(self, idle=self.idle + max(float(horizons[-1]), 0.0))
+        ahead = horizons[known] + self.idle
+        slots = ahead[-1] - np.arange(min(ahead[-1], KEPT))[::-1]
+        (level, spread), season = self._level(slots), self._season(slots)
+        errors = self.scale.forward(values[known]) - self._season(ahead) - self._level(ahead)[0]
+        # An empty slot takes that part of its neighbours' errors which is a move of the level, and not noise.
+        is_seen, lasting = np.isin(slots, ahead), 1 - (self.knots[2, 0] / spread[-1]) ** 2
+        error = np.interp(slots, np.append(0, ahead), np.append(0, errors)) * np.where(is_seen, 1, lasting)
+        rest = np.append(self.rest, level + error)[-KEPT:]
+        knots, (level_windows, slope_windows) = self.knots.copy(), self.ways
+        knots[1] = _Forecaster(rest).ahead(np.array([len(rest) - 1]), knots[0], level_windows, slope_windows)
+        past = np.append(self.past, level + season)[-KEPT:]
+        moved, idle = self.moved + float(ahead[-1]), float(horizons[-1] - horizons[known][-1])
+        return replace(self, knots=knots, past=past, rest=rest, moved=moved, idle=idle)
+
+    def lifted(self, step: float) -> "Forecast":
+        """The same at a level that is higher by `step`, in this forecast's scale."""
+        assert self.rest is not None
+        return replace(self, knots=self.knots + np.array([[0], [step], [0]]), rest=self.rest + step)
 
     def audit(self) -> None:
         expect(self.knots, 3, max(self.knots.shape[-1], 1))
         expect(self.knots[::2], 2, self.knots.shape[-1], positive=True)
         expect(self.past, max(len(self.past), 1), finite=False)
+        ensure(0 <= self.moved < np.inf and 0 <= self.idle < np.inf and (self.rest is None) == (self.ways is None))
+        if self.rest is not None and self.ways is not None:
+            expect(self.rest, max(len(self.rest), 1))
+            ensure(self.ways.shape == self.knots[:2].shape and (self.ways[0] > 0).all() and (self.ways >= 0).all())
         ensure(self.scale.unit > 0 and math.isfinite(self.scale.centre + self.scale.power))
         for period, cycle in zip(self.periods, self.cycles, strict=True):
             ensure(period > 1)
@@ -86,9 +136,9 @@ class _Forecaster:
     def _mean(self, last: Ints, size: Ints) -> Floats:
         return np.asarray((self._sums[last + 1] - self._sums[last + 1 - size]) / size)
 
-    def ahead(self, origins: Ints, horizon: float, level: int, slope: int) -> Floats:
+    def ahead(self, origins: Ints, horizon: Floats | float, level: Ints | int, slope: Ints | int) -> Floats:
         size = np.minimum(level, origins + 1)
-        if not slope:
+        if not np.any(slope):
             return self._mean(origins, size)
         half = np.minimum(slope, (origins + 1) // 2)
         rise = self._mean(origins, half.clip(1)) - self._mean(origins - half, half.clip(1))

@@ -26,6 +26,7 @@ SHORT_SINGLE = 7  # Single precision prints with at least so many digits.
 DIGITS_SAMPLE = 512  # The values whose digits are counted.
 NEARLY_ALL = 0.98  # The share of a column that keeps to its precision. The others may be the errors.
 FEWEST_LARGE = 12  # Fewer values could all end in a zero by chance.
+HOPELESS = 0.5  # If the widest tolerance leaves this share of the rows broken, rounding is not the cause.
 STRAYS, STRAY_SHARE = 2, 0.015  # Near misses up to this number, or this share, are errors rather than rounding.
 
 
@@ -103,7 +104,10 @@ class Tolerance(NamedTuple):
         broken = int((gaps > chosen._allowed(slopes, values)).sum())
         if broken <= STRAYS:
             return chosen
-        trials = [(wider, wider._allowed(slopes, values)) for wider in chosen._wider(slopes, values)]
+        widened = list(chosen._wider(slopes, values))
+        if (gaps > widened[-1]._allowed(slopes, values)).mean() > HOPELESS:
+            return chosen
+        trials = [(wider, wider._allowed(slopes, values)) for wider in widened]
         for wider, allowed in sorted(trials, key=lambda trial: float(np.median(trial[1]))):
             left = int((gaps > allowed).sum())
             rounds_whole = any(precisions[name].decimals == 0 for name in wider.steps if name != result)

@@ -77,23 +77,30 @@ class Profile(NamedTuple):
             return is_measure and not any(map(_MONEY.fullmatch, words(column)))
         return True
 
-    def undo(self, mistake: Mistake, values: Floats) -> Floats:
-        """The repaired values, in the column's precision. NaN where moving the point would need more decimals."""
-        repaired = np.array([float(f"{x:.15g}") for x in values * mistake.factor + mistake.shift])
-        if mistake.measures:
-            return repaired.round(FINEST if self.decimals is None else self.decimals)
-        if self.decimals is None:
-            return repaired
-        return np.where(decimal_places(repaired) <= self.decimals, repaired, np.nan)
+    def undo(self, mistakes: list[Mistake], values: Floats) -> tuple[Floats, Floats]:
+        """For each mistake, the repaired values in the column's precision, and what their digits say for them.
 
-    def digit_odds(self, values: Floats, repaired: Floats) -> Floats:
+        A repair is NaN where moving the point would need more decimals.
+        """
+        factor, shift, converts = np.array([(one.factor, one.shift, bool(one.measures)) for one in mistakes]).T[
+            :, :, None
+        ]
+        repaired = values * factor + shift
+        repaired = np.where(converts, repaired.round(FINEST if self.decimals is None else self.decimals), repaired)
+        if self.decimals is None:
+            return repaired, np.ones(repaired.shape)
+        places = decimal_places(repaired)
+        repaired[places > self.decimals] = np.nan
+        return repaired, np.where(converts, 1.0, self._digit_odds(values, repaired, places))
+
+    def _digit_odds(self, values: Floats, repaired: Floats, places: Ints) -> Floats:
         """How much commoner the repaired value's decimal places are in the column than the recorded value's.
 
         A value with one significant digit may be an honest estimate, so its roundness counts for nothing.
         """
-        if not self.digits or self.decimals is None:
+        if not self.digits:
             return np.ones(len(values))
-        before, after = (np.take(self.digits, decimal_places(some) - ROUNDEST) for some in (values, repaired))
+        before, after = (np.take(self.digits, some - ROUNDEST) for some in (decimal_places(values), places))
         cap = np.where(np.abs(values) > np.abs(repaired), DIGITS_SAY_LARGE, DIGITS_SAY_SMALL)
         is_estimate = np.array([float(f"{value:.1g}") == value for value in values.tolist()], np.bool_)
         return np.asarray(np.minimum(after / before, np.where(is_estimate, 1.0, cap)))
@@ -182,22 +189,17 @@ class Slips(Check):
         found = found.take(~is_code & ~np.isin(found.value, profile.recurring))
         mistakes = [mistake for mistake in MISTAKES if profile.allows(mistake, column)]
         values, expected = found.value, Range(found.expected, found.low, found.high)
-        repaired = np.array([profile.undo(mistake, values) for mistake in mistakes])
+        repaired, digit_odds = profile.undo(mistakes, values)
         repaired[WIDEST * np.abs(repaired) < found.high - found.low] = np.nan
-        weights = np.array(
-            [
-                mistake.prior
-                * abs(mistake.factor)
-                * density_if_right(new, expected)
-                * (1 if mistake.measures else profile.digit_odds(values, new))
-                for mistake, new in zip(mistakes, repaired, strict=True)
-            ]
-        )
+        priors = np.array([[mistake.prior * abs(mistake.factor)] for mistake in mistakes])
+        weights = priors * density_if_right(repaired, expected) * digit_odds
         best, every = weights.argmax(axis=0), np.arange(len(found))
         chance = density_if_wild(values, expected) + MISPLACED * profile.density(values)
         odds = weights[best, every] / (chance + weights.sum(axis=0) - weights[best, every])
         told = np.flatnonzero(odds >= WORTH_SAYING)
-        found = replace(found.take(told), suggestion=repaired[best, every][told])
+        found = replace(
+            found.take(told), suggestion=np.array([float(f"{x:.15g}") for x in repaired[best, every][told]])
+        )
         for at, mistake in enumerate(mistakes[which] for which in best[told]):
             fits = f"{wording.number(found.suggestion[at], 12)} would fit{mistake.hint}"
             if odds[told[at]] >= SURE:

@@ -35,6 +35,14 @@ def parse(text: pl.Series, day_first: bool) -> pl.Series:
     ):
         if text.str.contains(rf"^\d{{4}}-\d\d-\d\d{pattern}$").all():
             return _narrowed(text.str.to_datetime(form, time_unit="us", strict=False, cache=False))
+    # Dates recur, and taking one apart costs far more than looking it up.
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    if len(distinct) > len(text) / 2:
+        return _parse_any(text, day_first)
+    return _parse_any(distinct, day_first).gather(text.cast(pl.Enum(distinct)).to_physical())
+
+
+def _parse_any(text: pl.Series, day_first: bool) -> pl.Series:
     parts = text.str.extract_groups(DATE).struct.unnest()
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_first, month_named = a.str.contains(r"^\d{4}$"), a.str.contains("^[A-Za-z]")

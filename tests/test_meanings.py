@@ -250,7 +250,15 @@ def test_stamps_a_nanosecond_apart_stay_apart(saved):
 
 @pytest.mark.parametrize(
     "others",
-    [["other"] * 10, ["4 or less hours"], ["2, 3"], ["136A"] * 4, ["207a", "229b", "255b"], list("ABCDEFGHJ")],
+    [
+        ["other"] * 10,
+        ["4 or less hours"],
+        ["2, 3"],
+        ["C540006"],
+        ["136A"] * 4,
+        ["207a", "229b", "255b"],
+        list("ABCDEFGHJ"),
+    ],
     ids=lambda others: others[0],
 )
 def test_phrases_lists_and_codes_among_numbers_are_no_errors(others, tmp_path):

@@ -132,3 +132,9 @@ def test_a_guess_says_how_to_overrule_it(rng):
 def test_bad_statements_are_refused(options, message):
     with pytest.raises(askew.AskewError, match=message):
         askew.scan({"x": [1.5, 2.5, 4.0], "word": ["a", "b", "a"]}, **options)
+
+
+def test_a_short_list_of_document_numbers_is_no_quantity(rng):
+    numbers = np.r_[rng.integers(35_000, 68_000, 8), rng.integers(857_000, 900_000, 40)]
+    roles = askew.scan({"Transaction Number": numbers, "paid": rng.random(48)}).roles
+    assert roles["Transaction Number"] == "identifier"

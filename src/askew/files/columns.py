@@ -21,6 +21,7 @@ KEPT_FOR_A_DOUBT = "Kept as text:"
 _NUMERIC_DATE = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 _WITHIN_A_BOUND = "[<>\u2264\u2265~\u2248]|approx|^ca|[+]$|[0-9][+] "
 _CODE = r"^[+-]?0[0-9]+$|^[0-9]{19,}$"
+_PREFIXED_NUMBER = "^[A-Z]{1,3}[-_/]?[0-9]{5,}$"  # One credit note, C540006, shows its column to number documents.
 _LETTERED_CODE = "^[A-Za-z]+[-_/]?[0-9]+[A-Za-z]*$|^[0-9]+([A-Z]+|[a-c])$"
 
 
@@ -242,6 +243,8 @@ def _is_text(values: pl.Series, words: pl.Series, is_meant: Flags) -> bool:
     if len(words) >= values.count():
         return True
     codes = words.filter(words.str.contains(_LETTERED_CODE))
+    if values.dtype == pl.Int64 and codes.str.contains(_PREFIXED_NUMBER).any():
+        return True
     if values.dtype == pl.Int64 and (codes.n_unique() > MOST_CODES or len(codes) - codes.n_unique() > MOST_CODES):
         return True
     if words.filter(words.str.contains("^[A-Z]$")).n_unique() > MOST_LETTERS:

@@ -12,6 +12,7 @@ _THINGS |= {"store", "shop", "branch", "firm", "company", "school", "class", "si
 _THINGS |= {"customer", "client", "vendor", "supplier", "merchant", "employee", "user", "member", "card", "product"}
 _THINGS |= {"patient", "subject", "person", "participant", "student", "household", "family", "hospital", "clinic"}
 _THINGS |= {"item", "device", "sensor", "machine", "batch", "lot", "group", "cluster", "team", "department", "flight"}
+_DOCUMENTS = {"transaction", "invoice", "order", "account", "receipt", "voucher", "policy", "claim", "cheque", "ticket"}
 _GLUED = re.compile(r".+(code|id|num|nr|fips?)|id.+")
 _ENGLISH = re.compile(r".*(aid|oid|uid|bid|valid|acid|solid|lipid|humid|rapid|grid|brid|covid|mid)|id(le|ea|io).*")
 _MEASURING = {"of", "per", "to", "from", "in", "by", "total", "mean", "avg", "count", "size", "n"}
@@ -46,6 +47,11 @@ def of_code(named: list[str]) -> Hint:
         return Hint.NONE
     is_glued = _GLUED.fullmatch(last) and not _ENGLISH.fullmatch(last)
     return Hint.MAY_BE_CODE if last in _NUMBERING or last in _THINGS or is_glued else Hint.NONE
+
+
+def of_numbered_thing(named: list[str]) -> bool:
+    """As "Transaction number" and "vendor_no" do."""
+    return len(named) > 1 and named[-2] in _DOCUMENTS | _THINGS and named[-1] in _NUMBERING
 
 
 def of_counter(named: list[str]) -> bool:

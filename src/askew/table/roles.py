@@ -59,6 +59,7 @@ PROBE, TEXT_PROBE = 24, 100  # Most columns give themselves away in this many va
 RARE, RARE_ROWS = 0.02, 3  # The rarer of two values is a wild one, and no label, up to this share or so many rows.
 FLAG_STEP = 2  # The two values of a flag are whole and no further apart than this: 0 and 1, 1 and 2, -1 and 1.
 LONG_ENOUGH = 50  # Rows from which rising all the way, or counting in nearly every step, is no accident.
+LONG_NUMBER = 1_000  # An "order number" this large names an order. A smaller one might count them.
 SERIAL = 1e14  # Whole numbers of 15 digits and more count nothing that is known to the last digit.
 EXACT = 2.0**53  # Past this, a float cannot tell one whole number from the next.
 _YEAR_2000, _YEAR_2050 = 0.946e9, 2.525e9
@@ -110,6 +111,7 @@ def _of_whole_numbers(named: list[str], values: Floats) -> Holds:
     if hint == Hint.NONE and shape.are_clock_times(hints.of_time(named)):
         return Holds.CLOCK_TIMES
     is_borne_out = hint == Hint.CODE or (hint == Hint.MAY_BE_CODE and shape.may_be_codes())
+    is_borne_out |= hints.of_numbered_thing(named) and bool(np.median(values) >= LONG_NUMBER)
     if not (is_borne_out or shape.are_codes(may_be_units=not hints.of_progress(named))):
         return Holds.QUANTITIES
     return _by_recurrence(int(np.count_nonzero(np.diff(np.sort(values)))) + 1, len(values))

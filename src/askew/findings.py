@@ -77,6 +77,17 @@ class Event:
     remark: str = ""
     """What the finding of each of its rows adds."""
     group: str | None = None
+    other_columns: tuple[str, ...] = ()
+    other_groups: tuple[str, ...] = ()
+    """Those that have a part in it besides `column` and `group`, the most to blame first."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column, *self.other_columns)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return () if self.group is None else (self.group, *self.other_groups)
 
 
 class ColumnChange(NamedTuple):

@@ -10,6 +10,7 @@ from askew.arrays import Array, Floats, Ints, ensure
 from askew.findings import Event, Findings, RuleCount
 from askew.kernels import threads
 from askew.kernels.runs import group_order
+from askew.methods import incidents
 from askew.methods.protocol import Method, Model, Scores
 from askew.rules.book import summed
 from askew.table.layout import Layout
@@ -92,11 +93,13 @@ class Grouped(Model):
         return summed(count for model, rows in learners for count in model.rules(_only(table, rows)))
 
     def events(self) -> list[Event]:
-        return [
+        events = [
             replace(event, group=label, reason=f"{label}, {event.reason}")
             for label, model in zip(self.labels, self.models, strict=True)
             for event in model.events()
         ]
+        step = float(np.median([model.time_step for model in self.models])) if events else 0.0
+        return incidents.across_groups(events, step, len(self.labels))
 
     def details(self, scores: Scores) -> dict[str, Any]:
         unjudged = -UNSEEN  # The codes of missing and new groups lie below 0.
@@ -135,7 +138,8 @@ def fit_score(method: Method, table: Table, seed: int) -> tuple[Model, Scores]:
         return method.fit_score(table, seed)
     members = _members(table.groups.codes, len(table.groups.labels))
     side_by_side = max(map(len, members)) < LARGE and table.rows / len(members) > SMALL
-    fits = threads.each(lambda rows: method.fit_score(_only(table, rows), seed), members, np.inf if side_by_side else 0)
+    jobs = list(zip(method.for_groups(table, members), members, strict=True))
+    fits = threads.each(lambda job: job[0].fit_score(_only(table, job[1]), seed), jobs, np.inf if side_by_side else 0)
     models = tuple(model for model, _ in fits)
     cuts = [model.cut for model in models if 0 < model.cut < np.inf]
     grouped = Grouped(table.groups.labels, models, float(np.median(cuts)) if cuts else 1.0)

@@ -22,8 +22,6 @@ def arrange(source: layout.Columns, method: Method, selection: Selection) -> Lay
     if selection.given is not None and not method.reads_labels:
         raise AskewError(f"The {method.name} method cannot use given. Use the default method, or group with by.")
     selection = replace(selection, time=selection.time or method.reads_time)
-    if selection.time and selection.given is not None:
-        raise AskewError("A series is its own context, so given cannot be used with time. Leave one out, or use by.")
     return layout.choose(source, selection, method.reads_labels and not selection.time)
 
 
@@ -57,10 +55,12 @@ def judge(
 
 
 def _over_time(method: Method, table: Table, as_baseline: bool) -> Method:
-    from askew.methods.series import continuation, detectors, model  # Tables are spared the series' kernels.
+    from askew.methods.series import continuation, detectors, driven, model  # Tables are spared the series' kernels.
 
     model.require_length(table)
-    return continuation.Forecasting(method) if as_baseline else detectors.OverTime(method)
+    if not as_baseline:
+        return detectors.OverTime(method)
+    return driven.WithDrivers(continuation.Forecasting(method)) if table.given else continuation.Forecasting(method)
 
 
 def judge_with(

@@ -80,6 +80,11 @@ class Model(ABC):
     def events(self) -> list[Event]:
         return []
 
+    @property
+    def time_step(self) -> float:
+        """For a verdict on a series, the usual time between its rows."""
+        return 0.0
+
     def notes(self) -> list[str]:
         return []
 
@@ -106,6 +111,10 @@ class Method(ABC):
     @abstractmethod
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         """Fit, and score the fitted rows. Unlike a new row, a fitted row is not its own neighbour."""
+
+    def for_groups(self, table: Table, members: list[Ints]) -> list["Method"]:
+        """What to fit to the rows of each group. A method may first learn something from all of them."""
+        return [self] * len(members)
 
     def fit(self, table: Table, seed: int = 0) -> Model:
         return self.fit_score(table, seed)[0]

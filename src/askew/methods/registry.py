@@ -32,6 +32,7 @@ MODELS = {
     "lof": "lof.FactorModel",
     "mahalanobis": "mahalanobis.DistanceModel",
     "series": "series.continuation.Continuation",
+    "driven series": "series.driven.Driven",
 }
 """The models that a baseline file may name."""
 

@@ -41,7 +41,14 @@ def event_columns(outcome: Outcome) -> dict[str, Array]:
     columns = {"start": ends[0], "end": ends[1]}
     for name in ("column", "shape", "kind", "score", "reason", *(["group"] if outcome.layout.by else [])):
         columns[name] = np.array([getattr(event, name) for event in events], np.float64 if name == "score" else object)
+    for name in _event_lists(outcome):
+        columns[name] = np.array(["; ".join(getattr(event, name)) for event in events], object)
     return columns
+
+
+def _event_lists(outcome: Outcome) -> list[str]:
+    """The fields that list names. A table holds them as text, so that it can be saved as CSV."""
+    return ["columns", "groups"] if outcome.layout.by else ["columns"]
 
 
 def events(outcome: Outcome) -> Any:
@@ -64,7 +71,10 @@ def _event_records(outcome: Outcome) -> list[dict[str, Any]]:
             # NumPy, unlike datetime, has nanoseconds and years past 9999.
             texts = (re.sub(r"\.0+$", "", text) for text in np.datetime_as_string(columns[end]).tolist())
             columns[end] = np.array([text + zone for text in texts], object)
-    return records(columns)
+    return [
+        record | {name: list(getattr(event, name)) for name in _event_lists(outcome)}
+        for record, event in zip(records(columns), outcome.events, strict=True)
+    ]
 
 
 def frame(columns: Mapping[str, Array], as_pandas: bool = False) -> Any:

@@ -186,7 +186,9 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
         holds |= dict.fromkeys(_last_resort(dataset, guessed, with_labels), Holds.QUANTITIES)
     found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
     numbers = tuple(name for name, role in found.items() if role in MEASURED)
-    labels = tuple(name for name, role in found.items() if with_labels and _is_context(dataset, name, role))
+    labels = tuple(
+        name for name, role in found.items() if (with_labels or name in given) and _is_context(dataset, name, role)
+    )
     used = {*numbers, *labels}
     skipped = {name: held for name, held in holds.items() if name not in used}
     # The method that reads labels has checks for every role.

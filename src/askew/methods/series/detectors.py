@@ -1,18 +1,21 @@
 """How each kind of method reads a series."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from askew.arrays import Floats
+from askew.arrays import Floats, Ints
 from askew.kernels import rolling
 from askew.methods.protocol import Method, Model, Scores
-from askew.methods.series import model
-from askew.methods.series.detect import Span, Trace, detect, match_spans, merge
+from askew.methods.series import model, peers
+from askew.methods.series.detect import Span, Trace, match_spans, merge
+from askew.methods.series.effects import Known, removed
 from askew.methods.series.expectation import BAND, Expectation
 from askew.methods.series.grid import TimeGrid
+from askew.methods.series.hindsight import of_drivers
 from askew.methods.series.signals import CUT
+from askew.methods.series.together import detect_all
 from askew.table.table import Table
 
 TREND = 25  # Slots in the running median that the classic methods take for the trend.
@@ -20,7 +23,7 @@ LONGEST_RUN = 5  # Flagged slots further apart than this in one run read better 
 
 
 def by_signals(columns: list[Floats], grid: TimeGrid) -> tuple[list[Trace], float]:
-    return [detect(values, grid.calendar) for values in columns], CUT
+    return detect_all(columns, grid.calendar, CUT), CUT
 
 
 def by_residuals(method: Method, seed: int, columns: list[Floats], grid: TimeGrid) -> tuple[list[Trace], float]:
@@ -46,10 +49,26 @@ class OverTime(Method):
     """Any method, applied to rows that have times."""
 
     inner: Method
+    known: Known | None = None
+    """What drivers and peers do to one group. Unset, the drivers' effects are learnt from the table itself."""
+
+    def for_groups(self, table: Table, members: list[Ints]) -> list[Method]:
+        """Each group is told what its peers did, once its own drivers are allowed for."""
+        if not self.inner.has_series_signals or table.times is None or table.times.kind == "position":
+            return super().for_groups(table, members)
+        known = [of_drivers(table.take(rows)) if table.given else {} for rows in members]
+        grid = TimeGrid.of(table.times)
+        for name in (name for name in table.names if name not in table.given):
+            left = table.column(name).copy()
+            for rows, own in zip(members, known, strict=True):
+                left[rows] = removed(own.get(name, []), left[rows])
+            for own, effect in zip(known, peers.effects(left, members, grid), strict=True):
+                if effect:
+                    own.setdefault(name, []).append(effect)
+        return [replace(self, known=own) for own in known]
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         if self.inner.reads_time:
             return self.inner.fit_score(table, seed)
-        return model.judge(
-            table, by_signals if self.inner.has_series_signals else partial(by_residuals, self.inner, seed)
-        )
+        detector = by_signals if self.inner.has_series_signals else partial(by_residuals, self.inner, seed)
+        return model.judge(table, detector, known=of_drivers(table) if self.known is None else self.known)

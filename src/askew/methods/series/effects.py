@@ -7,7 +7,9 @@ import numpy as np
 
 from askew.arrays import Floats
 from askew.methods.series.detect import Trace
+from askew.methods.series.detect import _flats as flats
 from askew.methods.series.grid import TimeGrid
+from askew.table.table import Table
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Effect:
     """What something known does to one column."""
 
     amount: Floats
-    """For each slot, what it adds, or the positive factor by which it multiplies. Never NaN."""
+    """For each slot, what it adds, or the positive factor by which it multiplies. Where NaN, nothing is judged."""
     multiplies: bool = False
 
     def removed(self, values: Floats) -> Floats:
@@ -29,21 +31,43 @@ Explainer = Callable[[str, Floats, TimeGrid], Effect | None]
 """Takes a column's name and its slots, less the effects before this one. Gives None where it explains nothing."""
 
 
-def take_out(explainers: Iterable[Explainer], name: str, values: Floats, grid: TimeGrid) -> tuple[Floats, list[Effect]]:
-    """What is left of a column to be judged, and the effects that were taken out of it, in order."""
-    effects = []
+Known = dict[str, list[Effect]]
+"""For some columns, effects that have an amount for each row of a table."""
+
+
+def less_known(table: Table, known: Known) -> Table:
+    return table.with_numbers({name: removed(effects, table.column(name)) for name, effects in known.items()})
+
+
+def removed(effects: list[Effect], values: Floats) -> Floats:
+    for effect in effects:
+        values = effect.removed(values)
+    return values
+
+
+def restored(effects: list[Effect], band: Floats, values: Floats) -> Floats:
+    """The band of the column's own `values`. One that is never negative is not expected to be."""
+    for effect in reversed(effects):
+        band = effect.restored(band)
+    return band if (values < 0).any() else np.maximum(band, 0)
+
+
+def take_out(
+    known: list[Effect], explainers: Iterable[Explainer], name: str, values: Floats, grid: TimeGrid
+) -> tuple[Floats, list[Effect]]:
+    """What is left of a column's slots to be judged, and the effects that were taken out of them, in order."""
+    effects = [replace(effect, amount=grid.resample(effect.amount)) for effect in known]
+    left = removed(effects, values)
     for explainer in explainers:
-        if effect := explainer(name, values, grid):
-            values = effect.removed(values)
+        if effect := explainer(name, left, grid):
+            left = effect.removed(left)
             effects.append(effect)
-    return values, effects
+    # A stuck run must stay one, or it would be told as a reading that runs against its drivers.
+    for span in flats(values) if effects else ():
+        if len(run := left[span.slots][~np.isnan(left[span.slots])]):
+            left[span.slots] = np.where(np.isnan(left[span.slots]), np.nan, np.median(run))
+    return left, effects
 
 
 def put_back(effects: list[Effect], trace: Trace, values: Floats) -> Trace:
-    """The trace with the band of the column's own `values`. One that is never negative is not expected to be."""
-    if not effects:
-        return trace
-    band = trace.band
-    for effect in reversed(effects):
-        band = effect.restored(band)
-    return replace(trace, band=np.maximum(band, 0) if np.nanmin(values) >= 0 else band)
+    return replace(trace, band=restored(effects, trace.band, values)) if effects else trace

@@ -1,7 +1,7 @@
 """Judge a series by any method, and tell what was found as events."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,14 @@ from askew.arrays import Flags, Floats, Ints
 from askew.checks import sentinels
 from askew.errors import AskewError
 from askew.findings import IN_EVENT, PLACEHOLDER, Event, Findings
+from askew.methods import incidents
 from askew.methods.protocol import Model, Scores
 from askew.methods.series.describing import describe, describe_gaps
 from askew.methods.series.detect import Span, Trace
-from askew.methods.series.effects import Explainer, put_back, take_out
+from askew.methods.series.drivers import context_of
+from askew.methods.series.effects import Explainer, Known, put_back, take_out
 from askew.methods.series.grid import NO_SLOT, TimeGrid
+from askew.methods.series.together import LASTING, RelatedTrace
 from askew.table.layout import Layout
 from askew.table.table import Table
 
@@ -23,6 +26,7 @@ FEWEST = 8  # Distinct times with a value. Fewer leave no neighbours to compare 
 SURELY_LONG = 100_000  # Rows beyond which the times are not worth counting.
 CROWDED = 1.5  # Rows for each slot beyond which the table may hold several series.
 FEWEST_CODES, PLACEHOLDER_MARGIN = 5, 0.01  # A code must recur. It scores just over the cut, below real events.
+MOST_PREDICTORS = 4  # Named in a sentence.
 NO_EVENT, CODED = -1, -2  # As positions, they pick the last two entries of a list that extends the events.
 
 Detector = Callable[[list[Floats], TimeGrid], tuple[list[Trace], float]]
@@ -93,7 +97,11 @@ class SeriesModel(Model):
         )
 
     def events(self) -> list[Event]:
-        return [event for column in self.columns for event in column.events]
+        return incidents.across_columns([event for column in self.columns for event in column.events], self.step)
+
+    @property
+    def time_step(self) -> float:
+        return self.step
 
     def details(self, scores: Scores) -> dict[str, Any]:
         return {
@@ -113,29 +121,32 @@ _ORDINARY = Event(0, 0, "", "ordinary", "point", 0, "")
 _PLACEHOLDER = Event(0, 0, "", "placeholder", "point", 0, "", "Probably missing.")
 
 
-def judge(table: Table, detector: Detector, explainers: Sequence[Explainer] = ()) -> tuple[SeriesModel, Scores]:
-    times = table.times
+def judge(
+    table: Table, detector: Detector, explainers: Sequence[Explainer] = (), known: Known | None = None
+) -> tuple[SeriesModel, Scores]:
+    """The `known` effects, and then those that the `explainers` find, are taken out before the detector sees it."""
+    times, known = table.times, known or {}
     assert times is not None
     grid, remarks = TimeGrid.of(times), []
-    coded = [_placeholders(table, name) for name in table.names]
-    present = [np.where(codes, np.nan, values) for values, codes in zip(table.numbers, coded, strict=True)]
-    resampled = {at: slots for at, slots in enumerate(map(grid.resample, present)) if is_long_enough(slots)}
-    if short := [name for at, name in enumerate(table.names) if at not in resampled]:
+    coded = {name: _placeholders(table, name) for name in table.names if name not in table.given}
+    present = {name: np.where(codes, np.nan, table.column(name)) for name, codes in coded.items()}
+    resampled = {name: slots for name, values in present.items() if is_long_enough(slots := grid.resample(values))}
+    if short := [name for name in present if name not in resampled]:
         remarks.append(f"Too short to judge as a series, with fewer than {FEWEST} times: {wording.listed(short)}.")
     timed = int(np.count_nonzero(grid.slot != NO_SLOT))
     if timed < table.rows:
         remarks.append(f"Not judged: {wording.counted(table.rows - timed, 'row')} with no time.")
     if timed > CROWDED * grid.size:
         remarks.append("Many rows share a time, and their mean is judged. If they are several series, give by.")
-    adjusted = [take_out(explainers, table.names[at], slots, grid) for at, slots in resampled.items()]
+    adjusted = [take_out(known.get(name, []), explainers, name, slots, grid) for name, slots in resampled.items()]
     traces, cut = detector([left for left, _ in adjusted], grid) if resampled else ([], np.inf)
-    traces = [
-        put_back(effects, trace, slots)
-        for (_, effects), trace, slots in zip(adjusted, traces, resampled.values(), strict=True)
-    ]
     columns = []
-    for (at, slots), trace in zip(resampled.items(), traces, strict=True):
-        name, values, blank = table.names[at], present[at], np.isnan(present[at]) | (grid.slot == NO_SLOT)
+    for (name, slots), (left, effects), found in zip(resampled.items(), adjusted, traces, strict=True):
+        trace, values = put_back(effects, found, slots), present[name]
+        blank = np.isnan(values) | (grid.slot == NO_SLOT)
+        if undriven := int(np.count_nonzero(~blank & np.isnan(left[grid.slot]))):
+            remarks.append(f"Not judged: {name} in {wording.counted(undriven, 'row')} where a given column is missing.")
+            blank |= np.isnan(left[grid.slot])
         score, band = np.where(blank, np.nan, thresholds.capped(trace.score[grid.slot])), trace.band[:, grid.slot]
         in_span = np.full(grid.size, NO_EVENT)
         for number, span in enumerate(trace.spans):
@@ -143,13 +154,34 @@ def judge(table: Table, detector: Detector, explainers: Sequence[Explainer] = ()
         event = np.where(blank, NO_EVENT, in_span[grid.slot])
         in_range = _in_range_at_spike(trace.spans, event, values, band) & (values != slots[grid.slot])
         event[in_range], score[in_range] = NO_EVENT, cut
-        event[coded[at]], score[coded[at]] = CODED, cut + abs(cut) * PLACEHOLDER_MARGIN
-        events = [describe(name, span, slots, trace, grid, times) for span in trace.spans]
+        event[coded[name]], score[coded[name]] = CODED, cut + abs(cut) * PLACEHOLDER_MARGIN
+        events = [
+            _with_grounds(describe(name, span, slots, trace, grid, times), span, trace, list(resampled), table, grid)
+            for span in trace.spans
+        ]
         columns.append(
             Column(name, score, band, event, events + describe_gaps(name, values, grid, times), trace.periods)
         )
     verdict = SeriesModel(cut, columns, grid.step, remarks)
     return verdict, verdict.score(table)
+
+
+def _with_grounds(event: Event, span: Span, trace: Trace, names: list[str], table: Table, grid: TimeGrid) -> Event:
+    """Saying which other columns the expected values rest on."""
+    if not (isinstance(trace, RelatedTrace) and trace.broken[span.slots].all()):
+        if not table.given or span.signal == "flat":
+            return event
+        rows = grid.row_at[span.slots]
+        worst = np.nan_to_num(np.abs(table.column(event.column)[rows] - trace.band[0, span.slots])).argmax()
+        return replace(event, reason=event.reason + context_of(table, rows[worst]))
+    assert table.times is not None
+    others = wording.listed((names[at] for at in trace.predictors), most=MOST_PREDICTORS)
+    if span.signal in LASTING:
+        when = table.times.show(table.times.wall[grid.row_at[span.first]])
+        return replace(event, reason=f"{when}: {event.column} falls out of step with {others}, and stays so.")
+    reason = event.reason.replace(" at this point in its cycle", "")
+    kind = "contextual" if event.kind == "point" else event.kind
+    return replace(event, kind=kind, reason=f"{reason} It is out of step with {others}.")
 
 
 def is_long_enough(slots: Floats) -> bool:

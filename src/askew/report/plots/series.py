@@ -23,12 +23,12 @@ def draw(outcome: Outcome, name: str, ax: Any) -> Any:
     times, groups = outcome.table.times, outcome.table.groups
     if times is None:
         raise AskewError("A series plot needs a scan with time. Give time, or choose another kind.")
-    events = [event for event in outcome.events if event.column == name]
+    events = [event for event in outcome.events if name in event.columns]
     rows, details, label = np.arange(outcome.table.rows), outcome.model.details(outcome.scores), ""
     if groups:
         label = (events[0].group if events else None) or groups.labels[0]
         rows, details = np.flatnonzero(groups.codes == groups.labels.index(label)), details.get(label, {})
-        events = [event for event in events if event.group == label]
+        events = [event for event in events if label in event.groups]
     # A stray time would squash all the others into a line.
     timed = np.flatnonzero(times.take(rows).are_plausible())
     if not len(timed):

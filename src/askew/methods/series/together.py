@@ -1,0 +1,170 @@
+"""Find the events of several columns that share their times."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from askew.arrays import Flags, Floats
+from askew.kernels import threads
+from askew.methods.series.detect import HAIR, LONGEST_SPIKE, WILD, WILD_SHARE, Span, Trace, detect, match_spans, merge
+from askew.methods.series.expectation import Expectation
+from askew.methods.series.relations import Relation, Relations
+from askew.methods.series.seasons import interpolate
+from askew.methods.series.unrest import Unrest
+
+WIDE = 5  # Columns from which a table has a state of its own, by which its rows are ranked.
+THOROUGH_CELLS = 100_000  # A wide table with more cells is spared the costly search for odd shapes.
+WORK_PER_SLOT = 20  # About how often a slot is touched, which decides whether threads pay.
+RELATION_MARGIN = 1.0  # Added to the cut for a relation, which is a second chance of a false alarm for its column.
+OWN_EVIDENCE = 2.0  # Of columns that disagree, one that is also odd by itself is this much likelier to be at fault.
+TOLD = 0.5  # A broken relation is no news where the column's own events cover this share of it.
+FEW_ALARMS = 8  # A wide table with more than this among its restless columns is busy, and must be judged as a whole.
+INCIDENT = 0.9  # The unrest of an incident: mean squares of about three times the usual.
+BLAMED_SHARE = 0.3  # A column has a part in an incident if it adds this share of what the leading one does.
+STILL = 0.5  # A column that repeats its last value this often moves only in leaps.
+LASTING = ("flat", "shift", "drift", "noise")  # These are faults of one column, however calm the others are.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelatedTrace(Trace):
+    """The trace of a column that, at some slots, is odd only for what other columns predict."""
+
+    broken: Flags
+    predictors: tuple[int, ...]
+
+    def renumbered(self, places: list[int]) -> "RelatedTrace":
+        return replace(self, predictors=tuple(places[at] for at in self.predictors))
+
+
+def detect_all(columns: list[Floats], calendar: list[float], cut: float) -> list[Trace]:
+    """A trace for each column. False alarms are about as rare in the whole table as in one series."""
+    cells = len(columns) * len(columns[0])
+    brief = len(columns) >= WIDE and cells > THOROUGH_CELLS
+    traces = threads.each(lambda values: detect(values, calendar), columns, cells * WORK_PER_SLOT)
+    varying = [at for at, values in enumerate(columns) if np.nanmin(values) < np.nanmax(values)]
+    if len(varying) > 1:
+        joint = _Joint(np.array([columns[at] for at in varying]), calendar, cut)
+        for at, trace in zip(varying, joint.judged([traces[at] for at in varying]), strict=True):
+            traces[at] = trace.renumbered(varying) if isinstance(trace, RelatedTrace) else trace
+    return traces
+
+
+class _Joint:
+    """The columns that vary, as (columns, slots)."""
+
+    def __init__(self, values: Floats, calendar: list[float], cut: float) -> None:
+        self.values, self.calendar, self.cut = values, calendar, cut
+        self.gaps, self.unit = np.isnan(values), np.nanmax(np.abs(values), axis=1, keepdims=True)
+        self.filled = np.array([interpolate(*pair) for pair in zip(values / self.unit, self.gaps, strict=True)])
+        self.strict_cut = cut + float(np.log(len(values)))
+        self.cost = values.size * WORK_PER_SLOT
+
+    def judged(self, traces: list[Trace]) -> list[Trace]:
+        traces = self._with_relations(self._without_chance(traces))
+        if len(traces) >= WIDE:
+            return self._as_a_whole(traces)
+        return [replace(trace, score=match_spans(trace.score, trace.spans, self.cut)) for trace in traces]
+
+    def _covered(self, spans: list[Span]) -> Flags:
+        covered = np.zeros(self.values.shape[1], np.bool_)
+        for span in spans:
+            covered[span.slots] = True
+        return covered
+
+    def _without_chance(self, traces: list[Trace]) -> list[Trace]:
+        """Among many columns, some pass the cut by chance. A span must pass a higher one, or have a second witness."""
+        witnesses = np.sum([self._covered(trace.spans) for trace in traces], axis=0)
+
+        def stands(span: Span) -> bool:
+            return span.score > self.strict_cut or span.signal == "flat" or bool(witnesses[span.slots].max() > 1)
+
+        return [replace(trace, spans=list(filter(stands, trace.spans))) for trace in traces]
+
+    def _with_relations(self, traces: list[Trace]) -> list[Trace]:
+        """One faulty column upsets the predictions of all that it is related to, so each span goes to the likeliest."""
+        if not (fit := Relations.fit(self.filled, self.gaps)):
+            return traces
+
+        def examine(at: int) -> tuple[Relation | None, list[Span]]:
+            relation = fit.of(at)
+            spans = detect(relation.errors, self.calendar).spans if relation else []
+            return relation, [span for span in spans if span.score > self.strict_cut + RELATION_MARGIN]
+
+        found = threads.each(examine, range(len(traces)), self.cost)
+        own = np.array([self._covered(trace.spans) for trace in traces])
+        blamed: list[list[Span]] = [[] for _ in traces]
+        for at, (relation, spans) in enumerate(found):
+            suspects = [at, *relation.predictors] if relation else []
+            for span in spans:
+                evidence = fit.misfit(span.slots) * np.where(own[:, span.slots].any(axis=1), OWN_EVIDENCE, 1.0)
+                if len(suspects) == 2 and not own[suspects, span.slots].any():
+                    evidence = _movement(fit.scaled, span)  # Two columns disagree with each other equally.
+                blamed[suspects[int(evidence[suspects].argmax())]].append(span)
+        return [
+            self._related(at, traces[at], relation, blamed[at], own[at]) if relation and blamed[at] else traces[at]
+            for at, (relation, _) in enumerate(found)
+        ]
+
+    def _related(self, at: int, trace: Trace, relation: Relation, spans: list[Span], own: Flags) -> Trace:
+        spans = [span for span in spans if own[span.slots].mean() < TOLD]
+        spans = [span for span in spans if span.signal not in ("calm", "flat")]
+        broken, score = self._covered(spans) & ~own, trace.score.copy()
+        for span in spans:
+            score[span.slots] = np.maximum(score[span.slots], span.score)
+        band = relation.band * self.unit[at]
+        band = np.where(broken, np.maximum(band, 0) if np.nanmin(self.values[at]) >= 0 else band, trace.band)
+        trace = replace(trace, score=score, band=band, spans=merge(trace.spans + spans))
+        return RelatedTrace(**vars(trace), broken=broken, predictors=relation.predictors)
+
+    def _as_a_whole(self, traces: list[Trace]) -> list[Trace]:
+        """Rank the slots by the table's unrest. In a busy table, that also decides which alarms are incidents."""
+        fits = threads.each(lambda values: Expectation.of(values, self.calendar, dither=True), self.values, self.cost)
+        unrest = Unrest.of(self.filled, np.array([fit.parts.rest for fit in fits]))
+        spans = [trace.spans for trace in traces]
+        restless = [at for at, fit in enumerate(fits) if self._is_restless(at, fit.excess, spans[at])]
+        alarms = [span for at in restless for span in spans[at] if span.signal not in LASTING]
+        if len(_runs(self._covered(alarms))) > FEW_ALARMS:
+            for at in restless:
+                spans[at] = [span for span in spans[at] if span.signal in LASTING]
+            for slots in _runs(unrest.brief > INCIDENT):
+                shares = np.where(self.gaps[:, slots], 0, unrest.shares[:, slots]).sum(axis=1)
+                for at in np.flatnonzero(shares > BLAMED_SHARE * shares.max()).tolist():
+                    spans[at] = merge([*spans[at], self._part_in(slots, unrest.shares[at])])
+        return self._ranked(traces, spans, unrest)
+
+    def _is_restless(self, at: int, excess: Floats, spans: list[Span]) -> bool:
+        """Whether a column has more wild values than normal noise gives, even outside its events."""
+        wild = np.count_nonzero(np.abs(excess[~self._covered(spans)]) > WILD)
+        return bool(wild > 2 + WILD_SHARE * len(excess) or np.mean(np.diff(self.values[at]) == 0) > STILL)
+
+    def _part_in(self, slots: slice, shares: Floats) -> Span:
+        first, last, peak = slots.start, slots.stop - 1, slots.start + int(shares[slots].argmax())
+        is_brief = np.count_nonzero(shares[slots] > BLAMED_SHARE * shares[peak]) <= LONGEST_SPIKE
+        return Span(first, last, peak, self.strict_cut, "spike" if is_brief else "level")
+
+    def _ranked(self, traces: list[Trace], spans: list[list[Span]], unrest: Unrest) -> list[Trace]:
+        """A slot's score is that of the table. The column that adds most gets it whole, and the others a little less."""
+        flagged = np.array([self._covered(some) for some in spans])
+        shares = np.where(self.gaps | (flagged.any(axis=0) & ~flagged), 0, unrest.shares) + HAIR
+        size, lead = np.exp(unrest.overall), (1 + shares / shares.max(axis=0)) / 2
+        scores = np.where(flagged, self.cut + size * lead, self.cut - 1 / (size * lead))
+
+        def scored(span: Span, score: Floats) -> Span:
+            return span._replace(score=float(score[span.slots].max()))
+
+        return [
+            replace(trace, score=score, spans=[scored(span, score) for span in some])
+            for trace, some, score in zip(traces, spans, scores, strict=True)
+        ]
+
+
+def _runs(flags: Flags) -> list[slice]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [slice(*ends) for ends in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _movement(scaled: Floats, span: Span) -> Floats:
+    """How far each column lies, during a span, from where it was on either side."""
+    reach = max(span.last - span.first + 1, span.window)
+    beside = np.hstack([scaled[:, max(span.first - reach, 0) : span.first + 1], scaled[:, span.last :][:, : reach + 1]])
+    return np.asarray(np.abs(scaled[:, span.slots] - np.median(beside, axis=1, keepdims=True)).mean(axis=1))

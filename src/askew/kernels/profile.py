@@ -40,11 +40,16 @@ class Windows(NamedTuple):
     """Half the squared norm of the normalised window: 1/2, less where it is flat, and NaN where it has a gap."""
 
 
-def matrix_profile(values: Floats, window: int, floor: float, reach: int | None = None) -> Floats:
+def matrix_profile(
+    values: Floats, window: int, floor: float, reach: int | None = None, further: tuple[int, int] | None = None
+) -> Floats:
     """The z-normalised distance from each window to its nearest, a quarter of a window away or more.
 
     A window's spread counts as at least `floor` times that of a lively window, or noise on flat stretches would be
     the strangest shape of all. With `reach`, only windows within it are compared. A window with a gap gets NaN.
+
+    `further` is a number of windows and a longer reach. So many of the oddest windows look that far, but each stops
+    once it is no odder than those left out. The top of the profile is then as with the longer reach, at little cost.
     """
     count, zone = len(values) - window + 1, -(-window // 4) + 1
     windows = _prepare(values, window, floor)
@@ -60,7 +65,12 @@ def matrix_profile(values: Floats, window: int, floor: float, reach: int | None 
         job, advice = f"Comparing every pair of {count:,} windows", "The default method takes linear time."
         threads.warn_if_long(count * diagonals / 2 / PAIRS_A_SECOND, job, advice)
     threads.spans(search, diagonals, max(PIECE // count // BAND, 1) * BAND, count * diagonals / 20)
-    best = np.max([np.full(count + BAND, -np.inf), *bests.values()], axis=0)[:count] - windows.half[:count]
+    best = np.max([np.full(count + BAND, -np.inf), *bests.values()], axis=0)[:count]
+    if further and reach and reach < count:
+        rank = min(further[0], count - 1)
+        enough = np.partition(np.nan_to_num(best - windows.half[:count], nan=np.inf), rank)[rank]
+        _search_further(windows, window, reach, further[1], enough, best)
+    best -= windows.half[:count]
     return np.sqrt(np.where(best > -np.inf, np.maximum(-2 * window * best, 0), np.nan))
 
 
@@ -133,3 +143,33 @@ def _search(windows: Windows, window: int, first: int, last: int, best: Floats) 
                 i += np.uint64(1)
                 covariance = multiply_add(load(drift, j + 1, BAND), splat(change[i], BAND), covariance)
                 covariance = multiply_add(load(change, j + 1, BAND), splat(drift[i], BAND), covariance)
+
+
+@kernel
+def _search_further(windows: Windows, window: int, reach: int, furthest: int, enough: float, best: Floats) -> None:
+    """Raise `best` by windows from `reach` to `furthest` away, until `best` less the window's half is `enough`.
+
+    Bands of windows are tried outwards, on alternate sides, starting with the one that settled the last window.
+    """
+    values, mean, _, _, inverse, half = windows
+    count, bands, settled = len(best), 2 * ((furthest - reach + BAND - 1) // BAND), 0
+    for row in range(count):
+        for turn in range(-1, bands):
+            if not best[row] - half[row] < enough:
+                break
+            band = settled if turn < 0 else turn
+            away = reach + band // 2 * BAND
+            start = row + away if band % 2 else row - away - BAND + 1
+            if start >= count or start + BAND <= 0:
+                continue
+            width, start = min(BAND, start + BAND), max(start, 0)
+            covariance, means = splat(0.0, BAND), load(mean, start, BAND)
+            for at in range(window):
+                other = subtract(load(values, start + at, BAND), means)
+                covariance = multiply_add(other, splat(values[row + at] - mean[row], BAND), covariance)
+            alike = multiply(multiply(covariance, load(inverse, start, BAND)), splat(inverse[row], BAND))
+            alike = subtract(alike, load(half, start, BAND))
+            bits = at_most(splat(best[row], BAND), alike) & ((1 << width) - 1)
+            while bits:
+                best[row], settled = max(best[row], lane(alike, lowest_bit(bits))), band
+                bits &= bits - 1

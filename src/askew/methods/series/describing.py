@@ -6,9 +6,11 @@ from askew import wording
 from askew.arrays import Floats
 from askew.findings import Event
 from askew.methods.series.detect import CONTEXT, LONGEST_SPIKE, Span, Trace
+from askew.methods.series.expectation import MEAN_TO_SD
 from askew.methods.series.grid import TimeGrid
 from askew.table.times import Times
 
+DRIFT_END = 20  # The last one part in this many of a drift shows how far it went.
 _TEXTURES = {
     "rough": "is much more jagged than usual",
     "calm": "is much smoother than usual",
@@ -23,7 +25,12 @@ def describe(name: str, span: Span, values: Floats, trace: Trace, grid: TimeGrid
         inside = present[[np.abs(present - span.peak).argmin()]]
     first, last = grid.row_at[inside[0]], grid.row_at[inside[-1]]
     when = times.show(times.wall[first]) + (f" to {times.show(times.wall[last])}" if first != last else "")
-    expected, low, high = trace.band[:, inside]
+    subject, band, steps = name, trace.band, trace.steps
+    is_point = span.signal == "spike" or (steps is not None and len(inside) == 1)
+    if steps and not is_point and span.signal != "flat":
+        subject = f"the {'percentage ' if steps.is_ratio else ''}change in {name} at each step"
+        values, band = steps.taken(values), steps.taken(band)
+    expected, low, high = band[:, inside]
     with np.errstate(over="ignore", invalid="ignore"):
         worst = int(np.nan_to_num(np.abs(values[inside] - expected) / np.where(high > low, high - low, 1.0)).argmax())
     value, outside = float(values[inside[worst]]), (values[inside] < low) | (values[inside] > high)
@@ -38,10 +45,21 @@ def describe(name: str, span: Span, values: Floats, trace: Trace, grid: TimeGrid
         after = np.nanmedian(values[inside[-1] : inside[-1] + reach])
         shape = "shift"
         what = f"shifts from about {_about(before, after)} to about {_about(after, before)}, and stays there"
-    elif span.signal == "spike" or (len(inside) <= LONGEST_SPIKE and outside[worst]):
+    elif span.signal == "drift":
+        shape, what = (
+            "drift",
+            _drift(values, span, trace, times.show(times.wall[grid.row_at[span.first + span.window - 1]])),
+        )
+    elif span.signal == "noise":
+        shape, what = "noise", _noise(values, span, trace)
+    elif is_point or (len(inside) <= LONGEST_SPIKE and outside[worst]):
         shape = "spike" if value > expected[worst] else "dip"
         what = f"{'=' if first == last else 'reaches'} {shown}, expected {usual}"
-        kind = "contextual" if _is_ordinary(value, values, span, trace) else "point"
+        kind = "contextual" if not steps and _is_ordinary(value, values, span, trace) else "point"
+        if steps and is_point:
+            change = float(steps.taken(values)[inside[worst]])
+            unit, before = "%" if steps.is_ratio else "", wording.number(float(steps.before[inside[worst]]), 12)
+            what += f", a {'rise' if change > 0 else 'fall'} of {wording.number(abs(change), 3)}{unit} from {before}"
         what += " at this point in its cycle" if kind == "contextual" else ""
     elif span.signal in _TEXTURES and outside.mean() < 0.5:
         what = _TEXTURES[span.signal]
@@ -49,10 +67,29 @@ def describe(name: str, span: Span, values: Floats, trace: Trace, grid: TimeGrid
         with np.errstate(over="ignore"):
             mean, wanted = float(np.mean(values[inside])), float(np.mean(expected))
         what = f"averages {_about(mean, wanted)} against {_about(wanted, mean)}; at worst {shown}, expected {usual}"
-    noun = {"shift": "lasting shift", "flat": "stuck run"}.get(shape, shape)
+    noun = {"shift": "lasting shift", "flat": "stuck run", "noise": "lasting change in noise"}.get(shape, shape)
     remark = f"Part of a {noun}: {when}." if kind == "collective" else ""
     start, end = times.instant[first], times.instant[last]
-    return Event(start, end, name, shape, kind, span.score, f"{when}: {name} {what}.", remark)
+    return Event(start, end, name, shape, kind, span.score, f"{when}: {subject} {what}.", remark)
+
+
+def _drift(values: Floats, span: Span, trace: Trace, until: str) -> str:
+    cycle, end = round(max(trace.periods, default=0)), span.first + span.window
+    earlier, later = values[: span.first + 1], values[span.first : end]
+    earlier, later = earlier[~np.isnan(earlier)], later[~np.isnan(later)]
+    before = float(np.median(earlier[-max(cycle, span.window // 2) :]))
+    after = float(np.median(later[-max(cycle, span.window // DRIFT_END + 1) :]))
+    way = "up" if after > before else "down"
+    return f"starts to drift {way} from about {_about(before, after)}, and reaches about {_about(after, before)} by {until}"
+
+
+def _noise(values: Floats, span: Span, trace: Trace) -> str:
+    lag = round(min(trace.periods, default=1))  # Values a cycle apart differ by their noise alone.
+    sizes = np.abs(values[lag:] - values[:-lag])
+    parts = (part[~np.isnan(part)] for part in (sizes[: max(span.first - lag, 0)], sizes[span.first :]))
+    before, after = (MEAN_TO_SD * float(part.mean()) / 2**0.5 if len(part) else 0.0 for part in parts)
+    way = "noisier" if after > before else "steadier"
+    return f"becomes {way}, and stays so: it varies by about {wording.number(after, 2)}, against {wording.number(before, 2)} before"
 
 
 def _about(value: float, other: float) -> str:

@@ -1,17 +1,18 @@
 """Find the events of one column of an evenly spaced series."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from askew.arrays import Flags, Floats
 from askew.kernels import rolling
-from askew.methods.series import signals
+from askew.methods.series import changes, signals, strength
 from askew.methods.series.expectation import BAND, MEAN_TO_SD, MEDIAN_TO_SD, Expectation, slow_level
 from askew.methods.series.seasons import TINY, WINSOR, interpolate
 from askew.methods.series.signals import CUT, RESOLUTION, Signal
+from askew.methods.series.steps import Steps
 
 LONGEST_SPIKE = 3  # Slots. A longer run reads better as a change of level.
 SEASON_FLOOR = 0.005  # Changes of level below this share of the season are errors of its fit.
@@ -23,6 +24,20 @@ WIDEN_DIVISOR, LAST_DIVISOR = 10, 8  # A stretch widens by at most a tenth of th
 FEWEST_RUNS, SHORTEST_FLAT, FLAT_RATIO = 10, 6, 3  # A stuck run is this long, and this many times the usual long run.
 RUNS_BESIDE, LEAST_REPEATS = 8, 0.1  # Runs on each side that set the chance of a repeat, which rounding keeps above 0.
 FLAT_MARGIN, FLAT_WEIGHT = 2, 3  # Repeats are not independent, so a stuck run needs a margin and its score is damped.
+PRECEDENCE = {"flat": 4, "shift": 3, "drift": 2, "noise": 1}  # Which name a merged span takes, whatever the scores.
+ONSET, CHANGE_WEIGHT = (
+    3,
+    4,
+)  # Slots flagged at the start of a drift or a change in noise; score for each e-fold of evidence.
+REBOUND = 0.35  # A step that undoes all but this share of the one before is its return.
+RESTING = 0.5  # A series that holds one value for this share of its other slots rests there, and is not stuck.
+LOCAL, LOCAL_DIVISOR = 127, 3  # Slots in the running median that sets the local level; at most a third of the series.
+FEWEST_FOR_BULK, MOST_GROSS = 100, 0.1  # Slots that show a bulk; a greater share beyond it is the series' habit.
+JUMP, DEPARTURE, DEPARTURE_SLOTS = 4.5, 3.0, 18  # Gross, in bulks. A departure's limit grows as the log of slots / 18.
+LONGEST_GROSS, MOST_STEPS = 16, 12  # Slots on each side of a gross value; more steps than this are a switch at work.
+DOMINANT_ONLY, FAINT = CUT + 0.2, CUT + 3  # Under these scores, a stretch merely leads the others, or is faint.
+LEADING_SHARE, FAINT_SHARE = 0.5, 0.05  # The share of the series' greatest errors that those two kinds must reach.
+TOWERING, MOST_TOWERS, TOWERS_APART = 3.0, 2, 64  # Errors this strong, in so few places so far apart, are events.
 LOWEST_SCORE, HAIR = -50.0, 1e-6  # Keep scores finite, and strictly on their side of the cut.
 
 
@@ -48,42 +63,165 @@ class Trace:
     """(3, slots): the expected value and the ends of its range, in the user's units."""
     spans: list[Span]
     periods: tuple[float, ...]
+    steps: Steps | None = None
+    """For a running total or a price, the steps that were judged."""
 
 
-def detect(values: Floats, calendar: list[float]) -> Trace:
+def detect(values: Floats, calendar: list[float], cut: float = CUT, brief: bool = False) -> Trace:
+    """Judge a series by its steps if it is a running total or wanders as a price does, and else by its values.
+
+    A `brief` look, for one column of many, leaves out the search for odd shapes, which takes most of the time.
+    """
+    stuck = flats(values, cut)
+    if (steps := Steps.of(values)) is None:
+        return _detect(values, calendar, stuck, cut, brief)
+    trace = _detect(steps.sizes, calendar, stuck, cut, brief)
+    spans = [_without_rebound(span, steps.sizes - trace.band[0]) for span in trace.spans]
+    band = np.where(np.isnan(steps.before), values, steps.reached(trace.band))
+    return Trace(match_spans(trace.score, spans, cut), band, spans, trace.periods, steps)
+
+
+def _without_rebound(span: Span, errors: Floats) -> Span:
+    """One wrong value makes two odd steps, of which the second only comes back."""
+    there, back = errors[span.first], errors[span.last]
+    if span.signal != "flat" and span.last == span.first + 1 and abs(there + back) < REBOUND * abs(there):
+        return span._replace(last=span.first, peak=span.first)
+    return span
+
+
+def _detect(values: Floats, calendar: list[float], stuck: list[Span], cut: float, brief: bool) -> Trace:
     """Spikes are found first and taken out, so that one spike is not also a rough stretch and an odd shape."""
     expectation = Expectation.of(values, calendar, dither=True)
-    excess, band, gaps = expectation.excess, expectation.local(), expectation.gaps
-    rating = signals.rate(Signal("spike", 1, np.abs(excess)))
-    score, rest = rating.score, expectation.parts.rest.copy()
-    spikes = [Span(*_around(excess, at, BAND, LONGEST_SPIKE), at, score[at], "spike") for at in rating.peaks.tolist()]
-    spans = spikes + _flats(values)
+    excess, band, gaps, rest = expectation.excess, expectation.local(), expectation.gaps, expectation.parts.rest.copy()
+    trend, lasting = _lasting_changes(expectation, cut)
+    level = rest - trend
+    departure = (level - rolling.level(level, min(LOCAL, len(rest) // LOCAL_DIVISOR + 1))) / expectation.unrest
+    energy = strength.of_errors(level, departure, gaps)
+    rating = signals.rate(Signal("spike", 1, np.abs(excess)), cut=cut)
+    spans = [
+        Span(*_around(excess, at, BAND, LONGEST_SPIKE), at, rating.score[at], "spike") for at in rating.peaks.tolist()
+    ]
+    spans += stuck + _gross(expectation, departure, spans, cut)
     for span in spans:
-        rest[span.slots] = rest[span.slots].clip(expectation.lower[span.slots], expectation.upper[span.slots])
-    slow, whole = slow_level(rest), rest + expectation.parts.season
-    deviation, raw = rest - slow, expectation.scale.back(whole).clip(-1e150, 1e150)
-    spread = MEAN_TO_SD * float(np.minimum(np.abs(deviation), WINSOR * np.abs(deviation).mean()).mean()) + TINY
-    whole = interpolate(whole, gaps) if not expectation.parts.periods else whole
-    floor = SEASON_FLOOR * float(np.abs(expectation.parts.season).mean()) + RESOLUTION
+        if span.signal in ("spike", "flat"):
+            rest[span.slots] = rest[span.slots].clip(expectation.lower[span.slots], expectation.upper[span.slots])
+    total = energy.copy()
+    for span in stuck + lasting:
+        total[span.slots] += strength.of_surprise(span.score, span.signal, span.window)
+    rest -= trend
+    slow = slow_level(rest)
+    if expectation.noise_change:
+        rest = slow + (rest - slow) / expectation.unrest
+    deviation = np.abs(rest - slow)
+    spread = MEAN_TO_SD * float(np.minimum(deviation, WINSOR * deviation.mean()).mean()) + TINY
     heavy_tailed = bool(np.count_nonzero(np.abs(excess) > WILD) > 2 + WILD_SHARE * np.count_nonzero(~gaps))
-    sources = chain(
-        signals.of_level("level", deviation, floor),
-        signals.of_level("size", (raw - slow_level(raw)) / expectation.scale.unit, floor) if heavy_tailed else (),
-        signals.of_shift(rest, floor),
-        signals.of_texture(whole),
-        signals.of_shape(whole),
-    )
-    for signal in sources:
-        rating = signals.rate(signal, _near_gaps(gaps, signal), heavy_tailed)
-        np.maximum(score, rating.score, out=score)
-        spans += [_stretch(signal, at, rating.score[at], deviation / spread, rest) for at in rating.peaks.tolist()]
-    spans = merge(spans)
-    if wide := [span for span in spans if span.signal != "spike"]:
-        slow_band = expectation.in_units(slow, BAND * spread)
+    stretches = []
+    for signal in _signals(expectation, rest, slow, trend, heavy_tailed, brief):
+        rating = signals.rate(signal, _near_gaps(gaps, signal), heavy_tailed, cut)
+        total += strength.of_surprise(rating.score, signal.name, signal.window)
+        stretches += [
+            _stretch(signal, at, rating.score[at], (rest - slow) / spread, rest) for at in rating.peaks.tolist()
+        ]
+    spans = merge(spans + lasting + _borne_out(stretches, energy, cut, departure, spans + lasting))
+    if wide := [span for span in spans if span.signal not in ("spike", "drift", "noise")]:
+        slow_band = expectation.in_units(slow + trend, BAND * spread)
         for span in wide:
-            usual = _before(expectation, rest, span) if span.signal == "shift" else slow_band
+            usual = _before(expectation, rest + trend, span) if span.signal == "shift" else slow_band
             band[:, span.slots] = usual[:, span.slots]
-    return Trace(match_spans(score, spans, CUT), band, spans, expectation.parts.periods)
+    return _ranked(total, band, spans, expectation.parts.periods, cut)
+
+
+def _signals(
+    fit: Expectation, rest: Floats, slow: Floats, trend: Floats, heavy_tailed: bool, brief: bool
+) -> Iterator[Signal]:
+    whole, floor = rest + fit.parts.season, SEASON_FLOOR * float(np.abs(fit.parts.season).mean()) + RESOLUTION
+    yield from signals.of_level("level", rest - slow, floor)
+    if heavy_tailed:
+        raw = fit.scale.back(whole + trend).clip(-1e150, 1e150)
+        yield from signals.of_level("size", (raw - slow_level(raw)) / fit.scale.unit, floor)
+    yield from signals.of_shift(rest, floor)
+    whole = whole if fit.parts.periods else interpolate(whole, fit.gaps)
+    yield from signals.of_texture(whole)
+    if not brief:
+        yield from signals.of_shape(whole)
+
+
+def _lasting_changes(fit: Expectation, cut: float) -> tuple[Floats, list[Span]]:
+    """The series' drift or smooth trend, and the onsets of a drift and of a change in noise."""
+    rest = fit.parts.rest.clip(fit.lower - BAND * fit.noise, fit.upper + BAND * fit.noise)
+    if drift := changes.drift(rest, float(fit.noise.mean())):
+        trend = np.interp(np.arange(len(rest)), [drift.onset, drift.end], [0, drift.size])
+    else:
+        trend = changes.trend(rest)
+    spans = []
+    for name, change in (("drift", drift), ("noise", fit.noise_change)):
+        if change and (score := CUT + CHANGE_WEIGHT * float(np.log(2 * change.strength))) > cut:
+            first = change.onset + int(fit.gaps[change.onset :].argmin())
+            spans.append(Span(first, min(first + ONSET, len(rest)) - 1, first, score, name, change.end - first + 1))
+    return trend, spans
+
+
+def _gross(fit: Expectation, departure: Floats, spikes: list[Span], cut: float) -> list[Span]:
+    """Jumps and departures far beyond the bulk of the series. However many there are, they cannot hide each other."""
+    if (count := len(departure)) < FEWEST_FOR_BULK:
+        return []
+    jumps = np.abs(np.diff(fit.parts.rest, prepend=fit.parts.rest[0])) / np.maximum(fit.unrest, np.roll(fit.unrest, 1))
+    least, unjudged = float((fit.noise / fit.unrest).min()), fit.gaps | np.roll(fit.gaps, 1)
+    jumped = signals.beyond_bulk(jumps, unjudged, least, JUMP)
+    departed = signals.beyond_bulk(np.abs(departure), fit.gaps, least, max(np.log(count / DEPARTURE_SLOTS), DEPARTURE))
+    odd = np.flatnonzero(np.maximum(jumped, departed) > cut)
+    if not 0 < len(odd) <= MOST_GROSS * count:
+        return []
+    taken, spans, steps = np.zeros(count, np.bool_), [], []
+    for span in spikes:
+        taken[span.slots] = True
+    for at in odd.tolist():
+        score = max(jumped[at], departed[at])
+        # Of the two slots about a jump, the odd one is the further from the local level.
+        peak = at - 1 if departed[at] <= cut and abs(departure[at - 1]) > abs(departure[at]) else at
+        if taken[peak]:
+            continue
+        if departed[at] <= cut and abs(departure[peak]) < STRETCH_SHARE * jumps[at]:
+            name = "shift" if _lasts(fit.parts.rest, at - 1, CONTEXT) else "level"
+            steps.append(Span(at - 1, at, at, score, name, CONTEXT))
+            continue
+        first, last = _around(departure, peak, BAND * least, LONGEST_GROSS)
+        taken[first : last + 1] = True
+        spans.append(Span(first, last, peak, score, "spike" if last - first < LONGEST_SPIKE else "level"))
+    return spans + steps if len(steps) <= MOST_STEPS else spans
+
+
+def _borne_out(stretches: list[Span], energy: Floats, cut: float, departure: Floats, known: list[Span]) -> list[Span]:
+    """Faint stretches count only where the errors agree, and errors that tower in one or two places count alone."""
+    top, kept = energy.max(), []
+    for span in stretches:
+        if span.signal in ("level", "size") and span.score < DOMINANT_ONLY:
+            share = LEADING_SHARE
+        else:
+            share = FAINT_SHARE if span.score < FAINT else 0.0
+        if energy[span.slots].max() >= share * top:
+            kept.append(span)
+    if (score := CUT + float(np.log(top / TOWERING + TINY)) / strength.DAMPING) > cut:
+        peaks = rolling.peaks(energy, TOWERS_APART, MOST_TOWERS + 1)
+        peaks = peaks[energy[peaks] > LEADING_SHARE * top]
+        for at in peaks.tolist() if len(peaks) <= MOST_TOWERS else ():
+            first, last = max(at - LONGEST_GROSS, 0), at + LONGEST_GROSS
+            if not any(span.first - TOWERS_APART <= at <= span.last + TOWERS_APART for span in known + kept):
+                peak = first + int(np.abs(departure[first:last]).argmax())
+                ends = _around(departure, peak, STRETCH_SHARE * abs(departure[peak]), LONGEST_GROSS)
+                kept.append(Span(*ends, peak, score, "level"))
+    return kept
+
+
+def _ranked(total: Floats, band: Floats, spans: list[Span], periods: tuple[float, ...], cut: float) -> Trace:
+    flagged = np.zeros(len(total), np.bool_)
+    for span in spans:
+        flagged[span.slots] = True
+    score, ranked = strength.scores(total, flagged, cut), []
+    for span in spans:
+        top = span.first + int(score[span.slots].argmax())
+        ranked.append(span._replace(peak=span.peak if span.signal == "flat" else top, score=float(score[top])))
+    return Trace(match_spans(score, ranked, cut), band, ranked, periods)
 
 
 def _near_gaps(gaps: Flags, signal: Signal) -> Flags | None:
@@ -137,7 +275,7 @@ def _before(expectation: Expectation, rest: Floats, span: Span) -> Floats:
     return expectation.in_units(np.full(len(rest), level), reach)
 
 
-def _flats(values: Floats) -> list[Span]:
+def flats(values: Floats, cut: float = CUT) -> list[Span]:
     """Runs of one value far longer than the series' other runs: a stuck sensor."""
     present = np.flatnonzero(~np.isnan(values))
     seen = values[present]
@@ -151,10 +289,11 @@ def _flats(values: Floats) -> list[Span]:
         beside = np.concatenate([lengths[max(at - RUNS_BESIDE, 0) : at], lengths[at + 1 : at + 1 + RUNS_BESIDE]])
         repeats = max(1 - len(beside) / beside.sum(), LEAST_REPEATS) if len(beside) else LEAST_REPEATS
         score = -lengths[at] * np.log(repeats) - np.log(len(seen))
-        if score > CUT + FLAT_MARGIN and not (at == 0 and seen[0] == 0):
+        is_at_rest = lengths[seen[starts] == seen[starts[at]]].sum() - lengths[at] > RESTING * (len(seen) - lengths[at])
+        if score > CUT + FLAT_MARGIN and not is_at_rest and not (at == 0 and seen[0] == 0):
             first, last = int(present[starts[at]]), int(present[starts[at] + lengths[at] - 1])
             spans.append(Span(first, last, (first + last) // 2, CUT + FLAT_WEIGHT * float(np.log(score - CUT)), "flat"))
-    return spans
+    return [span for span in spans if span.score > cut]
 
 
 def merge(spans: list[Span]) -> list[Span]:
@@ -167,9 +306,9 @@ def merge(spans: list[Span]) -> list[Span]:
             merged.append(span)
             continue
         strong = max(before, span, key=lambda one: one.score)
-        named = max(before, span, key=lambda one: ({"flat": 2, "shift": 1}.get(one.signal, 0), one.score))
+        named = max(before, span, key=lambda one: (PRECEDENCE.get(one.signal, 0), one.score))
         kinds = {before.signal, span.signal}
-        if named.signal in ("flat", "shift") and "spike" not in kinds and len(kinds) == 2:
+        if named.signal in PRECEDENCE and "spike" not in kinds and len(kinds) == 2:
             ends = named.first, named.last
         else:
             ends = before.first, max(before.last, span.last)

@@ -6,6 +6,7 @@ import numpy as np
 
 from askew.arrays import Flags, Floats
 from askew.kernels import rolling
+from askew.methods.series.changes import Change, noise_change
 from askew.methods.series.seasons import SAMPLE, TINY, WINSOR, Decomposition, Scale, decompose, interpolate
 
 SIDE = 3  # Neighbours on each side that set the local level.
@@ -15,6 +16,10 @@ TYPICAL = 0.8  # The quantile of errors that counts as typical: above most ties,
 SEASON_ERROR = 0.01  # A pattern learnt from other cycles is off by this share, even where there is no noise.
 NOISE_WINDOW, LOCAL_TO_SD = 41, 1.3  # Slots that set the local noise; less than MEDIAN_TO_SD, so only bursts raise it.
 TIES, FEWEST_STEPS = 4, 6  # Values that recur this often were rounded, to at most this fraction of their range.
+SHORT_PERIOD, QUIET_RATIO = 32, 2  # A cycle this short, whose levels differ by this factor, may call for another scale.
+PHASES, SLOTS_PER_PHASE = 24, 20  # The most parts of a cycle that get their own noise, and the fewest slots in each.
+LEAST_UNREST = 0.15  # Their noise must vary by this share, beyond what chance explains.
+QUIETEST = 0.2  # No part of a cycle counts as quieter than this share of the whole, or one at rest would allow nothing.
 STEEP, SHORTEST_HALF = 3, 9  # A trend that rises by this many errors in a half window this long may bend.
 
 
@@ -29,24 +34,39 @@ class Expectation:
     upper: Floats
     """The lower and the higher of the levels just before and just after. Between them lies no spike, even at a step."""
     noise: Floats
+    unrest: Floats
+    """The noise to expect at each slot from its phase and any lasting change, as a multiple of the usual."""
+    noise_change: Change | None
+    least: float
+    """0 for a series that is never negative, such as a count; else minus infinity."""
 
     @classmethod
     def of(cls, values: Floats, calendar: list[float], dither: bool = False) -> "Expectation":
         gaps = np.isnan(values)
-        scale = Scale.fit(values[~gaps])
-        parts = decompose(scale.forward(_dithered(values) if dither else values), calendar)
-        side = min(SIDE, len(values) // 3)
-        near = rolling.medians(parts.rest, side)
-        # At the ends, the missing side is the other one carried on along its slope, or not at all.
-        start = 2 * near[1 : side + 1] - near[np.arange(side + 1, 2 * side + 1).clip(max=len(near) - 1)]
-        end = 2 * near[-side - 1 : -1] - near[(len(near) + np.arange(-2 * side - 1, -side - 1)).clip(0)]
-        before, after = np.append(start, near[:-1]), np.append(near[1:], end)
-        errors = np.abs(parts.rest - (before + after) / 2)
-        seen = errors[~gaps]
-        usual = MEAN_TO_SD * np.minimum(seen, WINSOR * np.sort(seen)[int(TYPICAL * len(seen))] or np.inf).mean() + TINY
-        usual = max(usual, SEASON_ERROR * float(np.abs(parts.season).mean()))
-        noise = np.maximum(LOCAL_TO_SD * rolling.level(interpolate(errors, gaps), NOISE_WINDOW), usual)
-        return cls(scale, parts, gaps, np.minimum(before, after), np.maximum(before, after), noise)
+        seen, spread = values[~gaps], _dithered(values) if dither else values
+        scale = Scale.fit(seen)
+        parts = decompose(scale.forward(spread), calendar)
+        before, after = _sides(parts.rest)
+        if scale.power == 1 and parts.periods and min(parts.periods) < SHORT_PERIOD:
+            # Neighbours in a short cycle are at other levels, so only now can quiet days be told from busy ones.
+            expected = scale.back(parts.season + (before + after) / 2)[~gaps]
+            if expected.max() > QUIET_RATIO * expected.min() and (better := Scale.fit(seen, expected)).power != 1:
+                scale, parts = better, decompose(better.forward(spread), calendar)
+                before, after = _sides(parts.rest)
+        errors = interpolate(np.abs(parts.rest - (before + after) / 2), gaps)
+        typical = np.sort(errors[~gaps])[int(TYPICAL * len(seen))]
+        capped = np.minimum(errors, WINSOR * typical or np.inf)
+        unrest = _unrest_by_phase(capped, parts.periods)
+        if change := noise_change(capped / unrest):
+            unrest[change.onset :] *= change.size
+            unrest /= unrest.mean()
+        usual = MEAN_TO_SD * (capped / unrest)[~gaps].mean() + TINY
+        noise = unrest * np.maximum(LOCAL_TO_SD * rolling.level(errors / unrest, NOISE_WINDOW), usual)
+        noise = np.maximum(noise, SEASON_ERROR * float(np.abs(parts.season).mean()))
+        least = 0.0 if seen.min() >= 0 else -np.inf
+        return cls(
+            scale, parts, gaps, np.minimum(before, after), np.maximum(before, after), noise, unrest, change, least
+        )
 
     @property
     def excess(self) -> Floats:
@@ -60,7 +80,35 @@ class Expectation:
         return self.in_units(middle, np.maximum(BAND * self.noise, self.upper - middle))
 
     def in_units(self, level: Floats, reach: Floats | float) -> Floats:
-        return self.scale.back(self.parts.season + np.array([level, level - reach, level + reach]))
+        band = self.scale.back(self.parts.season + np.array([level, level - reach, level + reach]))
+        return np.maximum(band, self.least)
+
+
+def _sides(rest: Floats) -> tuple[Floats, Floats]:
+    """The level just before each slot, and just after."""
+    side = min(SIDE, len(rest) // 3)
+    near = rolling.medians(rest, side)
+    # At the ends, the missing side is the other one carried on along its slope, or not at all.
+    start = 2 * near[1 : side + 1] - near[np.minimum(np.arange(side + 1, 2 * side + 1), len(near) - 1)]
+    end = 2 * near[-side - 1 : -1] - near[np.maximum(len(near) + np.arange(-2 * side - 1, -side - 1), 0)]
+    return np.concatenate([start, near[:-1]]), np.concatenate([near[1:], end])
+
+
+def _unrest_by_phase(errors: Floats, periods: tuple[float, ...]) -> Floats:
+    """How noisy each slot's part of the cycle is against the whole, if both halves of the series agree on it."""
+    unrest = np.ones(len(errors))
+    for period in sorted(periods):
+        count, left = min(round(period), PHASES, len(errors) // SLOTS_PER_PHASE), errors / unrest
+        if count < 2 or not left.any():
+            continue
+        phase = ((np.arange(len(errors)) + 0.5) * (count / period)).astype(np.intp) % count
+        cell = phase + count * (np.arange(len(errors)) >= len(errors) // 2)
+        halves = (np.bincount(cell, left, 2 * count) / np.maximum(np.bincount(cell, None, 2 * count), 1)).reshape(2, -1)
+        early, late = halves * count / (halves.sum(axis=1, keepdims=True) + TINY) - 1
+        shared, own = early @ late / count, (early - late) @ (early - late) / count
+        if shared > own + LEAST_UNREST**2:
+            unrest *= np.maximum(1 + (early + late) / 2, QUIETEST)[phase]
+    return unrest
 
 
 def _dithered(values: Floats) -> Floats:

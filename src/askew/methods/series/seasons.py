@@ -53,8 +53,8 @@ class Scale:
             return values * self.unit + self.centre
 
     @classmethod
-    def fit(cls, values: Floats) -> "Scale":
-        """Compare how much neighbours differ where the level is low and where it is high."""
+    def fit(cls, values: Floats, expected: Floats | None = None) -> "Scale":
+        """Compare the noise where the level is low and where it is high. Unless `expected`, neighbours set both."""
         ordered = np.sort(values[:: len(values) // SAMPLE + 1])
         middle, away = ordered[len(ordered) // 2], np.sort(np.abs(ordered / 2 - ordered[len(ordered) // 2] / 2))
         linear = cls(1.0, middle, 2 * min(away[int(UNIT_QUANTILE * len(away))] or away[-1] or 0.5, 1e307))
@@ -62,8 +62,10 @@ class Scale:
         if is_signed or len(values) < FEWEST_TO_TRANSFORM or not 0 < ordered[-1] < HUGE:
             return linear
         part = values[:SCALE_SLOTS]
-        levels = rolling.medians(part, 7)
-        sizes = np.abs(part[3:-3] - (part[2:-4] + part[4:-2]) / 2)
+        if expected is None:
+            levels, sizes = rolling.medians(part, 7), np.abs(part[3:-3] - (part[2:-4] + part[4:-2]) / 2)
+        else:
+            levels, sizes = expected[:SCALE_SLOTS], np.abs(part - expected[:SCALE_SLOTS])
         order = np.argsort(levels, kind="stable")
         order = order[levels[order] > NEGLIGIBLE * levels.mean()]
         if (third := len(order) // 3) < FEWEST_PER_THIRD:
@@ -136,8 +138,13 @@ def decompose(values: Floats, calendar: list[float]) -> Decomposition:
 def _trend(values: Floats, period: float) -> Floats:
     """The mean over one cycle, with a running median of that to shrug off single odd cycles."""
     whole = rolling.means(values, round(period))
-    smooth = rolling.level(whole, 3 * round(period))
-    return rolling.centred(smooth, len(values))
+    window = min(3 * round(period) | 1, len(whole))
+    trend = rolling.centred(rolling.level(whole, window), len(values))
+    # The ends, which no window is centred on, carry on along the slope.
+    if 4 * (end := (window + round(period)) // 2) < len(values):
+        trend[:end] = 2 * trend[end] - trend[2 * end : end : -1]
+        trend[-end:] = 2 * trend[-end - 1] - trend[-end - 2 : -2 * end - 2 : -1]
+    return trend
 
 
 def _acf_periods(values: Floats) -> list[float]:

@@ -9,17 +9,19 @@ from askew import thresholds
 from askew.arrays import Flags, Floats, Ints
 from askew.kernels import rolling
 from askew.kernels.profile import matrix_profile
-from askew.methods.series.seasons import TINY
+from askew.methods.series.seasons import SAMPLE, TINY
 
 CUT = 5.0
 """Scores are minus the log of how many peaks so high one signal of a clean series would show."""
+USUAL_RATE, LOWEST_CUT = 0.001, 0.1  # The false alarm rate that CUT stands for; a cut that ordinary peaks stay under.
 LEEWAY = {"spike": 2.0, "shape": 2.0, "shift": -0.5}
 """Added to scores. On clean series the peaks of spikes and shapes fall off faster than the fitted tail says."""
 FEWEST_WINDOWS = 16  # A window length is tried if the series holds this many.
-PAIRS = 2e9  # A long series compares each window with the nearest only, so that time grows linearly.
-NEAREST = (2_000, 8_000)  # The fewest and most windows compared with each: enough for a match, in bounded time.
+NEAREST, FURTHEST = 500, 8_000  # Windows on each side that each is compared with; and that the oddest are.
+ODDEST, ODDEST_SHARE = 1_000, 0.015  # The fewest that count as the oddest, and their share: enough for a tail.
 SHAPE_POINTS, SHAPE_FLOORS = 32, (0.1, 1.0)  # Points kept of a window; floors on its spread that ignore and heed size.
 RESOLUTION, TEXTURE_FLOOR, SPIKE_FLOOR = 1e-7, 0.02, 0.45  # Least tail scales, so that even heights give no surprise.
+SHAPE_FLOOR = 0.06  # Likewise for shapes: the scale in noise, whose peaks the shortened search leaves too even.
 TAIL_FLOOR, CALM_FLOOR = 0.08, 0.05  # Likewise as shares: of the tail's height over the median, and of mean roughness.
 PEAKS, SLOTS_PER_PEAK, PEAK_SPACING = 300, 200, 8  # Enough peaks for a tail, far enough apart to be independent.
 FEWEST_PEAKS, FEWEST_SPIKES = 4, 60  # With fewer, a signal is not scored, and the tail of spikes uses every slot.
@@ -29,7 +31,21 @@ SPIKE_RATE, SPIKE_GAP = 1e-5, 2.0  # Spikes this unlikely, above a gap this wide
 FEWEST_TO_RANK, BURSTY = 12, 2.3  # Peaks needed for quartiles; bursts lie this many quartile ranges above the median.
 BURST_LEAD, QUIET_LEAD = 3, 8  # In quartile ranges, the lead over the median peak that noise does not reach.
 LONG_WINDOW, SHORT_LEAD, LONG_LEAD = 64, (0.7, 5), (0.5, 8)  # Share of the top's lead, and most peaks. Long is surer.
+BULK, NORMAL_BULK, HEAVY_POWER = (
+    0.9,
+    2.44,
+    3,
+)  # The bulk's quantile; its ratio to the median in normal noise; see below.
+BULK_WINDOW, BULK_SLOPE = (
+    127,
+    15,
+)  # Slots that set the local size; score gained by each further limit, as in normal noise.
 JUST_OVER, ORDER_WEIGHT = CUT + 0.1, 0.01  # Dominant peaks keep their order, but rank below events with real scores.
+
+
+def cut_for(false_alarm_rate: float) -> float:
+    """The cut moves with the logarithm of the rate, so that a tenth of the rate lets a tenth of the chance peaks by."""
+    return max(CUT + float(np.log(USUAL_RATE / false_alarm_rate)), LOWEST_CUT)
 
 
 class Signal(NamedTuple):
@@ -76,13 +92,14 @@ def of_shape(values: Floats) -> Iterator[Signal]:
     for window in _lengths(len(values), (8, 16, 32, 64, 128, 256, 512)):
         step = max(window // SHAPE_POINTS, 1)
         coarse = rolling.means(values, step)[::step]
+        oddest = max(ODDEST, int(ODDEST_SHARE * len(coarse)))
         for floor in SHAPE_FLOORS:
-            profile = matrix_profile(coarse, window // step, floor, int(np.clip(PAIRS / len(coarse), *NEAREST)))
+            profile = matrix_profile(coarse, window // step, floor, NEAREST, (oddest, FURTHEST))
             height = rolling.centred(np.repeat(np.nan_to_num(profile), step)[: len(values)], len(values))
-            yield Signal("shape", window, height, TEXTURE_FLOOR)
+            yield Signal("shape", window, height, SHAPE_FLOOR)
 
 
-def rate(signal: Signal, masked: Flags | None = None, heavy_tailed: bool = False) -> Rating:
+def rate(signal: Signal, masked: Flags | None = None, heavy_tailed: bool = False, cut: float = CUT) -> Rating:
     """Score a signal against the tail of its own lesser peaks. `masked` slots are too near a gap to be judged.
 
     A `heavy_tailed` series has more wild values than normal noise gives.
@@ -113,7 +130,21 @@ def rate(signal: Signal, masked: Flags | None = None, heavy_tailed: bool = False
     if dominant and (lift := JUST_OVER - score[peaks[dominant - 1]]) > 0:
         lifted = np.maximum(score, JUST_OVER + ORDER_WEIGHT * (score + lift - CUT))
         score = np.where(height >= falling[dominant - 1], lifted, score)
-    return Rating(score, peaks[score[peaks] > CUT])
+    return Rating(score, peaks[score[peaks] > cut])
+
+
+def beyond_bulk(sizes: Floats, masked: Flags, least: float, limit: float) -> Floats:
+    """Scores that pass CUT at `limit` times the size that bounds the bulk, which counts as at least `least`.
+
+    The limit rises where the sizes are locally large, and steeply if the bulk itself has a heavy tail.
+    """
+    if not len(ordered := np.sort(sizes[~masked][:: len(sizes) // SAMPLE + 1])):
+        return np.full(len(sizes), -np.inf)
+    middle, bulk = ordered[len(ordered) // 2] + RESOLUTION, max(ordered[int(BULK * len(ordered))], least) + RESOLUTION
+    ratio = np.where(masked, 0.0, sizes / (limit * bulk * max(bulk / middle / NORMAL_BULK, 1.0) ** HEAVY_POWER))
+    if ratio.max() > 1 - CUT / BULK_SLOPE:  # Else no cut is low enough for the local sizes to matter.
+        ratio /= np.maximum(rolling.level(sizes, BULK_WINDOW) / middle, 1.0)
+    return np.asarray(CUT + BULK_SLOPE * (ratio - 1))
 
 
 def _dominant_peaks(falling: Floats, window: int) -> int:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from askew.arrays import Floats
-from askew.methods.series.detect import Trace
-from askew.methods.series.detect import _flats as flats
+from askew.methods.series.detect import Trace, flats
 from askew.methods.series.grid import TimeGrid
 from askew.table.table import Table
 

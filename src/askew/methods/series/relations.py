@@ -77,14 +77,17 @@ class Relations:
         """How much of the disagreement in some slots would go if each column alone were put right."""
         return np.asarray((self.linear_errors[:, slots] ** 2).mean(axis=1) * np.diag(self.inverse))
 
-    def of(self, at: int) -> Relation | None:
+    def of(self, at: int, without: int | None = None) -> Relation | None:
         """The linear prediction of a column is bent to fit it, since few sensors are proportional throughout."""
-        values, weights = self.scaled[at], np.abs(self.inverse[at]) / self.inverse[at, at]
-        if self.inverse[at, at] < LOOSEST**-2 or not _move_together(values, self.linear_errors[at]):
+        values, row, linear_errors = self.scaled[at], self.inverse[at], self.linear_errors[at]
+        if without is not None:
+            row = row - self.inverse[without] * row[without] / self.inverse[without, without]
+            linear_errors = curves.combined(row / row[at], self.scaled)
+        if row[at] < LOOSEST**-2 or not _move_together(values, linear_errors):
             return None
-        weights[at] = 0
+        weights = np.where(np.arange(len(row)) == at, 0, np.abs(row))
         predictors = [other for other in np.argsort(-weights).tolist() if weights[other] >= TELLING * weights.max()]
-        linear, unknown = values - self.linear_errors[at], self.gaps[[at, *predictors]].any(axis=0)
+        linear, unknown = values - linear_errors, self.gaps[[at, *predictors]].any(axis=0)
         fitted = np.flatnonzero(~unknown & (np.abs(linear) < FITTED_RANGE))
         fitted = fitted[:: len(fitted) // FITTED + 1]
         if len(fitted) < FEWEST_SLOTS or len(knots := curves.knots_of(linear[fitted])) < 2:

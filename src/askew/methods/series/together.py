@@ -17,6 +17,7 @@ THOROUGH_CELLS = 100_000  # A wide table with more cells is spared the costly se
 WORK_PER_SLOT = 20  # About how often a slot is touched, which decides whether threads pay.
 RELATION_MARGIN = 1.0  # Added to the cut for a relation, which is a second chance of a false alarm for its column.
 OWN_EVIDENCE = 2.0  # Of columns that disagree, one that is also odd by itself is this much likelier to be at fault.
+CLEAR_LEAD = 1.5  # A column whose misfit is this many times the next one's is to blame without more ado.
 TOLD = 0.5  # A broken relation is no news where the column's own events cover this share of it.
 FEW_ALARMS = 8  # A wide table with more than this among its restless columns is busy, and must be judged as a whole.
 INCIDENT = 0.9  # The unrest of an incident: mean squares of about three times the usual.
@@ -40,7 +41,7 @@ def detect_all(columns: list[Floats], calendar: list[float], cut: float) -> list
     """A trace for each column. False alarms are about as rare in the whole table as in one series."""
     cells = len(columns) * len(columns[0])
     brief = len(columns) >= WIDE and cells > THOROUGH_CELLS
-    traces = threads.each(lambda values: detect(values, calendar), columns, cells * WORK_PER_SLOT)
+    traces = threads.each(lambda values: detect(values, calendar, cut, brief), columns, cells * WORK_PER_SLOT)
     varying = [at for at, values in enumerate(columns) if np.nanmin(values) < np.nanmax(values)]
     if len(varying) > 1:
         joint = _Joint(np.array([columns[at] for at in varying]), calendar, cut)
@@ -87,19 +88,19 @@ class _Joint:
 
         def examine(at: int) -> tuple[Relation | None, list[Span]]:
             relation = fit.of(at)
-            spans = detect(relation.errors, self.calendar).spans if relation else []
+            spans = detect(relation.errors, self.calendar, self.cut, brief=True).spans if relation else []
             return relation, [span for span in spans if span.score > self.strict_cut + RELATION_MARGIN]
 
         found = threads.each(examine, range(len(traces)), self.cost)
         own = np.array([self._covered(trace.spans) for trace in traces])
         blamed: list[list[Span]] = [[] for _ in traces]
-        for at, (relation, spans) in enumerate(found):
-            suspects = [at, *relation.predictors] if relation else []
-            for span in spans:
-                evidence = fit.misfit(span.slots) * np.where(own[:, span.slots].any(axis=1), OWN_EVIDENCE, 1.0)
-                if len(suspects) == 2 and not own[suspects, span.slots].any():
-                    evidence = _movement(fit.scaled, span)  # Two columns disagree with each other equally.
-                blamed[suspects[int(evidence[suspects].argmax())]].append(span)
+        alarms = [(span, [at, *one.predictors]) for at, (one, spans) in enumerate(found) if one for span in spans]
+        told = np.zeros(own.shape, np.bool_)
+        for span, suspects in sorted(alarms, key=lambda alarm: -alarm[0].score):
+            earlier = [at for at in suspects if told[at, span.slots].any()]
+            culprit = earlier[0] if earlier else _culprit(fit, span, suspects, own[:, span.slots].any(axis=1))
+            told[culprit, span.slots] = True
+            blamed[culprit].append(span)
         return [
             self._related(at, traces[at], relation, blamed[at], own[at]) if relation and blamed[at] else traces[at]
             for at, (relation, _) in enumerate(found)
@@ -161,6 +162,20 @@ class _Joint:
 def _runs(flags: Flags) -> list[slice]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [slice(*ends) for ends in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _culprit(fit: Relations, span: Span, suspects: list[int], is_odd_alone: Flags) -> int:
+    """Two columns that lean on each other disagree equally. Then the rest must tell, or else which of them moved."""
+    misfit = fit.misfit(span.slots) * np.where(is_odd_alone, OWN_EVIDENCE, 1.0)
+    first, second = sorted(suspects, key=lambda at: -misfit[at])[:2]
+    if misfit[first] > CLEAR_LEAD * misfit[second]:
+        return first
+    one, other = fit.of(first, without=second), fit.of(second, without=first)
+    if one and other:
+        evidence = np.nansum(np.square([one.errors[span.slots], other.errors[span.slots]]), axis=1)
+    else:
+        evidence = _movement(fit.scaled[[first, second]], span)
+    return first if evidence[0] >= evidence[1] else second
 
 
 def _movement(scaled: Floats, span: Span) -> Floats:

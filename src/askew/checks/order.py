@@ -33,6 +33,7 @@ LEAST_HELD_BACK, HELD_BACK_RATIO = 8, 8  # The rows that a wall must be seen to 
 NOISE = 1e-9  # Values that differ by this share are equal, but for arithmetic.
 FIRM_TIES, FIRM_BROKEN = 3, 0.005  # An order is firm if so many rows reach it exactly, and at most this share pass.
 SHOWN_DIGITS = 7  # More would print the noise of single precision.
+FEWEST_COPIED, COPIED = 4, 0.8  # So many different values, and this share of the breaches, are not copied by chance.
 USUAL = (0.005, 0.995)  # A value outside these quantiles of its column is the likelier of two to be wrong.
 _LOWER_ENDS = {"low", "min", "minimum", "start", "net"}
 _UPPER_ENDS = {"high", "max", "maximum", "end", "total", "gross", "limit", "capacity"}
@@ -64,7 +65,9 @@ class Order(Check):
         rows, pairs = sample(table.rows, FIT_ROWS, seed), []
         for lesser, greater in candidates:
             pair = Pair(table.names[lesser], table.names[greater])
-            if not {*pair} <= table.given and _is_an_order(table.numbers[lesser][rows], table.numbers[greater][rows]):
+            if {*pair} <= table.given or not _is_an_order(table.numbers[lesser][rows], table.numbers[greater][rows]):
+                continue
+            if not _is_taken_from_another(table, pair, rows):
                 pairs.append(pair)
         # An order that two others imply helps to single out a cell, and stands in where the middle one is missing.
         implied = {Pair(low, high) for low, middle in pairs for same, high in pairs if same == middle}
@@ -140,6 +143,18 @@ def _told(pair: Pair, culprit: str | None, cells: Mapping[str, float]) -> dict[s
         (pair.greater, f", above {greater}") if culprit == pair.lesser else (pair.lesser, f", below {lesser}")
     )
     return told | {"value": cells[culprit], "related": (other,), "context": context, "remark": ""}
+
+
+def _is_taken_from_another(table: Table, pair: Pair, rows: Ints) -> bool:
+    """Whether the cells that break an order copy a third column, as the price paid does that of the option chosen."""
+    broken = rows[_slack(*(table.column(name)[rows] for name in pair)) < 0]
+    if len(broken) < FEWEST_COPIED or len(table.names) == len(pair):
+        return False
+    others = stack([values for name, values in zip(table.names, table.numbers, strict=True) if name not in pair], broken)
+    for own in (table.column(name)[broken] for name in pair):
+        if len(np.unique(own)) >= FEWEST_COPIED and (others == own).mean(axis=1).max() >= COPIED:
+            return True
+    return False
 
 
 def counted(rule: str, slack: Floats) -> RuleCount:

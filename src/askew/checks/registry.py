@@ -12,11 +12,13 @@ from askew.checks.protocol import Check
 from askew.checks.shapes import Shapes
 from askew.checks.slips import Slips
 from askew.checks.spelling import Spelling
+from askew.checks.typos import Typos
 
 CHECKS: list[type[Check]] = [
     Characters,
     Spelling,
     Shapes,
+    Typos,
     Placeholders,
     Dates,
     Dependencies,

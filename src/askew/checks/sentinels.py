@@ -150,6 +150,8 @@ def _stands_apart(distinct: Floats, counts: Ints, at: int, high: bool) -> bool:
     strays = counts.sum() - weights.sum() - count
     if len(inner) < 2 or strays > count / REPEATED:
         return False
+    if -SMALL_CODE < value < 0 and not high and any(not looks_like_one(lower) for lower in distinct[:at].tolist()):
+        return False  # The column runs on below zero, as quantities do where goods are returned.
     rest = _Rest.above(-value if high else value, count, inner, weights)
     if value < 0 <= inner[0] and not high and (coded or len(inner) >= MANY):
         return _negative_is_apart(count, rest)

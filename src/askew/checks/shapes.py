@@ -35,6 +35,8 @@ RIGID_LENGTH = 6  # Characters in such a form.
 DOMINANT = 0.9  # Its share among the values that have any of the forms.
 MOST_SLIPS = 0.3  # Even this share of the values may miss such a form,
 MOSTLY_SLIPS = 0.6  # if this share of those miss it by one keystroke.
+FEWEST_SLIPS, SCATTERED = 8, 0.35  # Slips give so many different masks, and none has more than this share of them.
+SHORTEST_SLIPPING = 5  # Characters. Shorter values are all a keystroke from each other.
 SHORTEST_FIXED = 4  # Digits. Shorter numbers grow and shrink as a matter of course, unless zeros pad them.
 SHORTEST_PREFIX = 3  # Letters. Shorter ones that nearly all values share are as likely to be a kind that has others.
 RECURS = 3  # A value in so many rows is meant, whatever its shape, and so are others like it.
@@ -135,11 +137,15 @@ def _mask(text: str) -> str:
 
 
 def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Shape | None:
-    values = [text for text in dict.fromkeys(strings.take(sample(rows, SAMPLE, seed)).to_list()) if text]
+    cells = [text for text in strings.take(sample(rows, SAMPLE, seed)).to_list() if text]
+    values = list(dict.fromkeys(cells))
     if len(values) < FEWEST or sum(len(text) <= LONGEST and bool(_DIGIT.search(text)) for text in values) < FEWEST:
         return None
     values = [text for text in values if len(text) <= LONGEST and not words.means_missing(text)]
-    for splitter in _SPLITTERS:
+    if form := _form_among_slips(cells, values):
+        return Shape(name, (form,), is_rigid=True)
+    # Dates are rightly written in several ways, and other checks judge them.
+    for splitter in _SPLITTERS if role != Role.TIME else ():
         forms = _forms([splitter.split(text) for text in values], tells_letters=splitter is _SPLITTERS[0])
         if not 0 < len(forms) <= MOST_FORMS:
             continue
@@ -153,6 +159,19 @@ def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Sha
             exempt = {_mask(text) for text, count in counts.items() if count >= least and not shape.tidied(text)}
             return replace(shape, exempt=tuple(sorted(exempt)))
     return None
+
+
+def _form_among_slips(cells: list[str], values: list[str]) -> tuple[Run, ...] | None:
+    """The one exact form of a column where slips are so rife that the commoner ones would pass for forms."""
+    masks = {text: _mask(text) for text in values}
+    (usual, count), *others = Counter(masks[text] for text in cells if text in masks).most_common() or [("", 0)]
+    missing = sum(count for _, count in others)
+    if len(others) < FEWEST_SLIPS or missing > MOST_SLIPS * (count + missing) or others[0][1] > SCATTERED * missing:
+        return None
+    fitting = {text for text, mask in masks.items() if mask == usual}
+    forms = _forms([_SPLITTERS[0].split(text) for text in fitting], tells_letters=True)
+    is_kept = len(forms) == 1 and len(usual) >= SHORTEST_SLIPPING and _are_slips(masks.keys() - fitting, fitting)
+    return forms[0] if is_kept and _DIGIT.search(usual) else None
 
 
 def _is_kept(shape: Shape, misfits: set[str], fitting: set[str], share: float) -> bool:
@@ -244,7 +263,7 @@ class Shapes(Check):
             return None
         few = {category.name for category in table.categories if len(category.labels) < FEWEST}
         shapes = []
-        for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER):
+        for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER, Role.TIME):
             if name not in few and name not in table.given and (strings := table.strings(name)):
                 shapes.append(_learn(name, strings, table.rows, table.roles[name], seed))
         return cls(cut_for(rate), tuple(filter(None, shapes))) if any(shapes) else None

@@ -53,7 +53,9 @@ class WholeNumbers:
             return True
         if self._runs >= 3 and (self._is_even or self._is_sparse or self._runs >= FEWEST_UNITS):
             return True
-        return self._is_numbering or (not self._are_round and (self._width >= LONG or self._is_sparse))
+        is_a_short_list = len(self._distinct) < FEWEST_UNITS and self._counts.mean() >= HANDFUL
+        is_long = self._width >= (LONG - 1 if is_a_short_list else LONG)
+        return self._is_numbering or (not self._are_round and (is_long or self._is_sparse))
 
     def are_codes(self, may_be_units: bool) -> bool:
         """Whether the values show it alone: as a panel's units, a scheme of codes, or long serial numbers."""

@@ -20,6 +20,7 @@ from askew.table.table import MISSING, Category, Role, Table
 MISMATCH = Problem("mismatch", "{column} does not match {subject}")
 ABOVE_CUT = 5.0  # A broken rule ranks above a misspelling.
 BLAME = 14.0  # More than a cell that is just surprising enough to flag its row.
+ESTABLISHED = 5  # A key with fewer rows that agree may have two values in earnest, unless the row shows otherwise.
 
 Row = Mapping[str, str | None]
 
@@ -179,7 +180,10 @@ def _findings(
         column=rule.column,
         blame=BLAME,
         kind="contextual",
-        cause="entry",
+        cause=[
+            "entry" if one.is_sure or rule.agreeing[rule.key_places[one.key]] >= ESTABLISHED else "unknown"
+            for one in breaches
+        ],
         problem=MISMATCH,
         subject=rule.key,
         related=(rule.key,),

@@ -8,6 +8,7 @@ import numpy as np
 from askew.arrays import Array, Codes, Floats, Ints, sample
 from askew.checks import words
 from askew.checks.dependencies.rule import Dependency, answers
+from askew.checks.formulas.formula import numbers_of
 from askew.table.table import MISSING, Category, Role, Table
 
 FEWEST_ROWS = 30  # A shorter table keeps rules by chance.
@@ -27,6 +28,7 @@ MOST_UNCLEAR = 0.05  # The share of the keys that may have two values in earnest
 FEWEST_KEYS = 3  # Fewer labels go with another column's as a tendency, more often than by rule.
 FEWEST_SHARING = 5  # Exceptions that must share a third label for that to be their cause.
 MOST_SHARING = 0.3  # A rule is false if more of its exceptions have such a cause.
+MOST_NEW = 0.3  # A column is finer than its key if more of the exceptions have a value that no other key has.
 MOST_RUNS = 0.15  # A column changes over time if this share of the keys with exceptions have the same one twice,
 CLUSTERED = 2.0  # and such pairs are this many times as frequent as chance would make them.
 MOST_SPELT = 2_000  # Exceptions, and keys, whose spelling is looked at.
@@ -47,7 +49,9 @@ def find(table: Table, seed: int) -> list[Dependency]:
         if confirmed < MOST_CONFIRMED and not _leads(key, name, list(found)):
             confirmed += 1
             rule = _confirmed(column(key), column(name), table.roles[name])
-            if rule and not _has_other_cause(rule, column(key), column(name), labels):
+            if rule is None or _has_other_cause(rule, column(key), column(name), labels):
+                continue
+            if not _has_moved(rule, column(key), column(name), labels, table):
                 found[key, name] = rule
     for pair in reversed(list(found)):
         if _leads(*pair, [other for other in found if other != pair]):
@@ -115,13 +119,16 @@ def _confirmed(key: Category, column: Category, role: Role) -> Dependency | None
     if trials < FEWEST_ROWS / 2:
         return None
     exceptions = np.flatnonzero(values != expected[groups])
+    is_own = np.bincount(values, minlength=width)[values] == 1
+    repeated = counts[exceptions][is_own[exceptions] & (counts[exceptions] > 1)].sum()
     if column.is_text and not is_number and len(exceptions) <= MOST_SPELT:
         meant = set(expected[agreeing >= FEWEST_AGREEING].tolist())
         found = zip(values[exceptions].tolist(), expected[groups[exceptions]].tolist(), strict=True)
         is_misspelt = [a not in meant and words.is_misspelt(column.labels[a], column.labels[b]) for a, b in found]
         exceptions = exceptions[~np.array(is_misspelt, np.bool_)]
-    is_own = np.bincount(values, minlength=width)[values[exceptions]] == 1
-    if role == Role.KEY and counts[exceptions][is_own & (counts[exceptions] > 1)].sum() > (sizes - agreeing).sum() / 2:
+    # A name may have a mistyped code, but between two codes even a lone new one is likelier to be meant.
+    new = 0 if words.has_word(key.labels[0]) else counts[exceptions][is_own[exceptions]].sum()
+    if role == Role.KEY and max(repeated, new) > MOST_NEW * (sizes - agreeing).sum():
         return None  # The column is the finer of the two: a customer has a second invoice.
     broken = np.bincount(groups[exceptions], counts[exceptions], len(sizes))
     commonest = totals.max() / totals.sum()
@@ -171,6 +178,29 @@ def _has_other_cause(rule: Dependency, key: Category, column: Category, others: 
             if shared[is_cause].sum() >= MOST_SHARING * len(broken):
                 return True
     return False
+
+
+def _has_moved(rule: Dependency, key: Category, column: Category, others: list[Category], table: Table) -> bool:
+    """Whether another column nearly repeats the key, as last year's school does, and the exceptions are where not."""
+    if not len(broken := np.flatnonzero(rule.verdicts(key, column)[1])):
+        return False
+    for own, twin in _comparable(key, [other for other in others if other.name != column.name], table):
+        both = ~np.isnan(own) & ~np.isnan(twin)
+        differs = both & (own != twin)
+        if differs.sum() < (1 - MAJORITY) * both.sum() and differs[broken].mean() >= MAJORITY:
+            return True
+    return False
+
+
+def _comparable(key: Category, others: list[Category], table: Table) -> Iterator[tuple[Floats, Floats]]:
+    """A key with each column that may share its values, both as numbers."""
+    labels, codes = set(key.labels[:MOST_SPELT]), np.where(key.codes == MISSING, np.nan, key.codes)
+    for other in others:
+        if other.name != key.name and not labels.isdisjoint(other.labels[:MOST_SPELT]):
+            yield codes, np.where(other.codes == MISSING, np.nan, other.recoded(key.labels))
+    if not key.is_text:
+        own = numbers_of(table, key.name)
+        yield from ((own, values) for values in table.numbers[:MOST_NUMBERS])
 
 
 def _is_split(groups: Ints, counts: Ints, sizes: Ints, rate: float) -> Array:

@@ -1,7 +1,7 @@
 """Say what is wrong in a row that breaks formulas, and list the repairs that would mend them all."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ BLAME = 1e5  # A broken formula is the first thing to say of its row, after a pl
 PINNED = 0.002  # A solved input is exact if a change of one step, or of this share, would break a formula again.
 TELLING_STEPS = 50  # A slip or a swap that moves a value by fewer steps could fit by chance.
 LONGEST_SWAPPED = 12  # The pairs in a longer sum are too many to try.
+NEARLY = 0.1  # A cell within this share of what a formula calls for is tried as the other half of a swap.
 MOST_TOLD = 2  # Two broken formulas show why a cell is singled out. More only lengthen the reason.
 SHOWN_DIGITS = 7  # Of a value that was never rounded.
 _HINTS = {DECIMAL_SLIP: ", as if the decimal point had slipped", WRONG_SIGN: ", as if the sign were wrong"}
@@ -70,9 +71,14 @@ class Breaches:
         return Findings.join(parts)
 
     @np.errstate(all="ignore")
-    def proposals(self) -> list[Findings]:
-        """Where a slip or a swap explains a row to the last digit, other repairs are no rivals to it."""
+    def proposals(self, odd: Values) -> list[Findings]:
+        """Where a slip or a swap explains a row to the last digit, other repairs are no rivals to it.
+
+        `odd` has the cells that any check found odd, and NaN for the others.
+        """
+        self._values = {**odd, **self._values}
         mends = [*map(self._mend, self._suspects), *(self._swap(*pair) for pair in self._pairs())]
+        mends += self._swaps_across(odd)
         slipped = [mend.fits & np.array([bool(words) for words in mend.slip]) for mend in mends]
         has_slip, proposals = np.any(slipped, axis=0), []
         # No label is repaired from a formula, but it may be the wrong cell all the same.
@@ -123,10 +129,25 @@ class Breaches:
         groups = ([name for name in self._suspects if name in one.values] for one in self._readings)
         return sorted({pair for names in groups if len(names) <= LONGEST_SWAPPED for pair in combinations(names, 2)})
 
+    def _swaps_across(self, odd: Values) -> list[Mend]:
+        """Swaps with a cell outside the formula. It must be in doubt itself, or a match would be mere chance."""
+        in_doubt, due = dict(odd), dict[str, Floats]()
+        for reading, is_broken in zip(self._readings, self._broken, strict=True):
+            for name in (name for name in self._suspects if name in reading.values and is_broken.any()):
+                in_doubt[name] = np.where(is_broken, self._values[name], in_doubt.get(name, np.nan))
+                due[name] = np.where(is_broken, reading.solved(name), due.get(name, np.nan))
+        tried, swaps = {frozenset(pair) for pair in self._pairs()}, []
+        for one, other in product(due, in_doubt):
+            is_near = np.abs(in_doubt[other] - due[one]) <= NEARLY * np.abs(due[one])
+            if one != other and frozenset((one, other)) not in tried and is_near.any():
+                swap = self._swap(one, other)
+                swaps.append(swap._replace(fits=swap.is_exact & is_near))
+        return swaps
+
     def _swap(self, one: str, other: str) -> Mend:
         changed = {one: self._values[other], other: self._values[one]}
         fits = self._keeps_all(changed)
-        step = np.maximum(*(self._precisions[name].step(changed[name]) for name in changed))
+        step = np.max([self._precisions[name].step(changed[name]) for name in changed.keys() & self._precisions], axis=0)
         is_telling = np.abs(changed[one] - changed[other]) >= TELLING_STEPS * step
         words = f", as if {one} and {other} had been swapped"
         return Mend(changed, fits, fits & is_telling, [words if telling else "" for telling in is_telling.tolist()])
@@ -179,7 +200,8 @@ class Breaches:
         return sentences
 
     def _shown(self, name: str, value: float) -> str:
-        precision = self._precisions[name]
+        if (precision := self._precisions.get(name)) is None:
+            return wording.number(value, SHOWN_DIGITS)
         if precision.decimals is None or precision.digits is not None:
             return wording.number(value, precision.digits or SHOWN_DIGITS)
         return f"{precision.round(np.array([value]))[0] + 0:,.{precision.decimals}f}"

@@ -153,7 +153,15 @@ class Formulas(Check):
 
     def propose(self, table: Table, found: Findings) -> list[Findings]:
         breaches, broken = self._breaches(table, np.unique(found.row))
-        return [proposal.placed(broken) for proposal in breaches.proposals()] if breaches else []
+        if breaches is None:
+            return []
+        found = found.take(np.isin(found.row, broken))
+        odd = {
+            name: np.where(np.isin(broken, found.row[found.column == name]), table.column(name)[broken], np.nan)
+            for name in dict.fromkeys(found.column.tolist())
+            if name in table.names and name not in table.given
+        }
+        return [proposal.placed(broken) for proposal in breaches.proposals(odd)]
 
     def _formulas_with(self, column: str) -> list[Formula]:
         """The column's own formula first."""

@@ -13,6 +13,7 @@ TRIMMINGS = 3  # An exact relation shows after one or two.
 STRAYING = 4.0  # Rows within this many times the largest trimmed residual are taken back.
 RIDGE = 1e-13  # Keeps a fit solvable where a column is constant in the rows kept.
 ROUND_ERRORS, OTHER_ERRORS = 6.0, 3.0  # The standard errors by which a weight may move to a round number, or another.
+ROUNDING_BIAS = 5e-4  # Rounding halves upwards can move the fit of a rate such as 0.085 by this share.
 LEAST_ERROR = 1e-8  # Of a weight, relative to the size of the target: arithmetic itself is no more exact.
 MOST_DIGITS = 10  # Of a weight that no plainer number fits.
 
@@ -69,8 +70,9 @@ def _plain(weight: float, error: float, leeway: float) -> tuple[int, float]:
     to_round = max(ROUND_ERRORS * error, leeway)
     if not math.isfinite(weight + to_round) or abs(weight) <= to_round:
         return 0, 0.0
+    reach = {1: to_round, 2: max(OTHER_ERRORS * error, min(leeway / 2, ROUNDING_BIAS * abs(weight)))}
     for digits, plain in _roundings(weight):
-        if abs(plain - weight) <= (to_round if digits == 1 else OTHER_ERRORS * error):
+        if abs(plain - weight) <= reach.get(digits, OTHER_ERRORS * error):
             return digits, plain
     return MOST_DIGITS, float(f"{weight:.{MOST_DIGITS}g}")
 

@@ -22,12 +22,14 @@ class Numbers(Views, Check):
         return reasons.explain(self, table, rows)
 
     def propose(self, table: Table, found: Findings) -> list[Findings]:
-        found = found.take(np.isin(found.column, self.names) & ~found.has(ODD_ROW)).culprits()
+        found = found.take(np.isin(found.column, self.names) & ~found.has(ODD_ROW))
         if self.cells is None or len(self.names) < 2 or not len(found):
             return []
-        columns, codes = self.read(table.take(found.row))
-        culprits = np.array([self.names.index(name) for name in found.column])
-        return [swap.placed(found.row) for swap in swaps.propose(self, self.cells, stack(columns), codes, culprits)]
+        culprits = found.culprits()
+        columns, codes = self.read(table.take(culprits.row))
+        places = np.array([self.names.index(name) for name in culprits.column])
+        proposed = swaps.propose(self, self.cells, stack(columns), codes, places)
+        return [*(swap.placed(culprits.row) for swap in proposed), swaps.among(found)]
 
     def expect(self, table: Table, column: str, rows: Ints) -> Range | None:
         """The value that its row predicts, within the usual range of its column."""

@@ -31,6 +31,7 @@ EDGE_ONE_IN = 400  # The range of the rest passes over this few strays.
 MOST_LEVELS, ROWS_PER_LEVEL, LEVEL_SHARE = 30, 8, 0.25  # Set values are few and repeated, and none is far the rarest.
 UNEVEN = 1.5  # Values whose usual step is this many times their least are set one by one, not measured.
 TAIL_SHARE, TAIL_GAP = 0.03, 1.0  # A group this small is the end of a long tail, unless this far off on its curve.
+STREWN = 100  # The values of one population lie at distances from the rest that are within this ratio.
 LABELLED = 0.8  # A category explains a group when this share of the group has labels that are mostly its own.
 
 
@@ -98,7 +99,7 @@ def find(margins: Margins, scaled: Floats, owners: Callable[[], list[Codes]]) ->
         if is_set or is_a_mode or any(explains(labels, inside) for labels in owners()):
             named.update(columns)
             continue
-        if columns and _ends_a_long_tail(margins, filled, columns, inside):
+        if columns and (_ends_a_long_tail(margins, filled, columns, inside) or _is_strewn(filled[columns[0], inside])):
             continue
         is_copies = len(columns) == 1 and _are_copies(ordered[columns[0]], filled[columns[0], inside])
         if len(columns) < 2 and not (columns and (width > FAR_ALONE or is_copies)):
@@ -189,14 +190,23 @@ def _could_be_a_mode(size: int, rows: int, columns: int) -> bool:
 
 def _is_a_level(ordered: Floats, group: Floats, width: float) -> bool:
     """Whether the column has a few set values, such as doses, and the group is no rarer than they usually are."""
-    steps = np.diff(ordered)
-    steps = steps[steps > 0]
-    levels = len(steps) + 1
-    if not 2 < levels <= len(ordered) / ROWS_PER_LEVEL or len(group) / len(ordered) * levels <= LEVEL_SHARE:
+    levels, counts = np.unique(ordered, return_counts=True)
+    if len(levels) <= 2:
         return False
     # A rounded measurement repeats too, but fills its grid. A tax that each state sets does not.
-    is_uneven = np.median(steps) > UNEVEN * steps.min() and len(group) >= ROWS_PER_LEVEL * len(np.unique(group))
-    return bool(levels <= MOST_LEVELS or (is_uneven and width < FAR_MODE))
+    steps, own = np.diff(levels), np.unique(group, return_counts=True)[1]
+    is_uneven = np.median(steps) > UNEVEN * steps.min()
+    if is_uneven and width < FAR_MODE and own.max() >= LABELLED * len(group) and (counts >= own.max()).sum() > FEWEST:
+        return True  # One level, which has no more rows than several others, as one town's crime rate has.
+    if counts.mean() < ROWS_PER_LEVEL or len(group) <= LEVEL_SHARE * counts.mean():
+        return False
+    return bool(len(levels) <= MOST_LEVELS or (is_uneven and own.mean() >= ROWS_PER_LEVEL and width < FAR_MODE))
+
+
+def _is_strewn(group: Floats) -> bool:
+    """Whether a group's values are of such different sizes that they are wild one by one."""
+    near, far = np.quantile(np.abs(group), USUAL)
+    return bool(far > STREWN * near)
 
 
 def _ends_a_long_tail(margins: Margins, filled: Floats, columns: list[int], inside: Flags) -> bool:

@@ -10,6 +10,7 @@ NEARLY_ALL = 0.98  # The share of values that must keep to a rule. The others ma
 SIGN_STRICTNESS = 4  # A sign allows this many times fewer exceptions, since a thin tail can cross zero.
 FEWEST, SAMPLE = 50, 2048  # Fewer values can keep to a rule by chance, and more only take time.
 FEW_STRAYS, STRAY_SHARE, RECURRING = 8, 0.01, 2  # Mistakes off a grid are so few, plus this share, and recur less.
+FEWEST_SMALL, JOINED = 5, 1.25  # So many small values have an extra place by rule, if the next is within this ratio.
 FEWEST_COUNTS = 5  # So many whole numbers, none of them negative, are taken for counts.
 FINEST = 3  # Decimal places. Finer values are computed, not typed.
 SLACK, RELATIVE_SLACK = 1e-4, 1e-7  # How far off the grid single precision can put a value.
@@ -31,7 +32,8 @@ class Support:
         for places in range(FINEST, -1, -1):
             grid[_off(values, 10.0**places).sum(axis=1, keepdims=True) <= allowed] = 10.0**places
         for at in np.flatnonzero(grid):
-            if _is_finer(every[at, _off(every[at], grid[at, 0])], every.shape[1]):
+            is_off = _off(every[at], grid[at, 0])
+            if _is_finer(every[at, is_off], every.shape[1]) or _keeps_digits(np.abs(every[at]), is_off):
                 grid[at] = 0.0
         negative = (values < 0).sum(axis=1, keepdims=True)
         is_count = (negative == 0) & (present >= FEWEST_COUNTS) & ~_off(values, 1.0).any(axis=1, keepdims=True)
@@ -46,6 +48,15 @@ def _is_finer(strays: Floats, rows: int) -> bool:
     """Whether the values off a grid are too many, or recur too often, to be mistakes."""
     is_recurring = len(strays) > max(FEW_STRAYS, RECURRING * len(np.unique(strays)))
     return is_recurring or len(strays) > FEW_STRAYS + STRAY_SHARE * rows
+
+
+def _keeps_digits(sizes: Floats, is_off: Flags) -> bool:
+    """Whether the values off a grid are simply the smallest, as 0.692 is among others with three significant digits."""
+    if is_off.sum() < FEWEST_SMALL:
+        return False
+    largest = sizes[is_off].max()
+    is_joined = ((sizes > largest) & (sizes < JOINED * largest)).any()
+    return bool(is_joined and is_off[(sizes > 0) & (sizes <= largest)].mean() >= 0.5)
 
 
 def _off(values: Floats, grid: Floats | float) -> Flags:

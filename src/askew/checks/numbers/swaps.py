@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askew.arrays import Codes, Floats, Ints
+from askew.arrays import Codes, Flags, Floats, Ints
 from askew.checks.mistakes import density_if_right, density_if_wild
 from askew.checks.numbers.cells import CellView
 from askew.checks.numbers.culprits import cell_findings, expected_ranges
@@ -28,6 +28,36 @@ def propose(views: Views, cells: CellView, values: Floats, codes: Codes, column:
     return swaps
 
 
+def among(found: Findings) -> Findings:
+    """The rows whose two oddest cells each hold what was expected of the other, whichever checks found them."""
+    found = found.take((found.cause == "unknown") & (found.low < found.high))
+    found = found.take(np.lexsort((-found.blame, found.row)))
+    first = np.intersect1d(found.leaders(), np.flatnonzero(found.row[1:] == found.row[:-1]))
+    one, other = found.take(first), found.take(first + 1)
+    halves = (one, other), (other, one)
+    odds = [_odds(own.value, partner.value, Range(own.expected, own.low, own.high)) for own, partner in halves]
+    for own, partner in halves:
+        own.suggestion[:], own.cause[:], own.problem[:], own.subject[:] = partner.value, "entry", SWAPPED_CELLS, ""
+        own.remark[:] = [_remark(name) for name in partner.column.tolist()]
+    is_sure = (np.minimum(*odds) > 1) & (odds[0] * odds[1] >= SURE) & (one.column != other.column)
+    is_sure &= ~_are_small(np.array([one.value, other.value]))
+    return Findings.join([one.take(is_sure), other.take(is_sure)])
+
+
+@np.errstate(all="ignore")
+def _odds(value: Floats, instead: Floats, expected: Range) -> Floats:
+    """How much likelier it is that a cell should hold another value, than that its own is wild or right."""
+    return density_if_right(instead, expected) / (density_if_wild(value, expected) + density_if_right(value, expected))
+
+
+def _are_small(both: Floats) -> Flags:
+    return np.asarray((np.abs(both) <= SMALL).all(axis=0) & (both % 1 == 0).any(axis=0))
+
+
+def _remark(partner: str) -> str:
+    return f"Swapping it with {partner} would fit."
+
+
 @np.errstate(all="ignore")
 def _likely(views: Views, cells: CellView, values: Floats, codes: Codes, pair: Ints) -> Findings:
     """The rows in which swapping a pair of cells is far likelier than that their values are wild."""
@@ -37,11 +67,8 @@ def _likely(views: Views, cells: CellView, values: Floats, codes: Codes, pair: I
     # Each of two swapped cells misleads the other's expectation, so neither is trusted in weighing the odds.
     expectation, odds = cells.assess(values, codes, set_aside).expectation, np.ones(len(every))
     for own, other in (pair, pair[::-1]):
-        expected, value = Range(*cells.expected(expectation, every, own)), values[own, every]
-        chance = density_if_wild(value, expected) + density_if_right(value, expected)
-        odds *= density_if_right(values[other, every], expected) / chance
-    both = values[pair, every]
-    odds[(np.abs(both) <= SMALL).all(axis=0) & (both % 1 == 0).any(axis=0)] = 0
+        odds *= _odds(values[own, every], values[other, every], Range(*cells.expected(expectation, every, own)))
+    odds[_are_small(values[pair, every])] = 0
     sure, mended = np.flatnonzero(odds >= SURE), values.copy()
     mended[pair, every] = values[pair[::-1], every]
     evidence, parts = cells.assess(mended, codes), []
@@ -49,7 +76,7 @@ def _likely(views: Views, cells: CellView, values: Floats, codes: Codes, pair: I
         ranges, context, related = expected_ranges(views, cells, evidence, codes, sure, own, values[own, sure])
         told = {"blame": blame, "context": context, "related": related, "cause": "entry", "problem": SWAPPED_CELLS}
         told["kind"] = np.where(context == "", "point", "contextual")
-        told["remark"] = [f"Swapping it with {views.names[at]} would fit." for at in other]
+        told["remark"] = [_remark(views.names[at]) for at in other]
         parts.append(cell_findings(views, values, sure, own, ranges, suggestion=values[other, sure], **told))
     return Findings.join(parts)
 

@@ -39,6 +39,8 @@ class Apart(NamedTuple):
     @classmethod
     def of(cls, values: Floats, ordered: Floats, labels: Callable[[], Iterable[Codes]]) -> Self:
         """`ordered` are the `values` that are present, sorted. `labels` gives the labels and keys of the same rows."""
+        if _is_a_filled_flag(ordered):
+            return cls(real=(0.0, 1.0))
         found = sentinels.find(ordered)
         credible = _credible(found, ordered)
         real = [code for code in credible if any(_follows(values == code, codes) for codes in labels())]
@@ -164,6 +166,14 @@ class Placeholders(Check):
 def label_counts(labels: Codes, rows: Flags) -> tuple[Ints, Ints]:
     """How many of some rows have each label, and how many of all."""
     return np.bincount(labels[rows] - UNSEEN, minlength=labels.max() + 1 - UNSEEN), np.bincount(labels - UNSEEN)
+
+
+def _is_a_filled_flag(ordered: Floats) -> bool:
+    """Whether a column of 0 and 1 has had its gaps filled with one value between them, such as its mean."""
+    if not len(ordered) or ordered[0] != 0 or ordered[-1] != 1:
+        return False
+    between = ordered[(ordered > 0) & (ordered < 1)]
+    return len(between) >= sentinels.REPEATED and bool(between[0] == between[-1])
 
 
 def _credible(codes: Sequence[float], values: Floats) -> list[float]:

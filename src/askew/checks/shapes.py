@@ -142,10 +142,9 @@ def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Sha
     if len(values) < FEWEST or sum(len(text) <= LONGEST and bool(_DIGIT.search(text)) for text in values) < FEWEST:
         return None
     values = [text for text in values if len(text) <= LONGEST and not words.means_missing(text)]
-    if form := _form_among_slips(cells, values):
-        return Shape(name, (form,), is_rigid=True)
-    # Dates are rightly written in several ways, and other checks judge them.
-    for splitter in _SPLITTERS if role != Role.TIME else ():
+    if shape := _among_slips(name, cells, values):
+        return shape
+    for splitter in _SPLITTERS:
         forms = _forms([splitter.split(text) for text in values], tells_letters=splitter is _SPLITTERS[0])
         if not 0 < len(forms) <= MOST_FORMS:
             continue
@@ -161,7 +160,7 @@ def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Sha
     return None
 
 
-def _form_among_slips(cells: list[str], values: list[str]) -> tuple[Run, ...] | None:
+def _among_slips(name: str, cells: list[str], values: list[str]) -> Shape | None:
     """The one exact form of a column where slips are so rife that the commoner ones would pass for forms."""
     masks = {text: _mask(text) for text in values}
     (usual, count), *others = Counter(masks[text] for text in cells if text in masks).most_common() or [("", 0)]
@@ -171,7 +170,13 @@ def _form_among_slips(cells: list[str], values: list[str]) -> tuple[Run, ...] | 
     fitting = {text for text, mask in masks.items() if mask == usual}
     forms = _forms([_SPLITTERS[0].split(text) for text in fitting], tells_letters=True)
     is_kept = len(forms) == 1 and len(usual) >= SHORTEST_SLIPPING and _are_slips(masks.keys() - fitting, fitting)
-    return forms[0] if is_kept and _DIGIT.search(usual) else None
+    # A slip of the hand changes the length, or else seldom comes out the same twice.
+    exempt = tuple(sorted(mask for mask, times in others if times >= USUAL_COUNT and _is_a_variation(mask, usual)))
+    return Shape(name, forms, exempt, is_rigid=True) if is_kept and _DIGIT.search(usual) else None
+
+
+def _is_a_variation(mask: str, usual: str) -> bool:
+    return len(mask) == len(usual) and sorted(mask) != sorted(usual)
 
 
 def _is_kept(shape: Shape, misfits: set[str], fitting: set[str], share: float) -> bool:
@@ -263,7 +268,7 @@ class Shapes(Check):
             return None
         few = {category.name for category in table.categories if len(category.labels) < FEWEST}
         shapes = []
-        for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER, Role.TIME):
+        for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER):
             if name not in few and name not in table.given and (strings := table.strings(name)):
                 shapes.append(_learn(name, strings, table.rows, table.roles[name], seed))
         return cls(cut_for(rate), tuple(filter(None, shapes))) if any(shapes) else None

@@ -21,7 +21,7 @@ from askew.table.table import Role, Table
 FEWEST_ROWS = 50  # Fewer show no words to be common.
 SAMPLE, LONGEST = 1_000, 120  # The values that are read, and the characters of each. Longer ones are prose.
 COMMON, RARER = 5, 5  # A word in so many values may be what another was meant to be, if that is this many times rarer.
-RIFE, RIFE_SHARE = 8, 0.12  # So many near misses, as this share of the rare words, are no mere neighbours in a language.
+RIFE, RIFE_SHARE = 6, 0.045  # So many near misses, as this share of the rare words, are no chance neighbours.
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 

@@ -70,8 +70,6 @@ def of_numbers(name: str, values: Floats, dataset: Dataset) -> Holds:
     probed = [value for value in values[:: len(values) // PROBE + 1].tolist() if value - value == 0]
     named, is_varied = words(name), len(set(probed)) > 2
     is_fractional = sum(not value.is_integer() for value in probed) > 1
-    if len({*probed} - {0, 1}) <= 1 and _is_a_filled_flag(values):
-        return Holds.CODES
     if is_varied and is_fractional and not (hints.of_time(named) or hints.of_direction(named)):
         return Holds.QUANTITIES
     finite = np.isfinite(values)
@@ -103,13 +101,6 @@ def of_two_values(pair: Collection[float], rarer: int, rows: int) -> Holds:
     is_flag = low.is_integer() and high.is_integer() and high - low <= FLAG_STEP
     is_wild = rarer <= max(RARE_ROWS, RARE * rows) and rarer < rows / 10
     return Holds.QUANTITIES if is_wild and not is_flag else Holds.TWO_VALUES
-
-
-def _is_a_filled_flag(values: Floats) -> bool:
-    """Whether a column of 0 and 1 has had its gaps filled with one value between them, such as its mean."""
-    others = values[(values != 0) & (values != 1) & ~np.isnan(values)]
-    is_filled = len(others) > max(RARE_ROWS, RARE * len(values)) and 0 < others[0] < 1 and not np.ptp(others)
-    return bool(is_filled and (values == 0).any() and (values == 1).any())
 
 
 def _of_whole_numbers(named: list[str], values: Floats) -> Holds:

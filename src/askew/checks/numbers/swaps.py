@@ -28,23 +28,23 @@ def propose(views: Views, cells: CellView, values: Floats, codes: Codes, column:
     return swaps
 
 
+@np.errstate(all="ignore")
 def among(found: Findings) -> Findings:
     """The rows whose two oddest cells each hold what was expected of the other, whichever checks found them."""
     found = found.take((found.cause == "unknown") & (found.low < found.high))
     found = found.take(np.lexsort((-found.blame, found.row)))
     first = np.intersect1d(found.leaders(), np.flatnonzero(found.row[1:] == found.row[:-1]))
     one, other = found.take(first), found.take(first + 1)
-    halves = (one, other), (other, one)
-    odds = [_odds(own.value, partner.value, Range(own.expected, own.low, own.high)) for own, partner in halves]
-    for own, partner in halves:
+    odds, is_sure = np.ones(len(one)), (one.column != other.column) & ~_are_small(np.array([one.value, other.value]))
+    for own, partner in ((one, other), (other, one)):
+        odds *= _odds(own.value, partner.value, Range(own.expected, own.low, own.high))
+        is_sure &= (own.low <= partner.value) & (partner.value <= own.high)
         own.suggestion[:], own.cause[:], own.problem[:], own.subject[:] = partner.value, "entry", SWAPPED_CELLS, ""
         own.remark[:] = [_remark(name) for name in partner.column.tolist()]
-    is_sure = (np.minimum(*odds) > 1) & (odds[0] * odds[1] >= SURE) & (one.column != other.column)
-    is_sure &= ~_are_small(np.array([one.value, other.value]))
+    is_sure &= odds >= SURE
     return Findings.join([one.take(is_sure), other.take(is_sure)])
 
 
-@np.errstate(all="ignore")
 def _odds(value: Floats, instead: Floats, expected: Range) -> Floats:
     """How much likelier it is that a cell should hold another value, than that its own is wild or right."""
     return density_if_right(instead, expected) / (density_if_wild(value, expected) + density_if_right(value, expected))

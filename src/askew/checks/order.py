@@ -150,7 +150,9 @@ def _is_taken_from_another(table: Table, pair: Pair, rows: Ints) -> bool:
     broken = rows[_slack(*(table.column(name)[rows] for name in pair)) < 0]
     if len(broken) < FEWEST_COPIED or len(table.names) == len(pair):
         return False
-    others = stack([values for name, values in zip(table.names, table.numbers, strict=True) if name not in pair], broken)
+    others = stack(
+        [values for name, values in zip(table.names, table.numbers, strict=True) if name not in pair], broken
+    )
     for own in (table.column(name)[broken] for name in pair):
         if len(np.unique(own)) >= FEWEST_COPIED and (others == own).mean(axis=1).max() >= COPIED:
             return True

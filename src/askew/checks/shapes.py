@@ -35,8 +35,8 @@ RIGID_LENGTH = 6  # Characters in such a form.
 DOMINANT = 0.9  # Its share among the values that have any of the forms.
 MOST_SLIPS = 0.3  # Even this share of the values may miss such a form,
 MOSTLY_SLIPS = 0.6  # if this share of those miss it by one keystroke.
-FEWEST_SLIPS, SCATTERED = 8, 0.35  # Slips give so many different masks, and none has more than this share of them.
-SHORTEST_SLIPPING = 5  # Characters. Shorter values are all a keystroke from each other.
+FEWEST_STRAYS, SCATTERED = 4, 0.35  # Slips put letters in so many places, and no mask has more than this share of them.
+COMMON_MASK = 0.03  # Where slips are rife, a mask in this share of the rows may still be one of the column's own.
 SHORTEST_FIXED = 4  # Digits. Shorter numbers grow and shrink as a matter of course, unless zeros pad them.
 SHORTEST_PREFIX = 3  # Letters. Shorter ones that nearly all values share are as likely to be a kind that has others.
 RECURS = 3  # A value in so many rows is meant, whatever its shape, and so are others like it.
@@ -161,18 +161,29 @@ def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Sha
 
 
 def _among_slips(name: str, cells: list[str], values: list[str]) -> Shape | None:
-    """The one exact form of a column where slips are so rife that the commoner ones would pass for forms."""
+    """The shape of a column where slips are so rife that the commoner ones would pass for forms."""
     masks = {text: _mask(text) for text in values}
-    (usual, count), *others = Counter(masks[text] for text in cells if text in masks).most_common() or [("", 0)]
-    missing = sum(count for _, count in others)
-    if len(others) < FEWEST_SLIPS or missing > MOST_SLIPS * (count + missing) or others[0][1] > SCATTERED * missing:
-        return None
-    fitting = {text for text, mask in masks.items() if mask == usual}
-    forms = _forms([_SPLITTERS[0].split(text) for text in fitting], tells_letters=True)
-    is_kept = len(forms) == 1 and len(usual) >= SHORTEST_SLIPPING and _are_slips(masks.keys() - fitting, fitting)
-    # A slip of the hand changes the length, or else seldom comes out the same twice.
-    exempt = tuple(sorted(mask for mask, times in others if times >= USUAL_COUNT and _is_a_variation(mask, usual)))
-    return Shape(name, forms, exempt, is_rigid=True) if is_kept and _DIGIT.search(usual) else None
+    counts = Counter(masks[text] for text in cells if text in masks)
+    frequent = [mask for mask, count in counts.most_common() if count >= COMMON_MASK * counts.total()]
+    for usual in (frequent[:1], frequent):
+        others = Counter({mask: count for mask, count in counts.items() if mask not in usual})
+        if _are_scattered(others, usual) and others.total() <= MOST_SLIPS * counts.total():
+            fitting = {text for text, mask in masks.items() if mask in usual}
+            forms = _forms([_SPLITTERS[0].split(text) for text in fitting], tells_letters=True)
+            if 0 < len(forms) <= MOST_FORMS and _are_slips(masks.keys() - fitting, fitting):
+                # A slip drops, adds or swaps a character. Another character in one place, time and again, is meant.
+                meant = [mask for mask in _usual(others.elements()) if _is_a_variation(mask, usual[0])]
+                return Shape(name, forms, tuple(sorted(usual + meant)), is_rigid=True)
+    return None
+
+
+def _are_scattered(others: Counter[str], usual: list[str]) -> bool:
+    """Whether the odd masks are many, and have stray letters all over. A real prefix or suffix keeps to its place."""
+    strays = sum(
+        any(mask[:at] + mask[at + 1 :] in usual for at, symbol in enumerate(mask) if symbol.isalpha())
+        for mask in others
+    )
+    return strays >= FEWEST_STRAYS and max(others.values()) <= SCATTERED * others.total()
 
 
 def _is_a_variation(mask: str, usual: str) -> bool:

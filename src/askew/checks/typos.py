@@ -20,7 +20,8 @@ from askew.table.table import Role, Table
 
 FEWEST_ROWS = 50  # Fewer show no words to be common.
 SAMPLE, LONGEST = 1_000, 120  # The values that are read, and the characters of each. Longer ones are prose.
-COMMON, RARER = 5, 5  # A word in so many values may be what another was meant to be, if that is this many times rarer.
+COMMON = 5  # A word that is used so often may be what another was meant to be.
+RARER = 30  # A slip that recurs is this many times rarer than its word. An abbreviation is commoner.
 RIFE, RIFE_SHARE = 6, 0.045  # So many near misses, as this share of the rare words, are no chance neighbours.
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -45,7 +46,7 @@ class Lexicon:
             return None
         draft, rare = cls(name, common), [word for word, count in counts.items() if count < COMMON]
         near = {word: meant for word in counts if (meant := draft.meant_by(word))}
-        wrong = {word for word, meant in near.items() if RARER * counts[word] <= counts[meant]}
+        wrong = {word for word, meant in near.items() if counts[word] <= max(1, counts[meant] / RARER)}
         if len(wrong) < max(RIFE, RIFE_SHARE * len(rare)):
             return None
         return cls(name, common, tuple(word for word in near if word not in wrong))

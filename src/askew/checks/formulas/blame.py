@@ -147,7 +147,9 @@ class Breaches:
     def _swap(self, one: str, other: str) -> Mend:
         changed = {one: self._values[other], other: self._values[one]}
         fits = self._keeps_all(changed)
-        step = np.max([self._precisions[name].step(changed[name]) for name in changed.keys() & self._precisions], axis=0)
+        step = np.max(
+            [self._precisions[name].step(changed[name]) for name in changed.keys() & self._precisions], axis=0
+        )
         is_telling = np.abs(changed[one] - changed[other]) >= TELLING_STEPS * step
         words = f", as if {one} and {other} had been swapped"
         return Mend(changed, fits, fits & is_telling, [words if telling else "" for telling in is_telling.tolist()])

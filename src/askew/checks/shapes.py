@@ -165,15 +165,14 @@ def _among_slips(name: str, cells: list[str], values: list[str]) -> Shape | None
     masks = {text: _mask(text) for text in values}
     counts = Counter(masks[text] for text in cells if text in masks)
     frequent = [mask for mask, count in counts.most_common() if count >= COMMON_MASK * counts.total()]
-    for usual in (frequent[:1], frequent):
+    for usual in (frequent[:1], frequent) if all(map(_DIGIT.search, frequent)) else ():
         others = Counter({mask: count for mask, count in counts.items() if mask not in usual})
         if _are_scattered(others, usual) and others.total() <= MOST_SLIPS * counts.total():
             fitting = {text for text, mask in masks.items() if mask in usual}
             forms = _forms([_SPLITTERS[0].split(text) for text in fitting], tells_letters=True)
             if 0 < len(forms) <= MOST_FORMS and _are_slips(masks.keys() - fitting, fitting):
-                # A slip drops, adds or swaps a character. Another character in one place, time and again, is meant.
-                meant = [mask for mask in _usual(others.elements()) if _is_a_variation(mask, usual[0])]
-                return Shape(name, forms, tuple(sorted(usual + meant)), is_rigid=True)
+                meant = [mask for mask in _usual(others.elements()) if _is_a_variation(mask, usual)]
+                return Shape(name, forms, tuple(sorted(usual + meant)), is_rigid=len(usual) == 1)
     return None
 
 
@@ -186,8 +185,11 @@ def _are_scattered(others: Counter[str], usual: list[str]) -> bool:
     return strays >= FEWEST_STRAYS and max(others.values()) <= SCATTERED * others.total()
 
 
-def _is_a_variation(mask: str, usual: str) -> bool:
-    return len(mask) == len(usual) and sorted(mask) != sorted(usual)
+def _is_a_variation(mask: str, usual: list[str]) -> bool:
+    """Whether a mask is no usual one with a character dropped, added or swapped, or with foreign ones appended."""
+    if len(mask) == len(usual[0]):
+        return sorted(mask) != sorted(usual[0])
+    return set(mask) <= set("".join(usual)) and all(abs(len(mask) - len(one)) > 1 for one in usual)
 
 
 def _is_kept(shape: Shape, misfits: set[str], fitting: set[str], share: float) -> bool:

@@ -45,7 +45,7 @@ def expected_ranges(
     for at in np.flatnonzero(use):
         numbers = [views.names[other] for other in sources[at][0] if evidence.predicts(other, row[at])]
         labels = [
-            f"{views.levels[other].name} = {wording.shortened(views.levels[other].labels[code], LABEL_WIDTH)}"
+            f"{views.levels[other].name} = {_shown(views.levels[other].labels[code])}"
             for other in sources[at][1]
             if (code := codes[other, row[at]]) >= 0
         ]
@@ -55,6 +55,10 @@ def expected_ranges(
         related[at] = (*numbers, *(views.levels[other].name for other in sources[at][1]))
         words[at] = f" {'given' if numbers else 'for'} {wording.listed(numbers + labels or ['this row'])}"
     return Range(*np.where(use, given, usual)), words, related
+
+
+def _shown(label: str) -> str:
+    return wording.shortened(label, LABEL_WIDTH) if label.strip() else "(blank)"
 
 
 def _within(given: Range, usual: Range, value: Floats) -> Range:

@@ -105,7 +105,7 @@ def _detect(values: Floats, calendar: list[float], stuck: list[Span], cut: float
     for span in spans:
         if span.signal in ("spike", "flat"):
             rest[span.slots] = rest[span.slots].clip(expectation.lower[span.slots], expectation.upper[span.slots])
-    total = energy.copy()
+    total = strength.discounted(energy)
     for span in stuck + lasting:
         total[span.slots] += strength.of_surprise(span.score, span.signal, span.window)
     rest -= trend

@@ -77,7 +77,8 @@ class Scale:
             return linear
         if (growth := np.log(high_noise / low_noise) / np.log(high / low)) < ROOT_FROM:
             return linear
-        least = max(ordered[ordered > 0][0], low / 100)  # A unit far below the level would magnify values near 0.
+        steps = np.diff(ordered[ordered > 0], prepend=0)
+        least = max(steps[steps > 0].min(), low / 100)  # A unit far below the level would magnify values near 0.
         return cls(0.5, 0.0, least) if growth < LOG_FROM else cls(0.0, 0.0, max(least, low / 10))
 
 
@@ -140,10 +141,11 @@ def _trend(values: Floats, period: float) -> Floats:
     whole = rolling.means(values, round(period))
     window = min(3 * round(period) | 1, len(whole))
     trend = rolling.centred(rolling.level(whole, window), len(values))
-    # The ends, which no window is centred on, carry on along the slope.
+    # The ends, which no window is centred on, carry on along a slope that outruns the cycle.
     if 4 * (end := (window + round(period)) // 2) < len(values):
-        trend[:end] = 2 * trend[end] - trend[2 * end : end : -1]
-        trend[-end:] = 2 * trend[-end - 1] - trend[-end - 2 : -2 * end - 2 : -1]
+        for line, seen in ((trend, values), (trend[::-1], values[::-1])):
+            if abs(line[2 * end] - line[end]) * end > np.abs(seen[end : 2 * end] - line[end : 2 * end]).sum():
+                line[:end] = 2 * line[end] - line[2 * end : end : -1]
     return trend
 
 

@@ -40,6 +40,7 @@ BULK_WINDOW, BULK_SLOPE = (
     127,
     15,
 )  # Slots that set the local size; score gained by each further limit, as in normal noise.
+BULK_DOUBT = 100  # Over the slots, the share by which a few outliers, or chance, make a bulk look heavy.
 JUST_OVER, ORDER_WEIGHT = CUT + 0.1, 0.01  # Dominant peaks keep their order, but rank below events with real scores.
 
 
@@ -141,7 +142,8 @@ def beyond_bulk(sizes: Floats, masked: Flags, least: float, limit: float) -> Flo
     if not len(ordered := np.sort(sizes[~masked][:: len(sizes) // SAMPLE + 1])):
         return np.full(len(sizes), -np.inf)
     middle, bulk = ordered[len(ordered) // 2] + RESOLUTION, max(ordered[int(BULK * len(ordered))], least) + RESOLUTION
-    ratio = np.where(masked, 0.0, sizes / (limit * bulk * max(bulk / middle / NORMAL_BULK, 1.0) ** HEAVY_POWER))
+    heaviness = max(bulk / middle / (NORMAL_BULK * (1 + BULK_DOUBT / len(ordered))), 1.0)
+    ratio = np.where(masked, 0.0, sizes / (limit * bulk * heaviness**HEAVY_POWER))
     if ratio.max() > 1 - CUT / BULK_SLOPE:  # Else no cut is low enough for the local sizes to matter.
         ratio /= np.maximum(rolling.level(sizes, BULK_WINDOW) / middle, 1.0)
     return np.asarray(CUT + BULK_SLOPE * (ratio - 1))

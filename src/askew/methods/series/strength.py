@@ -19,6 +19,7 @@ SIGNAL_WEIGHTS = {"shape": 1.8, "calm": 0.7, "level": 0.25, "size": 0.25, "rough
 LONG_SHAPE, LONG_SHAPE_WEIGHT = 64, 0.05  # A long window marks many ordinary slots along with the odd ones.
 DAMPING, HIGHEST = 0.5, 200.0  # Strength grows as the root of a signal's odds, up to a surprise that keeps it finite.
 BULK, MEAN_SHARE = 0.9, 0.05  # Errors are in units of this quantile, plus this share of their mean where it is 0.
+MANY, APART = 8, 128  # Errors are common if they peak in this many places, so many slots apart.
 MIDDLING = 3.0  # The strength of a faint event.
 
 
@@ -33,6 +34,12 @@ def of_errors(rest: Floats, departure: Floats, gaps: Flags) -> Floats:
                 unit = np.sort(means[sample])[int(BULK * len(sample))] + MEAN_SHARE * means.mean()
                 strength += means * (weight / (unit or 1.0))
     return strength
+
+
+def discounted(errors: Floats) -> Floats:
+    """Errors that rise high in many places, as at every heartbeat, say less than a signal that rises in one."""
+    peaks = rolling.peaks(errors, APART, MANY)
+    return errors / max(errors[peaks[-1]] / MIDDLING, 1.0) if len(peaks) == MANY else errors.copy()
 
 
 def _prediction_errors(rest: Floats) -> Floats:

@@ -85,6 +85,8 @@ class Profile:
 
     def news(self, outcome: Outcome) -> News:
         news: News = Counter()
+        if outcome.layout.every:
+            return news  # A log's new groups are judged, by the habit of the others.
         for category, labels in zip(_labelled(outcome), self.labels, strict=True):
             if len(rows := np.flatnonzero(category.recoded(labels) == UNSEEN)):
                 codes, first, counts = np.unique(category.codes[rows], return_index=True, return_counts=True)
@@ -146,7 +148,7 @@ class Profile:
 
     def _floods(self, outcome: Outcome, told: set[str]) -> list[ColumnChange]:
         """Columns blamed in a great share of all the rows, or of one group's."""
-        if outcome.count < FEWEST:
+        if outcome.count < FEWEST or outcome.layout.every:
             return []
         table, least = outcome.table, GROUP_BLAMED if outcome.layout.time else BLAMED
         least = min(max(least, TIMES_FLAGGED * self.flagged), MOST_BLAMED)

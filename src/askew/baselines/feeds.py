@@ -29,15 +29,17 @@ CHANCE = 0.01  # A column that is often missing may be so in all of a short batc
 
 
 def has_groups(layout: Layout) -> bool:
-    """Whether each group is a feed of its own."""
-    return bool(layout.by)
+    """Whether each group is a feed of its own. Those of an event log come and go."""
+    return bool(layout.by) and not layout.every
 
 
 def paces(outcome: Outcome) -> Floats:
     """(feeds, 2): the usual step of each feed, and the longest break that it has by habit."""
     table = outcome.table
-    present = table.has_numbers()
-    return np.array([_pace(_times(table, rows).instant[present[rows]]) for _, rows in _feeds(outcome)]).reshape(-1, 2)
+    every = outcome.layout.every
+    present = table.has_numbers() | bool(every)
+    found = np.array([_pace(_times(table, rows).instant[present[rows]]) for _, rows in _feeds(outcome)])
+    return np.maximum(found, every.length) if every else found
 
 
 def _pace(instants: Floats) -> tuple[float, float]:

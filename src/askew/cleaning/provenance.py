@@ -13,8 +13,9 @@ from askew.methods.protocol import Method
 from askew.reading import Reading
 from askew.rules.book import texts_of
 from askew.rules.syntax import normal_form
-from askew.table import limits
+from askew.table import limits, regions
 from askew.table.dataset import Dataset, label
+from askew.table.intervals import Interval
 from askew.table.loading import load
 from askew.wording import Typed
 
@@ -90,6 +91,10 @@ def _plain(name: str, value: Any, known: Iterable[str]) -> Any:
     if name in _NAMES:
         names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         return [part for one in names for part in (one.split_for(set(known)) if isinstance(one, Typed) else [str(one)])]
+    if name == "every":
+        return str(Interval.parse(value))
+    if name == "calendar":
+        return regions.code_of(value)
     if name == "placeholders" and isinstance(value, Mapping):
         value = {column: _plain_placeholders(some) for column, some in value.items()}
     if isinstance(value, Mapping):

@@ -68,6 +68,12 @@ class Choice:
         str | None,
         Option(metavar="NAME", help="Treat the rows as a series in this column's order; 'rows' for their own."),
     ] = None
+    every: Annotated[
+        str | None, Option(metavar="INTERVAL", help="For an event log: count the rows in intervals such as 1h.")
+    ] = None
+    calendar: Annotated[
+        str | None, Option(metavar="CODE", help="Allow for the public holidays of a place, such as AU or AU-VIC.")
+    ] = None
     limits: Annotated[
         Names,
         Option(

@@ -48,7 +48,12 @@ def judge(
     table, impossible = layout.draw(source, chosen)
     table = replace(table, is_baseline=as_baseline)
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
-    model, scores = groups.fit_score(_over_time(method, table, as_baseline) if chosen.time else method, table, seed)
+    if chosen.every:
+        from askew.methods.logs.model import PerInterval
+
+        model, scores = PerInterval(method, chosen.every).fit_score(table, seed)
+    else:
+        model, scores = groups.fit_score(_over_time(method, table, as_baseline) if chosen.time else method, table, seed)
     fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named, rules=rules)
     outcome = Outcome(fitted, dataset, table, impossible, model, scores, rules.test(dataset, repeats, chosen), quota)
     return replace(outcome, fitted=replace(fitted, fixed_cut=quota.cut(outcome.score))) if quota else outcome

@@ -31,6 +31,7 @@ MODELS = {
     "knn": "knn.NeighbourModel",
     "lof": "lof.FactorModel",
     "mahalanobis": "mahalanobis.DistanceModel",
+    "log": "logs.model.LogModel",
     "series": "series.continuation.Continuation",
     "driven series": "series.driven.Driven",
 }

@@ -153,6 +153,8 @@ def _verdict(found: Found, groups: list[Group]) -> str:
     by = "" if outcome.method.name == "auto" else f" by {outcome.method.name}"
     events = sum(event.shape != "gap" for event in outcome.events)
     changed, others = outcome.changed_columns, sum(g.rows for g in groups)
+    if not found.rows:
+        return "The check fails: there are no rows."
     if changed and not events:
         verdict = (
             f"{others:,} of {rows} {'looks' if others == 1 else 'look'} odd"

@@ -12,9 +12,10 @@ from askew.arrays import Flags, Floats, Ints, frozen, numbered
 from askew.errors import AskewError
 from askew.kernels import threads
 from askew.kernels.columns import has_infinity
-from askew.table import hints, roles, stated
+from askew.table import hints, regions, roles, stated
 from askew.table.angles import Circle
 from askew.table.dataset import Dataset, Kind, label
+from askew.table.intervals import Every, Interval
 from askew.table.limits import OPEN, of_column
 from askew.table.roles import ROLES, Holds
 from askew.table.stated import Placeholders, Roles, Values
@@ -45,6 +46,8 @@ class Selection:
     roles: Roles | None = None
     placeholders: Placeholders | None = None
     rules: Rules = None
+    every: Every = None
+    calendar: str | None = None
     compares_rows: bool = True
     """False for an estimator, whose verdict on a row must not depend on its batch, as that on a duplicate does."""
 
@@ -68,6 +71,9 @@ class Layout:
     circles: Mapping[str, Circle] = field(default_factory=dict)
     """For each column of degrees."""
     ignored: tuple[str, ...] = ()
+    every: Interval | None = None
+    """For an event log: the intervals in which its rows are counted."""
+    calendar: str | None = None
 
     @property
     def codes(self) -> frozenset[str]:
@@ -166,6 +172,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
         resolve(dataset, names) for names in (selection.columns, selection.ignore, selection.given, selection.by)
     )
     clock = _clock(dataset, selection.time)
+    every, calendar = _timing(dataset, selection, clock)
     _check_apart({"columns": named, "ignore": ignore, "given": given, "by": by, "time": clock})
     limits = {
         dataset.find(name): of_column(dataset, dataset.find(name), ends)
@@ -181,7 +188,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     holds |= {name: _as_context(source, name) for name in given}
     holds |= {name: stated.HOLDS[role] for name, role in stated_roles.items() if name in (*holds, *named)}
     judged = {name: held for name, held in holds.items() if name not in given}
-    if not {Holds.QUANTITIES, Holds.ANGLES}.intersection(judged.values()):
+    if not every and not {Holds.QUANTITIES, Holds.ANGLES}.intersection(judged.values()):
         guessed = {name: held for name, held in judged.items() if name not in stated_roles}
         holds |= dict.fromkeys(_last_resort(dataset, guessed, with_labels), Holds.QUANTITIES)
     found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
@@ -194,7 +201,7 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     # The method that reads labels has checks for every role.
     judgeable = {*(found if with_labels else numbers), *limits, *(name for name in codes if codes[name])}
     judgeable |= {*dataset.kinds} if selection.rules else set()
-    if not judgeable - {*given} and Holds.TWO_VALUES not in judged.values():
+    if not every and not judgeable - {*given} and Holds.TWO_VALUES not in judged.values():
         why = wording.listed(f"{name} ({held})" for name, held in skipped.items())
         raise AskewError(
             f"{dataset.origin.name or 'The data'} has no column to judge{why and ': '}{why}. "
@@ -211,6 +218,8 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
         found,
         stated_roles=stated_roles,
         ignored=ignore,
+        every=every,
+        calendar=calendar,
         placeholders=source.placeholders,
         circles={name: Circle.fit(source.numbers(name)) for name in numbers if found[name] == Role.ANGLE},
     )
@@ -244,6 +253,19 @@ def _clock(dataset: Dataset, time: str | bool | None) -> tuple[str, ...]:
     """The time column, if one is named. At the command line, "rows" stands for the order of the rows."""
     by_rows = isinstance(time, Typed) and time not in dataset.kinds and time.lower() in ("rows", "true")
     return () if time is None or isinstance(time, bool) or by_rows else resolve(dataset, time)[:1]
+
+
+def _timing(dataset: Dataset, selection: Selection, clock: tuple[str, ...]) -> tuple[Interval | None, str | None]:
+    """The options that only a series with times of its own can have."""
+    every = None if selection.every is None else Interval.parse(selection.every)
+    calendar = None if selection.calendar is None else regions.code_of(selection.calendar)
+    if (every or calendar) and not (clock or (selection.time and dataset.has_time_index)):
+        raise AskewError(f"{'every' if every else 'calendar'} needs the time of each row. Name its column in time.")
+    if calendar and not dataset.times(clock[0] if clock else None).is_calendar:
+        raise AskewError(f'calendar needs dates, and "{clock[0]}" holds plain numbers. Give a column of dates in time.')
+    if every and selection.given is not None:
+        raise AskewError("given cannot be used with every, which adds the rows up. Leave one out, or use by.")
+    return every, calendar
 
 
 def _as_named(dataset: Dataset, name: str, with_labels: bool) -> Holds:
@@ -338,6 +360,7 @@ def draw(source: Columns, layout: Layout) -> tuple[Table, list[Impossible]]:
         converter=source,
         limits=layout.limits,
         stated=frozenset(layout.placeholders),
+        calendar=layout.calendar,
     )
     return table, impossible
 

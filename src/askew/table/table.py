@@ -102,6 +102,8 @@ class Table:
     """Whether what is learnt from these rows will judge later ones."""
     stated: frozenset[str] = frozenset()
     """The columns whose placeholders the user stated. Those are blanked already, and no other value is one."""
+    calendar: str | None = None
+    """For a series: the country or region whose holidays it keeps."""
 
     def named(self, *roles: Role) -> list[str]:
         """The columns that have these roles."""

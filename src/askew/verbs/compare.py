@@ -19,6 +19,7 @@ from askew.report import comparison, records
 from askew.result import Result
 from askew.rules.book import texts_of
 from askew.table.dataset import Dataset
+from askew.table.intervals import Every
 from askew.table.layout import Limits, Names, Rules, Selection, resolve
 from askew.table.loading import load
 from askew.table.stated import Placeholders, Roles
@@ -110,6 +111,8 @@ def compare(
     given: Names = None,
     by: Names = None,
     time: str | bool | None = None,
+    every: Every = None,
+    calendar: str | None = None,
     limits: Limits | None = None,
     roles: Roles | None = None,
     placeholders: Placeholders | None = None,
@@ -146,7 +149,16 @@ def compare(
             context = (left_out, given) if method.reads_labels else ((*left_out, *resolve(dataset, given)), None)
             alone = sum(other.name == method.name for other in chosen) == 1
             selection = Selection(
-                named, *context, by, limits, time, roles=roles, placeholders=placeholders, rules=stated
+                named,
+                *context,
+                by,
+                limits,
+                time,
+                roles=roles,
+                placeholders=placeholders,
+                rules=stated,
+                every=every,
+                calendar=calendar,
             )
             outcomes[method.name if alone else repr(method)] = judge(dataset, method, selection, quota, seed)
         return Comparison(outcomes, truth)

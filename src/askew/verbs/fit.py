@@ -25,6 +25,7 @@ from askew.report import records
 from askew.result import Result
 from askew.table import loading
 from askew.table.dataset import Dataset
+from askew.table.intervals import Every
 from askew.table.layout import Columns, Limits, Names, Rules, draw
 from askew.table.stated import Placeholders, Roles
 from askew.verbs.scan import examine, may_be_in_parts, using
@@ -150,6 +151,8 @@ def fit(
     given: Names = None,
     by: Names = None,
     time: str | bool | None = None,
+    every: Every = None,
+    calendar: str | None = None,
     limits: Limits | None = None,
     roles: Roles | None = None,
     placeholders: Placeholders | None = None,
@@ -174,6 +177,8 @@ def fit(
         "given": given,
         "by": by,
         "time": time,
+        "every": every,
+        "calendar": calendar,
         "limits": limits,
     }
     selection |= {"roles": roles, "placeholders": placeholders, "rules": rules}

@@ -18,6 +18,7 @@ from askew.methods.protocol import Method
 from askew.reading import Reading
 from askew.result import Result
 from askew.rules.book import texts_of
+from askew.table.intervals import Every
 from askew.table.layout import Limits, Names, Rules, Selection
 from askew.table.loading import is_dask, load
 from askew.table.stated import Placeholders, Roles
@@ -32,6 +33,8 @@ def scan(
     given: Names = None,
     by: Names = None,
     time: str | bool | None = None,
+    every: Every = None,
+    calendar: str | None = None,
     limits: Limits | None = None,
     roles: Roles | None = None,
     placeholders: Placeholders | None = None,
@@ -54,6 +57,8 @@ def scan(
         given: Context: used to predict the other columns, and never judged itself.
         by: Judge each group on its own.
         time: Treat the rows as a series in this column's order. True: the row order, or a datetime index.
+        every: Treat the rows as an event log: count them, and sum their amounts, in intervals such as "1h".
+        calendar: The country or region whose public holidays a series keeps, such as "AU" or "AU-VIC".
         limits: The possible values of some columns, as `{"weight": (30, 250)}`. Either end may be None.
         roles: Overrules the guess for some columns, as `{"ward": "label"}`. A role is "quantity", "label", "key",
             "identifier", "time", "angle" or "text".
@@ -76,6 +81,8 @@ def scan(
         "given": given,
         "by": by,
         "time": time,
+        "every": every,
+        "calendar": calendar,
         "limits": limits,
     }
     selection |= {"roles": roles, "placeholders": placeholders, "rules": rules}

@@ -1,17 +1,15 @@
 """Judge the rows that continue a fitted series."""
 
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
 
-from askew import thresholds, wording
+from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, expect, stack
 from askew.errors import AskewError
 from askew.findings import Event, Findings
-from askew.kernels.runs import Runs, Statistics
-from askew.methods.fences import Fence, FenceMethod
 from askew.methods.protocol import Method, Model, Scores
+from askew.methods.series.calendars import Calendar, learn
 from askew.methods.series.describing import describe, describe_gaps
 from askew.methods.series.detect import LONGEST_SPIKE, Span, Trace
 from askew.methods.series.detectors import OverTime
@@ -19,17 +17,16 @@ from askew.methods.series.expectation import BAND
 from askew.methods.series.forecast import KEPT, Forecast
 from askew.methods.series.grid import MONTH, TimeGrid, month_numbers
 from askew.methods.series.model import CODED, NO_EVENT, Column, SeriesModel, is_long_enough
+from askew.methods.series.tolerance import TailFences, false_alarm_rate, narrowest
 from askew.table.layout import Layout
 from askew.table.table import Table
 from askew.table.times import FARTHEST, Times
 
-TAIL_MARGIN = 10  # The fences aim at this fraction of the false alarm rate, since a watched feed is checked often.
-NARROWEST = 4.5  # In spreads, at the default rate. New errors run larger than the history's own, so no fence is closer.
-LIGHT_TAIL, WIDEST, ERRORS_PER_SPREAD = -0.1, 5.0, 100  # A short history cannot show a heavy tail: fences widen slowly.
 SHORTEST_STEP = 1e-10  # Seconds. No stamp is finer than a nanosecond.
 FEWEST_TO_SCAN = 16  # A shorter batch shows no pattern, and is spared the scan of the whole history.
 RECENT = 400  # Rows of the history that show its habit of breaks.
 SHORTEST_STUCK, STUCK_RATIO = 10, 3  # A stuck run is this long, and this many times the longest earlier run.
+SELDOM_ZERO = 0.01  # In a series with under this share of values at or below 0, a 0 is held to the narrowest fence.
 REFIT_SHARE = 0.1  # Seasons and fences are learnt again when this share of the history is new. Sooner costs time.
 SETTLED_ROWS, SETTLED_UPDATES = 50, 3  # Outliers on one side for this many rows and updates on end are a new level.
 
@@ -53,6 +50,9 @@ class Continuation(Model):
     """Rows taken in since the seasons and fences were learnt."""
     streaks: tuple[int, ...] = ()
     """For each column, how many updates on end have held nothing but outliers."""
+    region: str | None = None
+    calendars: tuple[Calendar | None, ...] = ()
+    """For each column, what special days add to its forecast."""
 
     def audit(self, layout: Layout) -> None:
         rows = len(self.times.wall)
@@ -65,7 +65,9 @@ class Continuation(Model):
             ensure(farthest < FARTHEST and (steps[steps != 0] > SHORTEST_STEP).all())
         expect(self.values, len(layout.numbers), rows, finite=False)
         ensure(self.refused is None or self.refused.shape == self.values.shape)
-        ensure(len(self.streaks) in (0, len(self.forecasts)))
+        ensure({len(self.streaks), len(self.calendars)} <= {0, len(self.forecasts)})
+        for calendar in filter(None, self.calendars):
+            calendar.audit()
         for forecast in filter(None, self.forecasts):
             forecast.audit()
         if self.errors:
@@ -81,7 +83,7 @@ class Continuation(Model):
         times = self._aligned(table)
         if self.errors is None:
             return _replayed(self.method, *self._joined(table, times))
-        errors, bands = self._compared(table, times)
+        errors, bands, _ = self._compared(table, times)
         scores, blamed = self._blamed(table, errors)
         # An outlier is described against the cycles before it.
         periods = [period for forecast in self.forecasts if forecast and blamed.any() for period in forecast.periods]
@@ -106,16 +108,21 @@ class Continuation(Model):
             remarks.append(f"Not judged: {rows} with no time, or with too little past before it.")
         return SeriesModel(self.cut, columns, self.step, remarks), scores
 
-    def _compared(self, table: Table, times: Times) -> tuple[Floats, Floats]:
-        """(columns, rows): each value's error, in spreads. (columns, 3, rows): its expected value and range."""
+    def _compared(self, table: Table, times: Times) -> tuple[Floats, Floats, Floats]:
+        """For each column: its errors in spreads, its expected values and ranges, and what the calendar adds."""
         horizons, errors = self._horizons(times.wall), np.full((len(table.names), table.rows), np.nan)
-        bands = np.full((len(table.names), 3, table.rows), np.nan)
+        bands, added = np.full((len(table.names), 3, table.rows), np.nan), np.zeros(errors.shape)
         for at, forecast in enumerate(self.forecasts):
             if forecast:
                 mean, spread = forecast.at(horizons)
                 bands[at] = forecast.scale.back(np.array([mean, mean - BAND * spread, mean + BAND * spread]))
-                errors[at] = (forecast.scale.forward(table.numbers[at]) - mean) / spread
-        return errors, bands
+                if self.calendars and (calendar := self.calendars[at]):
+                    added[at] = calendar.amounts(times.wall, table.numbers[at], bands[at, 0])
+                    bands[at] += added[at]
+                errors[at] = (forecast.scale.forward(table.numbers[at] - added[at]) - mean) / spread
+                if (bands[at, 1] < 0).any() and not (self.values[at] < 0).any():
+                    bands[at] = np.maximum(bands[at], 0)
+        return errors, bands, added
 
     def _blamed(self, table: Table, errors: Floats) -> tuple[Scores, Flags]:
         """The rows' scores, and which of the errors are to blame for their flags."""
@@ -126,6 +133,12 @@ class Continuation(Model):
             found = self.errors.explain(residuals, np.flatnonzero(scores.flags))
             for at, name in enumerate(table.names):
                 blamed[at, found.row[found.column == name]] = True
+        for at, values in enumerate(table.numbers) if self.method.has_series_signals else ():
+            # Past dips widen the fences, but they do not excuse a fall to nothing.
+            if (values == 0).any() and np.mean((self.values[at] <= 0) & ~self._refused[at]) < SELDOM_ZERO:
+                falls = np.where(values == 0, -errors[at] / narrowest(false_alarm_rate(self.method)), np.nan)
+                blamed[at] |= falls > self.cut
+                scores = Scores(scores.flags | blamed[at], np.fmax(scores.values, falls))
         return scores, blamed
 
     def _patterns(self, table: Table, times: Times) -> list[list[Event]]:
@@ -171,8 +184,9 @@ class Continuation(Model):
         if not len(rows):
             return self
         table, times = table.take(rows), times.take(rows)
-        values, refused = stack(table.numbers).reshape(-1, table.rows), self._outliers(table, times)
-        horizons, accepted = self._horizons(times.wall), np.where(refused, np.nan, values)
+        errors, _, added = self._compared(table, times)
+        values, refused = stack(table.numbers).reshape(-1, table.rows), self._outliers(table, times, errors)
+        horizons, accepted = self._horizons(times.wall), np.where(refused, np.nan, values - added)
         forecasts = tuple(
             forecast and forecast.advanced(horizons, accepted[at]) for at, forecast in enumerate(self.forecasts)
         )
@@ -210,11 +224,11 @@ class Continuation(Model):
             rows = rows[~np.isin(times.instant[rows], self.times.instant)]
         return rows[np.argsort(times.wall[rows], kind="stable")]
 
-    def _outliers(self, table: Table, times: Times) -> Flags:
+    def _outliers(self, table: Table, times: Times, errors: Floats) -> Flags:
         """(columns, rows): the values that a check flags, or tells of as a spike, a dip or a stuck run."""
         if self.errors is None:
             return np.tile(self.judge(table)[1].flags, (len(table.names), 1))
-        found = self._blamed(table, self._compared(table, times)[0])[1]
+        found = self._blamed(table, errors)[1]
         for at, events in enumerate(self._patterns(table, times)):
             for event in events:
                 if event.shape in ("spike", "dip", "flat"):
@@ -240,7 +254,8 @@ class Continuation(Model):
         return replace(self, values=values, forecasts=tuple(forecasts), streaks=(0,) * len(forecasts))
 
     def _refitted(self, names: tuple[str, ...]) -> "Continuation":
-        model = _fit(self.method, Table(len(self.times.wall), names, self._accepted(), times=self.times), 0)
+        past = Table(len(self.times.wall), names, self._accepted(), times=self.times, calendar=self.region)
+        model = _fit(self.method, past, 0)
         return replace(model, values=self.values, refused=self.refused, streaks=self.streaks)
 
     def _aligned(self, table: Table) -> Times:
@@ -271,7 +286,9 @@ class Continuation(Model):
         old = slice(max(end - most, 0), end)
         wall, instant = np.append(self.times.wall[old], times.wall), np.append(self.times.instant[old], times.instant)
         values = np.hstack([self._accepted(old), stack(table.numbers).reshape(-1, table.rows)])
-        joined = Table(len(wall), table.names, values, times=replace(times, wall=wall, instant=instant))
+        joined = Table(
+            len(wall), table.names, values, times=replace(times, wall=wall, instant=instant), calendar=self.region
+        )
         return joined, np.arange(end - old.start, len(wall))
 
 
@@ -316,28 +333,6 @@ def _describe_runs(column: Column, blamed: Flags, errors: Floats, joined: Table,
 
 
 @dataclass(frozen=True)
-class _TailFences(FenceMethod):
-    """Fences as far out as the tail of the past errors reaches."""
-
-    rate: float
-
-    @property
-    def cut(self) -> float:
-        return 1.0
-
-    def fence(self, runs: Statistics) -> Fence:
-        assert isinstance(runs, Runs)
-        columns = (np.abs(run[~np.isnan(run)]) for run in np.split(runs.values, runs.starts[1:-1]))
-        tails = ((thresholds.from_tail(sizes, self.rate / TAIL_MARGIN, LIGHT_TAIL), len(sizes)) for sizes in columns)
-        ratio = NormalDist().inv_cdf(self.rate / 2) / NormalDist().inv_cdf(thresholds.RATE / 2)
-        reach = np.array(
-            [np.clip(cut, ratio * NARROWEST, ratio * (WIDEST + count / ERRORS_PER_SPREAD)) for cut, count in tails]
-        )
-        zero = np.zeros(len(reach))
-        return Fence(zero, zero, zero, reach, -reach, reach, {})
-
-
-@dataclass(frozen=True)
 class Forecasting(Method):
     """Any method, fitted to a series so as to judge what follows. The fitted rows get no scores."""
 
@@ -362,15 +357,14 @@ def _fit(method: Method, past: Table, seed: int) -> Continuation:
     forecasts: list[Forecast | None] = [None] * len(values)
     if method.reads_time:
         cut = OverTime(method).fit_score(past, seed)[0].cut
-        return Continuation(cut, method, past.times, values, grid.step, tuple(forecasts), None)
+        return Continuation(cut, method, past.times, values, grid.step, tuple(forecasts), None, region=past.calendar)
     errors = np.full((len(values), max(grid.size, 1)), np.nan)
+    calendars: list[Calendar | None] = [None] * len(values)
     for at, slots in enumerate(map(grid.resample, values)):
         if is_long_enough(slots):
-            forecasts[at], errors[at] = Forecast.fit(slots, grid.calendar)
-    fences = _TailFences(false_alarm_rate(method)) if method.has_series_signals else method
+            calendars[at], added = learn(slots, grid, past.times, past.calendar)
+            forecasts[at], errors[at] = Forecast.fit(slots - added, grid.calendar)
+    fences = TailFences(false_alarm_rate(method)) if method.has_series_signals else method
     judge = fences.fit(Table(errors.shape[1], past.names, errors), seed)
-    return Continuation(judge.cut, method, past.times, values, grid.step, tuple(forecasts), judge)
-
-
-def false_alarm_rate(method: Method) -> float:
-    return float(getattr(method, "false_alarm_rate", thresholds.RATE))
+    model = Continuation(judge.cut, method, past.times, values, grid.step, tuple(forecasts), judge)
+    return replace(model, region=past.calendar, calendars=tuple(calendars))

@@ -8,7 +8,7 @@ import numpy as np
 from askew.arrays import Floats, Ints
 from askew.kernels import rolling
 from askew.methods.protocol import Method, Model, Scores
-from askew.methods.series import model, peers
+from askew.methods.series import calendars, model, peers
 from askew.methods.series.detect import Span, Trace, match_spans, merge
 from askew.methods.series.effects import Known, removed
 from askew.methods.series.expectation import BAND, Expectation
@@ -71,4 +71,6 @@ class OverTime(Method):
         if self.inner.reads_time:
             return self.inner.fit_score(table, seed)
         detector = by_signals if self.inner.has_series_signals else partial(by_residuals, self.inner, seed)
-        return model.judge(table, detector, known=of_drivers(table) if self.known is None else self.known)
+        assert table.times is not None
+        explainers = [partial(calendars.effect, table.times, table.calendar)]
+        return model.judge(table, detector, explainers, of_drivers(table) if self.known is None else self.known)

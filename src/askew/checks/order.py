@@ -1,13 +1,14 @@
 """Find the numbers that never pass another in their row, as a part never passes its whole."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from askew import wording
 from askew.arrays import Floats, Ints, ensure, sample, stack
+from askew.checks import pooling
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
 from askew.findings import WHOLE_ROW, Findings, Problem, RuleCount
 from askew.table.hints import words
@@ -79,6 +80,10 @@ class Order(Check):
             pair for pair in sorted(pairs) if not _is_firm(pair, *(table.column(name)[rows] for name in pair))
         )
         return cls(cut_for(rate), tuple(sorted(pairs)), usual, loose) if pairs else None
+
+    def summarised(self, table: Table) -> Self:
+        usual = {name: pooling.widened(*ends, table.column(name)) for name, ends in self.usual.items()}
+        return replace(self, usual=usual)
 
     def _slacks(self, table: Table) -> Iterator[tuple[Pair, Floats]]:
         return ((pair, _slack(*map(table.column, pair))) for pair in self.pairs)

@@ -9,7 +9,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, sample
-from askew.checks import sentinels
+from askew.checks import pooling, sentinels
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
 from askew.checks.sentinels import COMMON_ZEROS, SMALL_CODE, Fences, looks_like_one
 from askew.findings import PLACEHOLDER, Findings
@@ -101,6 +101,20 @@ class Placeholders(Check):
         if codes == self.codes and zeros == self.common_zeros:
             return self
         return replace(self, codes=codes, real_values=real_values, common_zeros=zeros)
+
+    def summarised(self, table: Table) -> Self:
+        """A rare code stays if it is one that many tables use, such as -999, which says nothing of its row."""
+
+        def kept(found: Mapping[str, tuple[float, ...]]) -> dict[str, tuple[float, ...]]:
+            return {name: tuple(code for code in codes if is_general(name, code)) for name, codes in found.items()}
+
+        def is_general(name: str, code: float) -> bool:
+            return code == 0 or looks_like_one(code) or int((table.column(name) == code).sum()) >= pooling.FEWEST
+
+        some, fences = table.take(sample(table.rows, FIT_ROWS, 0)), {}
+        for name, (low, high, excludes_zero) in self.fences.items():
+            fences[name] = Fences(*pooling.widened(low, high, some.column(name)), excludes_zero)
+        return replace(self, codes=kept(self.codes), real_values=kept(self.real_values), fences=fences)
 
     def _coded(self, table: Table) -> Iterator[tuple[str, Flags]]:
         """Each column that has placeholders, and which rows hold one."""

@@ -78,6 +78,11 @@ class Check(ABC):
         """This check, less what the later ones vouch for. If that adds to `real_values`, they are refitted."""
         return self
 
+    def summarised(self, table: Table) -> Self | None:
+        """This check as a baseline keeps it: only summaries of ten rows or more of the table that it learnt from, and
+        nothing by key or rare label. A check whose parts depend on each other asks `pooling.applies` as it fits."""
+        return self
+
     def recognise(self, table: Table, found: Findings, are_open: Flags) -> None:  # noqa: B027
         """Give a cause, in place, to findings that have none. Those that are not open are known to be right."""
 
@@ -95,8 +100,3 @@ class Check(ABC):
 
     def notes(self) -> list[str]:
         return []
-
-    @property
-    def holds_rows(self) -> bool:
-        """Whether rows of the fitted data could be rebuilt from the fields."""
-        return False

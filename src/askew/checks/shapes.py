@@ -13,7 +13,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Floats, Ints, ensure, sample
-from askew.checks import words
+from askew.checks import pooling, words
 from askew.checks.protocol import Check, cut_for
 from askew.findings import Findings, Problem
 from askew.table.layout import Layout
@@ -66,6 +66,7 @@ _SPLITTERS = re.compile("([0-9]+|[A-Za-z]+)"), re.compile("([0-9A-Za-z]+)")
 _NO_WORDS = Alphabet.LITERAL, Alphabet.DIGITS, Alphabet.HEX_SMALL, Alphabet.HEX_CAPITALS
 _ALPHANUMERIC = re.compile("[0-9A-Za-z]")
 _MASKS = str.maketrans(string.digits + string.ascii_uppercase + string.ascii_lowercase, "9" * 10 + "A" * 26 + "a" * 26)
+_WORD = re.compile("[A-Za-z]+").fullmatch
 _DIGIT = re.compile("[0-9]")
 
 
@@ -123,7 +124,17 @@ class Shape:
     def _is_excused(self, text: str) -> bool:
         if words.means_missing(text) or (self.allows_words and not _DIGIT.search(text)):
             return True
-        return _mask(text) in self.exempt
+        return _mask(text) in self.exempt or _ascii_mask(text) in self.exempt
+
+    def summarised(self, strings: Strings) -> "Shape":
+        """Without the letters of other scripts in its masks, or the fixed words of a form that few rows have."""
+        forms = list(self.forms)
+        for at, form in enumerate(self.forms[1:], 1):
+            gained = strings.misfits(Shape(self.name, self.forms[:at]).pattern)
+            gained = gained & ~strings.misfits(Shape(self.name, (form,)).pattern)
+            if gained.sum() < pooling.FEWEST:
+                forms[at] = tuple(Run(Alphabet.LETTERS, "", len(run.text)) if _WORD(run.text) else run for run in form)
+        return replace(self, forms=tuple(forms), exempt=tuple(sorted(set(map(_ascii_mask, self.exempt)))))
 
     def tidied(self, text: str) -> str | None:
         """The value in shape, if only the spaces around it are wrong, or its case where there is one form."""
@@ -134,6 +145,10 @@ class Shape:
 
 def _mask(text: str) -> str:
     return text.translate(_MASKS)
+
+
+def _ascii_mask(text: str) -> str:
+    return _mask(text).encode("ascii", "replace").decode()
 
 
 def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Shape | None:
@@ -285,6 +300,10 @@ class Shapes(Check):
             if name not in few and name not in table.given and (strings := table.strings(name)):
                 shapes.append(_learn(name, strings, table.rows, table.roles[name], seed))
         return cls(cut_for(rate), tuple(filter(None, shapes))) if any(shapes) else None
+
+    def summarised(self, table: Table) -> Self:
+        shapes = (shape.summarised(strings) for shape in self.shapes if (strings := table.strings(shape.name)))
+        return replace(self, shapes=tuple(shapes))
 
     def _misfits(self, table: Table) -> Iterator[tuple[Shape, dict[int, str]]]:
         for shape in self.shapes:

@@ -14,7 +14,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample, stack, thinned
-from askew.checks import sentinels
+from askew.checks import pooling, sentinels
 from askew.checks.mistakes import MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
 from askew.checks.protocol import FIT_ROWS, Check
 from askew.findings import ODD_FOR_LOOSE_KEY, Findings, Range
@@ -49,6 +49,8 @@ class Profile(NamedTuple):
     recurring: tuple[float, ...] = ()
     shared_factor: float = 1.0
     """That of a change of unit that several values have undergone."""
+    recurring_magnitudes: tuple[int, ...] = ()
+    """In place of far values that recur, but too seldom for a baseline to keep them: their powers of ten."""
 
     @classmethod
     def of(cls, ordered: Floats, places: Ints) -> Self:
@@ -67,6 +69,24 @@ class Profile(NamedTuple):
             tuple({*recurring[:MOST_RECURRING], *recurring[-MOST_RECURRING:]}),
             _shared_unit(ordered),
         )
+
+    def summarised(self, values: Floats) -> Self:
+        ordered = np.sort(pooling.pooled(values))
+        ordered = ordered[~np.isnan(ordered)]
+        if not len(ordered) or not self.quantiles:
+            return self._replace(quantiles=(), recurring=())
+        recurring, quantiles = np.array(self.recurring), ordered[(SHARES * len(ordered)).astype(np.int64)]
+        is_common, low, high = np.isin(recurring, pooling.common_values(values)), *quantiles[[0, -1]].tolist()
+        reach = BEYOND * (high - low)
+        is_far = (recurring < low - reach) | (recurring > high + reach) | ((recurring > 0) & (recurring < low / BELOW))
+        return self._replace(
+            quantiles=tuple(quantiles.tolist()),
+            recurring=tuple(recurring[is_common].tolist()),
+            recurring_magnitudes=tuple(np.unique(_magnitudes(recurring[is_far & ~is_common])).tolist()),
+        )
+
+    def recurs(self, values: Floats) -> Flags:
+        return np.isin(values, self.recurring) | np.isin(_magnitudes(values), self.recurring_magnitudes)
 
     def allows(self, mistake: Mistake, column: str) -> bool:
         if mistake.measures:
@@ -113,6 +133,10 @@ class Profile(NamedTuple):
         low, high = ends[above - 1], ends[above]
         # Between quantiles that are far apart by ratio, values are spread more evenly in their logarithms.
         return np.asarray((SHARES[1] - SHARES[0]) / np.fmin(high - low, np.abs(values * np.log(high / low))))
+
+
+def _magnitudes(values: Floats) -> Ints:
+    return np.floor(np.log10(np.fmax(np.abs(values), pooling.NEGLIGIBLE))).astype(np.int64)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -165,6 +189,10 @@ class Slips(Check):
             }
         )
 
+    def summarised(self, table: Table) -> Self:
+        some = table.take(sample(table.rows, FIT_ROWS, 0))
+        return replace(self, profiles={name: one.summarised(some.column(name)) for name, one in self.profiles.items()})
+
     def surprise(self, table: Table) -> Floats:
         return np.full(table.rows, np.nan)
 
@@ -186,7 +214,7 @@ class Slips(Check):
         """Some findings on one column, retold as the slips that explain them best."""
         profile = self.profiles.get(column, Profile())
         is_code = np.array([sentinels.looks_like_one(value) for value in found.value.tolist()], np.bool_)
-        found = found.take(~is_code & ~np.isin(found.value, profile.recurring))
+        found = found.take(~is_code & ~profile.recurs(found.value))
         mistakes = [mistake for mistake in MISTAKES if profile.allows(mistake, column)]
         values, expected = found.value, Range(found.expected, found.low, found.high)
         repaired, digit_odds = profile.undo(mistakes, values)

@@ -1,7 +1,7 @@
 """Rare misspellings and variants of common labels."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample
-from askew.checks import words
+from askew.checks import pooling, words
 from askew.checks.protocol import Check, cut_for
 from askew.checks.words import Likeness
 from askew.findings import MISSPELLING, Findings
@@ -56,6 +56,8 @@ class Vocabulary:
     """Whether new labels are rare. If not, only variants are found."""
     is_dirty: bool = False
     """Whether typing errors are rife, so that even a code which is nearly a common one is suspect."""
+    neighbours: Mapping[str, int] = field(default_factory=dict)
+    """Where rare labels were forgotten: the greatest `Likeness` that an honest one had to each common label."""
 
     @classmethod
     def fit(cls, category: Category, table: Table, dirty_from: int = DIRTY_FROM) -> "Vocabulary | None":
@@ -91,6 +93,17 @@ class Vocabulary:
         labels = tuple(label for label, _ in seen if label not in wrong)
         return replace(draft, labels=labels, common=tuple(label for label in common if label not in wrong))
 
+    def summarised(self, category: Category) -> "Vocabulary":
+        """Without the rare labels. Those that resemble a common one must not pass for its misspellings later."""
+        kept = pooling.common_labels(category)
+        labels, common = (tuple(label for label in some if label in kept) for some in (self.labels, self.common))
+        summary, neighbours = replace(self, labels=labels, common=common), dict[str, int]()
+        for label, candidates in summary._near_misses([label for label in self.labels if label not in kept]).items():
+            if reading := summary._reading(label, candidates):
+                likeness = int(words.likeness(label, reading.meant))
+                neighbours[reading.meant] = max(likeness, neighbours.get(reading.meant, likeness))
+        return replace(summary, neighbours=neighbours)
+
     def _is_wrong(self, label: str, meant: str, counts: Mapping[str, int]) -> bool:
         if not self.is_dirty and counts[meant] < COMMON:
             return False
@@ -124,6 +137,8 @@ class Vocabulary:
     def _reading(self, label: str, candidates: list[str]) -> Reading | None:
         meant = max(candidates, key=lambda one: words.likeness(label, one))
         likeness = words.likeness(label, meant)
+        if meant in self.neighbours and likeness <= self.neighbours[meant]:
+            return None
         if likeness == Likeness.VARIANT:
             return Reading(meant, True)
         if not self.is_dirty and len(self.common) > CROWDED and (label.startswith(meant) or meant.startswith(label)):
@@ -217,7 +232,6 @@ def _are_apart(some: Floats, others: Floats) -> bool:
 class Spelling(Check):
     cut: float
     vocabularies: tuple[Vocabulary, ...]
-    has_keys: bool = False
 
     name = "spelling"
     judges_cells_alone = True
@@ -233,8 +247,16 @@ class Spelling(Check):
                 for column, one in zip(columns, fitted, strict=True)
             ]
         vocabularies = tuple(one for one in fitted if one and one.common)
-        has_keys = any(one.name in keys for one in vocabularies)
-        return cls(cut_for(rate), vocabularies, has_keys) if vocabularies else None
+        return cls(cut_for(rate), vocabularies) if vocabularies else None
+
+    def summarised(self, table: Table) -> Self | None:
+        kept = [
+            one if one.name in table.kept_keys else one.summarised(table.category(one.name))
+            for one in self.vocabularies
+            if not pooling.is_withheld(table, one.name)
+        ]
+        vocabularies = tuple(one for one in kept if one.common)
+        return replace(self, vocabularies=vocabularies) if vocabularies else None
 
     def _misspelt(self, table: Table) -> Iterator[tuple[Category, dict[int, Reading]]]:
         """Each column that has misspellings, with what they mean."""
@@ -298,7 +320,3 @@ class Spelling(Check):
         for vocabulary in self.vocabularies:
             ensure(vocabulary.name not in layout.numbers)
             ensure(set(vocabulary.common) <= set(vocabulary.labels))
-
-    @property
-    def holds_rows(self) -> bool:
-        return self.has_keys

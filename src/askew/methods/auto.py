@@ -8,7 +8,7 @@ import numpy as np
 
 from askew import findings, thresholds, wording
 from askew.arrays import Flags, Floats, Ints, ensure
-from askew.checks import excuses, repairs
+from askew.checks import excuses, pooling, repairs
 from askew.checks.protocol import Check, cut_for
 from askew.checks.registry import CHECKS
 from askew.errors import require_number
@@ -24,6 +24,8 @@ class AutoModel(Model):
 
     cut: float
     checks: tuple[Check, ...]
+    is_summary: bool = False
+    """Whether the checks hold only summaries of ten rows or more, and nothing by key."""
 
     learns_rules = True
 
@@ -89,7 +91,7 @@ class AutoModel(Model):
 
     @property
     def holds_rows(self) -> bool:
-        return any(check.holds_rows for check in self.checks)
+        return not self.is_summary
 
     def details(self, scores: Scores) -> dict[str, Any]:
         columns: dict[str, dict[str, Any]] = {}
@@ -206,7 +208,11 @@ class Auto(Method):
                 continue
             if (prepared := revised.prepare(seen)).real_values != check.prepare(seen).real_values:
                 stages[at + 1 :] = self._fit_each(CHECKS[CHECKS.index(type(check)) + 1 :], prepared, seed)
-        return AutoModel(cut_for(self.false_alarm_rate), tuple(check for check, _ in stages))
+        cut = cut_for(self.false_alarm_rate)
+        if not pooling.applies(table):
+            return AutoModel(cut, tuple(check for check, _ in stages))
+        summaries = (check.summarised(seen) for check, seen in stages)
+        return AutoModel(cut, tuple(filter(None, summaries)), is_summary=not table.kept_keys)
 
     def _fit_each(self, kinds: list[type[Check]], table: Table, seed: int) -> list[tuple[Check, Table]]:
         """Those that have something to check, each with the table that it learnt from."""

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from askew.arrays import Flags, Floats, Ints, sample, stack
+from askew.checks import pooling
 from askew.findings import BAD_FIT, RARE_COMBINATION, Findings, high_or_low
 from askew.kernels.neighbours import Index
+from askew.kernels.quantiles import quantiles
 from askew.methods.space import Space
 from askew.table.table import Table
 
@@ -22,11 +24,25 @@ class Ordinary:
     values: Floats
     """(columns, rows): a sample of the rows that were not flagged."""
     scaled: bool = True
+    usual: Floats | None = None
+    """(3, columns): the low end, median and high end of the rows, where `values` are only the centres of clusters."""
 
     @classmethod
     def of(cls, table: Table, flags: Flags, scaled: bool = True) -> "Ordinary":
         rows = sample(table.rows, KEPT, 0)
         return cls(stack(table.numbers, rows if flags[rows].all() else rows[~flags[rows]]), scaled)
+
+    def summarised(self) -> "Ordinary":
+        """For a baseline: the centres of small clusters stand in for the rows."""
+        if self.values.shape[1] < pooling.FEWEST:
+            return self
+        columns = [pooling.pooled(column) for column in self.values]
+        usual = np.array([quantiles(column, [USUAL[0], 0.5, USUAL[1]]) for column in columns]).T
+        space, points, _ = self._prepared
+        centres = np.empty((len(columns), len(points) // pooling.FEWEST))
+        centres[space.order] = (pooling.centres(points.T).T * space.scale + space.centre).T
+        centres[np.isnan(usual[1])] = np.nan
+        return Ordinary(centres, self.scaled, usual)
 
     @cached_property
     def _prepared(self) -> tuple[Space, Floats, Index]:
@@ -52,6 +68,8 @@ class Ordinary:
         axis = ranked[at, rank]
         point, local = points[at, axis], ordinary[near[at], axis[:, None]]
         lowest, median, highest = np.quantile(ordinary, [USUAL[0], 0.5, USUAL[1]], axis=0)[:, axis]
+        if self.usual is not None:
+            lowest, median, highest = np.nan_to_num((self.usual[:, space.order] - space.centre) / space.scale)[:, axis]
         extreme = (point < lowest) | (point > highest)
         # Where the row stands out in no one column, its few neighbours' range would say nothing.
         blended = ~extreme & (local.min(axis=1) <= point) & (point <= local.max(axis=1))

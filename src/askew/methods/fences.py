@@ -10,6 +10,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Array, Codes, Floats, Ints, ensure, expect, frozen, stack
+from askew.checks import pooling
 from askew.errors import require_number
 from askew.findings import Findings, high_or_low
 from askew.kernels import threads
@@ -45,6 +46,8 @@ class Fences(Model):
     fences: tuple[Fence, ...]
     cut: float
     warnings: tuple[str, ...]
+    has_few_rows: bool = False
+    """Whether a baseline's fences come from so few rows, in some group, that they give those away."""
 
     def score(self, table: Table) -> Scores:
         flags = np.zeros(table.rows, np.bool_)
@@ -70,7 +73,7 @@ class Fences(Model):
 
     @property
     def holds_rows(self) -> bool:
-        return False
+        return self.has_few_rows
 
     def _group_of(self, table: Table) -> Codes | None:
         return None if table.groups is None or self.groups is None else table.groups.recoded(self.groups)
@@ -174,9 +177,9 @@ class FenceMethod(Method):
 
     def model(self, table: Table, fences: Sequence[Fence]) -> Fences:
         warnings = self.warnings(dict(zip(table.names, fences, strict=True)))
-        return Fences(
-            table.names, table.groups.labels if table.groups else None, tuple(fences), self.cut, tuple(warnings)
-        )
+        fewest = int(table.groups.counts().min()) if table.is_baseline and table.groups else table.rows
+        groups = table.groups.labels if table.groups else None
+        return Fences(table.names, groups, tuple(fences), self.cut, tuple(warnings), fewest < pooling.FEWEST)
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         model = self.fit(table, seed)

@@ -7,6 +7,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Array, Floats, Ints, ensure
+from askew.checks import pooling
 from askew.findings import Event, Findings, RuleCount
 from askew.kernels import threads
 from askew.kernels.runs import group_order
@@ -28,6 +29,8 @@ class Grouped(Model):
     labels: tuple[str, ...]
     models: tuple[Model, ...]
     cut: float
+    left_out: int = 0
+    """How many groups had too few rows for a baseline to keep them."""
 
     def _parts(self, table: Table, rows: Ints | None = None) -> list[tuple[int, Ints]]:
         assert table.groups is not None
@@ -120,6 +123,9 @@ class Grouped(Model):
         notes = [f"For {wording.listed(labels, most=3)}: {note}" for note, labels in where.items()]
         if len(notes) > MOST_NOTES:
             notes[MOST_NOTES - 1 :] = [f"{len(notes) - MOST_NOTES + 1:,} more notes on single groups are left out."]
+        if self.left_out:
+            groups = wording.counted(self.left_out, "group")
+            notes.append(f"The baseline leaves out {groups} of under {pooling.FEWEST} rows, and cannot judge them.")
         return notes
 
 
@@ -140,9 +146,13 @@ def fit_score(method: Method, table: Table, seed: int) -> tuple[Model, Scores]:
     side_by_side = max(map(len, members)) < LARGE and table.rows / len(members) > SMALL
     jobs = list(zip(method.for_groups(table, members), members, strict=True))
     fits = threads.each(lambda job: job[0].fit_score(_only(table, job[1]), seed), jobs, np.inf if side_by_side else 0)
-    models = tuple(model for model, _ in fits)
+    kept = list(range(len(fits)))
+    if pooling.applies(table):
+        kept = [at for at in kept if len(members[at]) >= pooling.FEWEST]
+        # Where rows are kept in any case, nothing is gained by leaving some out.
+        if not kept or any(fits[at][0].holds_rows for at in kept):
+            kept = list(range(len(fits)))
+    labels, models = tuple(table.groups.labels[at] for at in kept), tuple(fits[at][0] for at in kept)
     cuts = [model.cut for model in models if 0 < model.cut < np.inf]
-    grouped = Grouped(table.groups.labels, models, float(np.median(cuts)) if cuts else 1.0)
-    return grouped, grouped.gather(
-        table, [(model, rows, scores) for (model, scores), rows in zip(fits, members, strict=True)]
-    )
+    grouped = Grouped(labels, models, float(np.median(cuts)) if cuts else 1.0, len(fits) - len(kept))
+    return grouped, grouped.gather(table, [(fits[at][0], members[at], fits[at][1]) for at in kept])

@@ -7,6 +7,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, Ints, ensure, expect
+from askew.checks import pooling
 from askew.errors import require_count
 from askew.kernels import forest, paths
 from askew.methods.blame import Ordinary
@@ -92,4 +93,10 @@ class IsolationForest(RowMethod):
             np.exp2(-1 / thresholds.from_tail(-1 / np.log2(scores.clip(max=1 - 1e-12)), thresholds.RATE, SHAPE))
         )
         low, high = np.array([(np.fmin.reduce(column), np.fmax.reduce(column)) for column in table.numbers]).T
-        return ForestModel(cut, Ordinary.of(table, scores > cut), trees, low, high), Scores(scores > cut, scores)
+        ordinary = Ordinary.of(table, scores > cut)
+        if pooling.applies(table):
+            low, high = np.array(
+                [pooling.widened(*column) for column in zip(low, high, ordinary.values, strict=True)]
+            ).T
+            ordinary = ordinary.summarised()
+        return ForestModel(cut, ordinary, trees, low, high), Scores(scores > cut, scores)

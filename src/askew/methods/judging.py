@@ -14,7 +14,7 @@ from askew.rules.book import KnownRepeats, Rulebook
 from askew.table import layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Layout, Selection
-from askew.table.table import Table
+from askew.table.table import Role, Table
 
 
 def arrange(source: layout.Columns, method: Method, selection: Selection) -> Layout:
@@ -46,7 +46,7 @@ def judge(
         rules, dataset, method, chosen, selection, lambda rule: repeats.setdefault(rule, rule.find(dataset))
     )
     table, impossible = layout.draw(source, chosen)
-    table = replace(table, is_baseline=as_baseline)
+    table = for_baseline(table, chosen) if as_baseline else table
     progress.step(f"Scanning {dataset.rows:,} rows with {method.name}")
     if chosen.every:
         from askew.methods.logs.model import PerInterval
@@ -57,6 +57,11 @@ def judge(
     fitted = Fitted(method, model, chosen, dict(dataset.kinds), dataset.is_named, rules=rules)
     outcome = Outcome(fitted, dataset, table, impossible, model, scores, rules.test(dataset, repeats, chosen), quota)
     return replace(outcome, fitted=replace(fitted, fixed_cut=quota.cut(outcome.score))) if quota else outcome
+
+
+def for_baseline(table: Table, chosen: Layout) -> Table:
+    keys = frozenset(table.named(Role.KEY)) & {*chosen.stated_roles, *chosen.given}
+    return replace(table, is_baseline=True, kept_keys=keys)
 
 
 def _over_time(method: Method, table: Table, as_baseline: bool) -> Method:

@@ -1,11 +1,12 @@
 """The robust Mahalanobis distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, expect, sample
+from askew.checks import pooling
 from askew.covariance import Ellipsoid
 from askew.kernels import threads
 from askew.methods.blame import Ordinary
@@ -73,7 +74,11 @@ class Mahalanobis(RowMethod):
         scores = distance.of(points)
         cut = max(thresholds.from_tail(scores, thresholds.RATE), 3.0)
         flags = scores > cut
-        return DistanceModel(cut, Ordinary.of(table, flags), distance), Scores(flags, scores)
+        ordinary = Ordinary.of(table, flags)
+        if pooling.applies(table) and len(space.donors) >= pooling.FEWEST:
+            donors = np.ascontiguousarray(np.nan_to_num(pooling.centres(space.donors.T)).T)
+            ordinary, distance = ordinary.summarised(), replace(distance, space=replace(space, donors=donors))
+        return DistanceModel(cut, ordinary, distance), Scores(flags, scores)
 
 
 def _in_units(points: Floats, unit: Floats) -> Floats:

@@ -36,6 +36,12 @@ class RowModel(Model):
         values = self.ordinary.values
         expect(values, len(layout.numbers), max(values.shape[-1], 1), finite=False)
         ensure(not np.isinf(values).any())
+        if self.ordinary.usual is not None:
+            expect(self.ordinary.usual, 3, len(layout.numbers), finite=False)
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.ordinary.usual is None
 
 
 @dataclass(frozen=True)

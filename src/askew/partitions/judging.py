@@ -17,7 +17,7 @@ from askew.methods import groups
 from askew.methods.dbscan import DBSCAN
 from askew.methods.fences import FenceMethod
 from askew.methods.fitted import Fitted
-from askew.methods.judging import arrange, judge_with, with_identifiers
+from askew.methods.judging import arrange, for_baseline, judge_with, with_identifiers
 from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method, Model, Scores
 from askew.partitions import dbscan, digest, repeats, sampling
@@ -53,7 +53,9 @@ def why_unsplittable(method: Method, selection: Selection, on_cluster: bool) -> 
     )
 
 
-def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed: int) -> FoundInParts:
+def scan(
+    parts: Parts, method: Method, selection: Selection, quota: Quota, seed: int, as_baseline: bool = False
+) -> FoundInParts:
     """A column's role comes from the sample. Where the other rows prove it wrong, the scan is done again."""
     is_dense = isinstance(method, DBSCAN)
     sample, ids = sampling.draw(replace(parts, sample=None) if is_dense else parts, selection.by, seed)
@@ -64,6 +66,7 @@ def scan(parts: Parts, method: Method, selection: Selection, quota: Quota, seed:
         source = layout.Columns(sample, known)
         chosen = arrange(source, method, selection)
         table, maker = layout.draw(source, chosen)[0], TableMaker(chosen, sample.kinds)
+        table = for_baseline(table, chosen) if as_baseline else table
         if isinstance(method, DBSCAN):
             model, judged = dbscan.fit(parts, method, maker, table, ids, seed)
         else:

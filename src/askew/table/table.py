@@ -100,6 +100,8 @@ class Table:
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     is_baseline: bool = False
     """Whether what is learnt from these rows will judge later ones."""
+    kept_keys: frozenset[str] = frozenset()
+    """The keys that the user named, by which a baseline may keep what it learns."""
     stated: frozenset[str] = frozenset()
     """The columns whose placeholders the user stated. Those are blanked already, and no other value is one."""
     calendar: str | None = None

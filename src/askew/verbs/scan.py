@@ -110,7 +110,7 @@ def examine(
             on_cluster = not as_baseline and (scheduler is not None or is_dask(data))
             why = judging.why_unsplittable(chosen, selection, on_cluster)
             if parts := opening.in_parts(data, why, seed, scheduler, rest):
-                return judging.scan(parts, chosen, selection, quota, seed), provenance
+                return judging.scan(parts, chosen, selection, quota, seed, as_baseline), provenance
         return Found(judge(load(data, **rest), chosen, selection, quota, seed, as_baseline)), provenance
 
 

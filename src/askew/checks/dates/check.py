@@ -70,6 +70,10 @@ class Dates(Check):
         found = intervals.find({name: column.sound for name, column in columns.items()})
         return replace(check, intervals=tuple(one for one in found if not {one.start, one.end} <= table.given))
 
+    def summarised(self, table: Table) -> Self:
+        periods = {name: period.in_whole_months() for name, period in self.periods.items()}
+        return replace(self, periods=periods, intervals=tuple(one.rounded() for one in self.intervals))
+
     def _columns(self, table: Table) -> dict[str, _Column]:
         columns = {}
         for name, period in self.periods.items():

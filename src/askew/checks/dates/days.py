@@ -33,6 +33,15 @@ def are_new_year(seconds: Floats) -> Flags:
     return np.asarray((months % MONTHS == 0) & (day == 0))
 
 
+def month_of(second: float) -> tuple[float, float]:
+    """The first and the last day of its month. An infinite date stays as it is."""
+    if not np.isfinite(second):
+        return second, second
+    months = (_month_and_day(np.array([second]))[0] + [0, 1]).view("datetime64[M]")
+    first, following = (months.astype("datetime64[D]").view(np.int64) * float(DAY)).tolist()
+    return first, following - DAY
+
+
 def months_touched(first: float, last: float) -> int:
     return int(np.ptp(_month_and_day(np.array([first, last]))[0])) + 1
 

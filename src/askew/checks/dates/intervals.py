@@ -10,7 +10,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats
-from askew.checks import order
+from askew.checks import order, pooling
 from askew.checks.dates import days
 from askew.checks.dates.extent import Extent, extent
 from askew.table.times import DAY, Times
@@ -65,6 +65,13 @@ class Interval:
             found = found._replace(low=-math.inf, high=math.inf)
         narrow = (max(found.first, median - SWAP_WINDOW), min(found.last, median + SWAP_WINDOW))
         return cls(one, other, clock, found, is_ordered, narrow if longest - shortest <= SWAP_WINDOW else None)
+
+    def rounded(self) -> Self:
+        """Outwards, so that the shortest and longest lengths do not show exactly."""
+        first, last, low, high = self.extent
+        wider = Extent(-_rounded_up(-first), _rounded_up(last), -_rounded_up(-low), _rounded_up(high))
+        narrow = (-_rounded_up(-self.narrow[0]), _rounded_up(self.narrow[1])) if self.narrow else None
+        return replace(self, extent=wider, narrow=narrow)
 
     def lengths(self, times: Mapping[str, Times]) -> Floats:
         return _read(times[self.end], self.clock) - _read(times[self.start], self.clock)
@@ -124,6 +131,13 @@ def find(times: Mapping[str, Times]) -> tuple[Interval, ...]:
             shortened = tuple(name for name in pair if has_hours[name] and interval.clock == "days")
             found.append(replace(interval, shortened=shortened))
     return tuple(sorted(found, key=lambda interval: interval.extent.last - interval.extent.first))
+
+
+def _rounded_up(seconds: float) -> float:
+    """To a few digits of the unit in which the length is told."""
+    unit = next((size for _, size in _UNITS if abs(seconds) >= 2 * size), 1)
+    step = unit * max(float(pooling.grain(seconds / unit)), 1.0)
+    return float(np.ceil(seconds / step)) * step
 
 
 def _read(times: Times, clock: Clock) -> Floats:

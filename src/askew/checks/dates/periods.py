@@ -125,6 +125,13 @@ class Period:
             None if is_baseline else Swaps.fit(ordered),
         )
 
+    def in_whole_months(self) -> Self:
+        """So that the earliest and latest dates do not show. The real range shrinks, lest it gain a placeholder."""
+        (first, last, low, high), (before, after) = self.extent, self.real
+        wider = Extent(days.month_of(first)[0], days.month_of(last)[1], days.month_of(low)[0], days.month_of(high)[1])
+        real = days.month_of(before - DAY)[1] + DAY, days.month_of(after + DAY)[0] - DAY
+        return replace(self, extent=wider, real=real)
+
     def are_open_ends(self, wall: Floats) -> Flags:
         return np.isin(days.midnight(wall), self.open_ends)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure
-from askew.checks import words
+from askew.checks import pooling, words
 from askew.checks.dependencies import search
 from askew.checks.dependencies.rule import Dependency, answers
 from askew.checks.protocol import Check, cut_for
 from askew.findings import Findings, Problem, RuleCount
 from askew.table.layout import Layout
-from askew.table.table import MISSING, Category, Role, Table
+from askew.table.table import MISSING, Category, Table
 
 MISMATCH = Problem("mismatch", "{column} does not match {subject}")
 ABOVE_CUT = 5.0  # A broken rule ranks above a misspelling.
@@ -40,16 +40,21 @@ class Breach(NamedTuple):
 class Dependencies(Check):
     cut: float
     dependencies: tuple[Dependency, ...]
-    has_keys: bool
-    """Whether a rule names customers, patients or the like."""
 
     name = "dependencies"
 
     @classmethod
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
         found = search.find(table, seed)
-        has_keys = any(Role.KEY in (table.roles[rule.key], table.roles[rule.column]) for rule in found)
-        return cls(cut_for(rate), tuple(found), has_keys) if found else None
+        return cls(cut_for(rate), tuple(found)) if found else None
+
+    def summarised(self, table: Table) -> Self | None:
+        kept = []
+        for rule in self.dependencies:
+            if not (pooling.is_withheld(table, rule.key) or pooling.is_withheld(table, rule.column)):
+                kept.append(rule.agreed_by(1 if {rule.key, rule.column} & table.kept_keys else pooling.FEWEST))
+        rules = tuple(rule for rule in kept if rule.keys)
+        return replace(self, dependencies=rules) if rules else None
 
     def _at_hand(self, table: Table) -> list[Dependency]:
         return [rule for rule in self.dependencies if rule.key in table.roles and rule.column in table.roles]
@@ -104,10 +109,6 @@ class Dependencies(Check):
             ensure(rule.key not in layout.numbers)
             rule.audit()
             ensure(rule.column not in layout.numbers or np.isfinite(np.array(rule.values, np.float64)).all())
-
-    @property
-    def holds_rows(self) -> bool:
-        return self.has_keys
 
 
 def _texts(category: Category) -> list[str | None]:

@@ -53,6 +53,15 @@ class Dependency:
         """Those that some key expects."""
         return frozenset(self.values[code] for code in np.unique(self.expected).tolist() if code != MISSING)
 
+    def agreed_by(self, rows: int) -> "Dependency":
+        """With only the keys whose value so many rows agree on, and only those values."""
+        kept = np.flatnonzero((self.agreeing >= rows) & (self.expected != MISSING))
+        used, expected = np.unique(self.expected[kept], return_inverse=True)
+        keys, values = tuple(self.keys[at] for at in kept.tolist()), tuple(self.values[at] for at in used.tolist())
+        return Dependency(
+            self.key, self.column, keys, values, expected.astype(np.int32), self.agreeing[kept], self.sizes[kept]
+        )
+
     def value_for(self, key: str | None) -> str | None:
         place = None if key is None else self.key_places.get(key)
         return None if place is None or self.expected[place] == MISSING else self.values[self.expected[place]]

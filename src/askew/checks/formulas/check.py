@@ -8,9 +8,10 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample
+from askew.checks import pooling
 from askew.checks.formulas import patterns, search
 from askew.checks.formulas.blame import Breaches
-from askew.checks.formulas.formula import Formula, Reading, numbers_of, read
+from askew.checks.formulas.formula import Equation, Formula, Reading, numbers_of, read
 from askew.checks.formulas.sample import nearly_all_hold
 from askew.checks.numbers.check import Numbers
 from askew.checks.protocol import FIT_ROWS, Check, cut_for
@@ -61,6 +62,8 @@ class Formulas(Check):
             return None
         some = table if table.rows <= FIT_ROWS else table.take(sample(table.rows, FIT_ROWS, seed))
         derivations, exceptions = [], {}
+        if pooling.applies(table):
+            equations = list(filter(None, (_with_common_cases(equation, some) for equation in equations)))
         for equation in equations:
             reading = read(equation, some)
             if {*equation.columns} & {*table.names} <= table.given:
@@ -77,6 +80,10 @@ class Formulas(Check):
         distinct = {name: np.unique(numbers_of(some, name)) for name in sorted(labels - table.given)}
         codes = {name: tuple(values[~np.isnan(values)].tolist()) for name, values in distinct.items()}
         return cls(cut_for(rate), tuple(derivations), exceptions, codes) if derivations or exceptions else None
+
+    def summarised(self, table: Table) -> Self:
+        codes = {name: tuple(pooling.common_values(numbers_of(table, name)).tolist()) for name in self.codes}
+        return replace(self, codes=codes)
 
     @property
     def derived(self) -> set[str]:
@@ -214,5 +221,15 @@ class Formulas(Check):
                 one.extremes.audit(Layout((one.result,)))
 
 
+def _with_common_cases(equation: Equation, table: Table) -> Equation | None:
+    """As a baseline may keep it: with no case for a key or a rare label."""
+    if equation.by is None or equation.by in table.kept_keys:
+        return equation
+    common = set() if pooling.is_withheld(table, equation.by) else pooling.common_labels(table.category(equation.by))
+    cases = [case._replace(labels=tuple(label for label in case.labels if label in common)) for case in equation.cases]
+    cases = [case for case in cases if case.labels]
+    return replace(equation, cases=tuple(cases)) if cases else None
+
+
 def _alone(table: Table, name: str) -> Table:
-    return Table(table.rows, (name,), [table.column(name)], population=table.population)
+    return Table(table.rows, (name,), [table.column(name)], population=table.population, is_baseline=table.is_baseline)

@@ -1,7 +1,7 @@
 """The check: it flags a value that is far from its own level, and vouches for one that is normal there."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Codes, Flags, Floats, Ints, ensure
+from askew.checks.keys import summaries
 from askew.checks.keys.fitting import Column, Key, fit_keys, holds_measures
 from askew.checks.keys.profiles import NEAREST, Profile, Standing
 from askew.checks.protocol import Check, cut_for
@@ -36,6 +37,8 @@ class Keys(Check):
 
     cut: float
     keys: tuple[Key, ...]
+    bands: Mapping[str, tuple[summaries.Band, ...]] = field(default_factory=dict)
+    """Where a baseline has forgotten some levels: the ranges, far out in each column, that were normal for them."""
 
     name = "keys"
 
@@ -43,6 +46,21 @@ class Keys(Check):
     def fit(cls, table: Table, rate: float, seed: int) -> Self | None:
         keys = fit_keys(table, seed) if table.rows >= FEWEST_ROWS and table.names else ()
         return cls(cut_for(rate), keys) if keys else None
+
+    def summarised(self, table: Table) -> Self | None:
+        keys = (key if key.name in table.kept_keys else summaries.of_common_labels(key, table) for key in self.keys)
+        kept = replace(self, keys=tuple(filter(None, keys)))
+        before, after, bands = self.excuse(table), kept.excuse(table), {}
+        for name in sorted(self._columns):
+            is_vouched = np.isnan(before.column(name)) & ~np.isnan(after.column(name))
+            is_vouched &= self.confirms(table, name, np.arange(table.rows))
+            if found := summaries.bands(table.column(name), is_vouched):
+                bands[name] = found
+        return replace(kept, bands=bands) if kept.keys or bands else None
+
+    def _are_in_bands(self, table: Table, column: str) -> Flags:
+        values = table.column(column)
+        return np.asarray(np.any([(low <= values) & (values <= high) for low, high in self.bands[column]], axis=0))
 
     @cached_property
     def _columns(self) -> frozenset[str]:
@@ -89,6 +107,9 @@ class Keys(Check):
         excused = table
         for _, codes, column in self._pairs(table):
             excused = self._without_accounted(excused, codes, column)
+        for name in self.bands:
+            if (are_inside := self._are_in_bands(table, name)).any():
+                excused = excused.with_numbers({name: np.where(are_inside, np.nan, excused.column(name))})
         return excused
 
     def _without_accounted(self, table: Table, codes: Codes, column: Column) -> Table:
@@ -115,6 +136,8 @@ class Keys(Check):
 
     def confirms(self, table: Table, column: str, rows: Ints) -> Flags:
         is_normal = np.zeros(len(rows), np.bool_)
+        if column in self.bands:
+            is_normal |= self._are_in_bands(table.take(rows), column)
         for _, standing in self._of_column(table, column, rows):
             is_normal |= standing.is_normal
         return is_normal
@@ -127,14 +150,10 @@ class Keys(Check):
         return None if np.isnan(found).all() else Range(*found)
 
     def audit(self, layout: Layout) -> None:
-        ensure(self.cut > 0 and self._columns <= set(layout.numbers))
+        ensure(self.cut > 0 and {*self._columns, *self.bands} <= set(layout.numbers) and all(self.bands.values()))
         for key in self.keys:
             ensure(key.name in layout.roles)
             key.audit()
             for profile, *_ in key.columns:
                 for clock in (part.column for part in (profile.trend, profile.drift) if part):
                     ensure(clock in layout.roles)
-
-    @property
-    def holds_rows(self) -> bool:
-        return True

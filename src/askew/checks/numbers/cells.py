@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, expect, thinned
+from askew.checks import pooling
 from askew.checks.numbers.context import Cells, Context, Expectation
 from askew.checks.numbers.margins import UNCURVED, Margins
 from askew.checks.numbers.support import Support
@@ -149,17 +150,28 @@ class CellView:
         return self.margins.inverse_transform(mean, column, self._by_column[0][column])
 
     @classmethod
-    def fit(cls, values: Floats, codes: Codes, sizes: list[int], margins: Margins, given: Flags, chosen: bool) -> Self:
+    def fit(
+        cls,
+        values: Floats,
+        codes: Codes,
+        sizes: list[int],
+        margins: Margins,
+        given: Flags,
+        chosen: bool,
+        summarise: bool = False,
+    ) -> Self:
         """`given` marks the number columns that only predict, and `chosen` says that the user chose the context."""
         _, cells = _prepare(margins, values, codes)
         related = values.shape[1] >= FEWEST_ROWS and len(values) + len(codes) > 1
         blocks = _blocks(cells.transformed, given) if related else []
-        fits = [Context.fit(cells.take(block), sizes, margins.step[block]) for block in blocks]
+        fits = [Context.fit(cells.take(block), sizes, margins.step[block], summarise) for block in blocks]
         exempt = []
         for block, (_, in_context) in zip(blocks, fits, strict=True):
             for column, odd in zip(block, in_context > MISFIT, strict=True):
                 distinct, counts = np.unique(values[column, odd], return_counts=True)
                 exempt += [(column, value) for value in distinct[(counts >= PEERS) & (counts > PEER_SHARE * odd.sum())]]
+        if summarise:
+            exempt = [(at, value) for at, value in exempt if (values[at] == value).sum() >= pooling.FEWEST]
         contexts, pairs = tuple(context for context, _ in fits), np.array(exempt).reshape(-1, 2)
         return cls(margins, Support.fit(values), tuple(blocks), contexts, pairs, chosen)
 

@@ -42,7 +42,3 @@ class Numbers(Views, Check):
 
     def details(self) -> dict[str, dict[str, Any]]:
         return reasons.describe(self)
-
-    @property
-    def holds_rows(self) -> bool:
-        return self.rows is not None

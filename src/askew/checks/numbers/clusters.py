@@ -1,12 +1,13 @@
 """Small groups of rows that stand apart from the rest, across a gap."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, ensure, expect, thinned
+from askew.checks import pooling
 from askew.checks.numbers import ties
 from askew.checks.numbers.margins import Margins
 from askew.checks.placeholders import label_counts
@@ -59,6 +60,13 @@ class Cluster:
         ensure(self.columns and all(0 <= at < columns for at in self.columns))
         expect(self.weights, columns)
         expect(np.array([self.low, self.high]), 2, len(self.columns))
+
+    def rounded(self) -> "Cluster":
+        """With bounds from which no row's value can be worked out."""
+        step = pooling.grain(np.maximum(self.high - self.low, 1.0))
+        low, high = pooling.rounded(self.low, step), pooling.rounded(self.high, step)
+        threshold, gap = pooling.rounded(self.threshold, pooling.grain(self.gap)), pooling.rounded(self.gap)
+        return replace(self, threshold=float(threshold), gap=float(gap), low=low, high=high)
 
     def holds(self, scaled: Floats) -> Flags:
         return _project(self.weights, scaled) > self.threshold

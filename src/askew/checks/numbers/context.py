@@ -8,6 +8,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Array, Codes, Flags, Floats, Ints, Singles, expect, thinned
+from askew.checks import pooling
 from askew.checks.numbers.linear import Linear
 from askew.checks.numbers.margins import MAD_TO_SD, UNCURVED
 from askew.kernels import boosting, threads
@@ -137,7 +138,7 @@ class Context:
         return found
 
     @classmethod
-    def fit(cls, cells: Cells, sizes: list[int], step: Floats) -> tuple["Context", Floats]:
+    def fit(cls, cells: Cells, sizes: list[int], step: Floats, summarise: bool = False) -> tuple["Context", Floats]:
         """The model, and the surprise of each fitted cell."""
         count, rows = cells.scaled.shape
         views = [cells.transformed, cells.scaled] if (cells.curve != UNCURVED).any() else [cells.transformed]
@@ -153,7 +154,7 @@ class Context:
             slope = np.vstack([cells.slope, np.ones(rows)])[cells.curve]
             use_scaled = _loss(other, 1.0, step) < _loss(found, slope, step) + TRANSFORM_GAIN
             found = Expectation(*(np.where(use_scaled, a, b) for a, b in zip(other, found, strict=True)))
-        edges = _edges(np.vstack([inputs, found.mean]))
+        edges = _edges(np.vstack([inputs, found.mean]), summarise)
         bins, predicted = _bins(inputs, found.mean, edges, len(sizes))
         residuals, labels = found.residuals(), fits[0].entries(cells.codes)
 
@@ -216,9 +217,10 @@ def _label_bins(effect: Floats) -> Array:
     return (ranks * (BINS - 1) // max(effect.shape[1], BINS - 1)).astype(np.uint8)
 
 
-def _edges(values: Floats) -> Singles:
+def _edges(values: Floats, summarise: bool) -> Singles:
     """Quantiles, closer together in the tails, and nudged up so that ties and their rounding errors stay together."""
-    ordered = np.sort(thinned(values, EDGE_SAMPLE), axis=1)
+    values = thinned(values, EDGE_SAMPLE)
+    ordered = np.sort([pooling.pooled(column) for column in values] if summarise else values, axis=1)
     present = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
     even = np.linspace(0, 1, BINS)
     shares = (even + 0.5 - 0.5 * np.cos(np.pi * even)) / 2

@@ -8,6 +8,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Flags, Floats, Ints, expect
+from askew.checks import pooling
 from askew.checks.numbers import ties
 from askew.kernels import curves, threads
 from askew.kernels.quantiles import of_sorted
@@ -50,19 +51,24 @@ class Margins:
     tails: Floats
 
     @classmethod
-    def fit(cls, values: Floats, scales: Floats | None = None, whole: Collection[int] = ()) -> "Margins":
+    def fit(
+        cls, values: Floats, scales: Floats | None = None, whole: Collection[int] = (), summarise: bool = False
+    ) -> "Margins":
         """`scales` are each column's centre and unit, if those are settled.
 
         The columns in `whole` have a known second population, which their tails must take in.
+        With `summarise`, no figure is exact enough to give the value of a row.
         """
 
         def fit_column(at: int) -> tuple[list[float], list[Side]]:
             ordered = np.sort(values[at])
             ordered = ordered[: np.searchsorted(ordered, np.nan)]
             centre, unit = _scale(ordered) if scales is None else scales[at]
+            if summarise and scales is None and len(ordered):
+                centre, unit = _pooled_centre(ordered, centre), float(pooling.rounded(unit))
             with np.errstate(over="ignore"):
                 scaled = ((ordered - centre) / unit).clip(-FAR, FAR)
-                shape, tails = _shape(scaled, np.inf if at in whole else GAP, len(values))
+                shape, tails = _shape(scaled, np.inf if at in whole else GAP, len(values), summarise)
             return [centre, unit, *shape], tails
 
         rows = threads.each(fit_column, range(len(values)), len(values) * (values.shape[1] - THREADS_FROM) * COST)
@@ -127,7 +133,22 @@ def _scale(ordered: Floats) -> tuple[float, float]:
     return centre, unit
 
 
-def _shape(scaled: Floats, gap: float, columns: int) -> tuple[list[float], list[Side]]:
+def _pooled_centre(ordered: Floats, median: float) -> float:
+    """A median that a fair share of the rows have stays exact, since ties with the centre shape the tails."""
+    if np.mean(ordered == median) >= POOLED_TIES:
+        return median
+    return float(pooling.pooled(ordered)[len(ordered) // 2])
+
+
+def _rounded(side: Side, transformed: Floats) -> Side:
+    """A tail starts at some row's value. Unless that is a common one, as a ceiling is, it starts a little later."""
+    if not np.isclose(pooling.common_values(transformed), side.start).any():
+        step = float(pooling.grain(max(side.start, 1.0)))
+        side = side._replace(start=float(np.ceil(side.start / step)) * step)
+    return side._replace(scale=float(pooling.rounded(side.scale)))
+
+
+def _shape(scaled: Floats, gap: float, columns: int, summarise: bool) -> tuple[list[float], list[Side]]:
     """The step, origin and softness of sorted scaled values, and their tails."""
     if not len(scaled):
         return [0.0, 0.0, 0.0], [NO_TAIL, NO_TAIL]
@@ -138,6 +159,8 @@ def _shape(scaled: Floats, gap: float, columns: int) -> tuple[list[float], list[
     gaps = np.sort(np.diff(scaled)[scaled[1:] > scaled[:-1]])
     step = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0
     origin, softness = _skew(scaled, step)
+    if summarise:
+        step, origin, softness = pooling.rounded(np.array([step, origin, softness])).tolist()
     tied = float(np.mean(scaled == 0))
 
     def curve(values: Floats) -> Floats:
@@ -154,6 +177,8 @@ def _shape(scaled: Floats, gap: float, columns: int) -> tuple[list[float], list[
     sides = [side._replace(shape=side.shape + doubt) for side in sides]
     limits = ties.ceiling(scaled[::-1], curve), ties.ceiling(-scaled, lambda values: -curve(-values))
     sides = [limit or side for limit, side in zip(limits, sides, strict=True)]
+    if summarise:
+        sides = [_rounded(sides[0], transformed), _rounded(sides[1], -transformed)]
     return [max(step, 2 * tied - 1), origin, softness], sides
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from askew import thresholds
 from askew.arrays import Floats, Singles, expect, thinned
+from askew.checks import pooling
 from askew.covariance import Ellipsoid
 from askew.kernels.curves import asinh
 from askew.kernels.remoteness import WIDTH, pack, remoteness
@@ -50,11 +51,14 @@ class RowView:
         return np.asarray(surprise(self._total(self._parts(values))[None], self.tails)[0])
 
     @classmethod
-    def fit(cls, values: Floats, rows: int, seed: int) -> "RowView":
-        """`values` are a sample of a table of `rows`."""
+    def fit(cls, values: Floats, rows: int, seed: int, summarise: bool = False) -> "RowView":
+        """`values` are a sample of a table of `rows`. With `summarise`, the centres of small clusters are kept."""
         depth = next(depth for most, depth in DEPTHS.items() if rows * len(values) <= most)
         empty, ellipsoid = np.empty(0), Ellipsoid.fit(thinned(values, SAMPLE), KEEP, RIDGE, ITERATIONS)
-        view = cls(pack(asinh(values), depth, seed), ellipsoid, empty, empty, empty)
+        reference = asinh(values)
+        if summarise:
+            reference = np.repeat(pooling.centres(thinned(reference, SAMPLE)), pooling.FEWEST, axis=1)
+        view = cls(pack(reference, depth, seed), ellipsoid, empty, empty, empty)
         parts = view._parts(values)
         view = replace(view, middle=parts.mean(axis=1)[:, None], spread=parts.std(axis=1)[:, None] + LEAST_SPREAD)
         falling = np.sort(view._total(parts))[::-1]

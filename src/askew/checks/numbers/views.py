@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from askew.arrays import Codes, Flags, Floats, Ints, ensure, expect, sample, stack, thinned
+from askew.checks import pooling
 from askew.checks.numbers import clusters, lines
 from askew.checks.numbers.cells import CellView, Evidence
 from askew.checks.numbers.clusters import Cluster
@@ -139,35 +140,55 @@ class Views:
         judged = np.array([name not in table.given for name in names], bool)
         levels = tuple(Levels(c.name, c.compact().labels) for c in sorted(table.categories, key=lambda c: c.name))
         codes = _read_labels(levels, table)[:, chosen]
+        summarise, every_code = pooling.applies(table), codes
+        if summarise:
+            levels = tuple(_common(words, table, chosen) for words in levels)
+            codes = _read_labels(levels, table)[:, chosen]
         cells, rows, groups, fitted_lines = None, None, list[Cluster](), list[Line]()
         if names:
             values = stack([table.numbers[at] for at in order], chosen)
+            if summarise:
+                values = np.where((~np.isnan(values)).sum(axis=1, keepdims=True) < pooling.FEWEST, np.nan, values)
             real = [at for at, name in enumerate(names) if name in table.real_values]
             bulk = values.copy() if real else values
             for at in real:
                 bulk[at, np.isin(bulk[at], table.real_values[names[at]])] = np.nan
-            margins = Margins.fit(bulk)
+            margins = Margins.fit(bulk, summarise=summarise)
             scaled = margins.scale(values)
-            owners = cache(lambda: [*codes, *(table.category(key).codes[chosen] for key in table.named(Role.KEY))])
+            owners = cache(lambda: [*every_code, *(table.category(key).codes[chosen] for key in table.named(Role.KEY))])
             groups, named = clusters.find(margins, margins.scale(bulk) if real else scaled, owners)
             groups = [] if table.given else groups
             for line in lines.find(scaled, judged, bool(table.given), cut_for(rate)):
-                if not any(clusters.explains(labels, line.excess(scaled) > 1) for labels in codes):
+                if not any(clusters.explains(labels, line.excess(scaled) > 1) for labels in every_code):
                     fitted_lines.append(line)
             if groups:
                 in_bulk = ~np.any([group.holds(scaled) for group in groups], axis=0)
                 values, codes = values[:, in_bulk], codes[:, in_bulk]
             if groups or named or real:
-                margins = Margins.fit(values, np.hstack([margins.centre, margins.unit]), {*named, *real})
+                margins = Margins.fit(values, np.hstack([margins.centre, margins.unit]), {*named, *real}, summarise)
+            if summarise:
+                groups = [group.rounded() for group in groups if group.holds(scaled).sum() >= pooling.FEWEST]
             sizes = [len(words.labels) for words in levels]
-            cells = CellView.fit(values, codes, sizes, margins, ~judged, bool(table.given))
+            cells = CellView.fit(values, codes, sizes, margins, ~judged, bool(table.given), summarise)
         binary = tuple(at for at, words in enumerate(levels) if len(words.labels) == 2)
         binary = binary if len(binary) >= max(len(names) + 1, FEWEST_BINARY) else ()
         if len(names) + len(binary) > 1 and codes.shape[1] >= FEWEST_FOR_ROWS and not table.given:
             codes = thinned(codes, ROW_SAMPLE)
             evidence = cells.assess(thinned(values, ROW_SAMPLE), codes) if cells else None
-            rows = RowView.fit(_row_values(cells, evidence, codes[list(binary)]), table.population or table.rows, seed)
+            rows = RowView.fit(
+                _row_values(cells, evidence, codes[list(binary)]), table.population or table.rows, seed, summarise
+            )
         return cls(cut_for(rate), names, judged, levels, cells, tuple(groups), rows, binary, tuple(fitted_lines))
+
+
+def _common(levels: Levels, table: Table, rows: Ints) -> Levels:
+    """The labels that a baseline keeps. It learns from the rows of the others as it will judge them: without one."""
+    if levels.name in table.kept_keys:
+        return levels
+    if pooling.is_withheld(table, levels.name):
+        return Levels(levels.name, ())
+    common = pooling.common_labels(table.category(levels.name).take(rows))
+    return Levels(levels.name, tuple(label for label in levels.labels if label in common))
 
 
 def _read_labels(levels: tuple[Levels, ...], table: Table) -> Codes:

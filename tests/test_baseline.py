@@ -217,7 +217,7 @@ def test_the_commands(command, tmp_path):
         return command(*line.split(), cwd=tmp_path)
 
     fitted = run("fit may.csv -o may.askew")
-    assert (fitted.returncode, "holds rows of the data" in fitted.stdout) == (0, True)
+    assert (fitted.returncode, "holds rows of the data" in fitted.stdout) == (0, False)
     assert run("check may.askew same.csv --fail-on-outliers").returncode == 0
     changed = run("check may.askew june.csv --fail-on-outliers --json --report june.html")
     assert (changed.returncode, json.loads(changed.stdout)["changed_columns"]) == (1, ["minutes"])

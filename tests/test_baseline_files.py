@@ -65,8 +65,9 @@ def test_the_current_format_has_a_kept_file_of_each_method():
 
 def test_saving_says_when_the_file_holds_rows(tmp_path, recwarn):
     askew.fit(trips(200, 0), "iqr").save(tmp_path / "fences")
+    askew.fit(trips(200, 0)).save(tmp_path / "default")
     assert not recwarn
-    for method in ("auto", "knn"):
+    for method in ("lof", "knn"):
         with pytest.warns(askew.AskewWarning, match="holds rows of the data"):
             askew.fit(trips(200, 0), method).save(tmp_path / method)
 

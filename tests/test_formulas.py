@@ -167,8 +167,7 @@ def test_two_formulas_single_out_the_cell():
 def test_a_formula_for_each_label_is_kept_in_a_baseline(tmp_path):
     table = inputs()[["a", "b"]].assign(land=np.resize(["de", "fr", "o'z"], ROWS))
     table["tax"] = (table.a * table.land.map({"de": 0.19, "fr": 0.2, "o'z": 0.19})).round(2)
-    with pytest.warns(askew.AskewWarning, match="holds rows"):
-        askew.fit(table).save(tmp_path / "kept")
+    askew.fit(table).save(tmp_path / "kept")
     baseline = askew.load(tmp_path / "kept")
     row = pd.DataFrame({"a": [50.0, 50.0], "b": 20.0, "land": ["fr", "de"], "tax": 10.0})
     assert baseline.check(row).findings.reason.tolist() == ["tax = 10.00, but a * 0.19 = 9.50 where land is de or o'z."]

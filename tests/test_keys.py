@@ -79,7 +79,7 @@ def test_a_row_is_left_out_of_a_key_of_three():
 
 
 def test_a_saved_baseline_judges_new_rows_by_their_keys(tmp_path):
-    askew.fit(payments()).save(tmp_path / "baseline")
+    askew.fit(payments(), roles={"customer": "key"}).save(tmp_path / "baseline")
     baseline = askew.load(tmp_path / "baseline")
     new = pd.DataFrame({"customer": ["C1001", "C1001", "C1190", "unseen", "unseen", None], "items": 9.0})
     new["amount"] = [8.0, 850.0, 850.0, 850.0, 1e7, 850.0]
@@ -169,7 +169,8 @@ def test_a_loose_key_repairs_nothing():
 def test_a_row_without_its_key_or_its_date_is_left_to_the_other_checks():
     table = payments().assign(date=pd.date_range("2024-01-01", periods=3000, freq="h"))
     table["amount"] *= np.linspace(1, 3, len(table))
-    baseline, new = askew.fit(table), table.tail(2).assign(customer="C1001", amount=[24.0, 900.0])
+    baseline = askew.fit(table, roles={"customer": "key"})
+    new = table.tail(2).assign(customer="C1001", amount=[24.0, 900.0])
     assert flagged(baseline.check(new)) == {1}
     assert not flagged(baseline.check(new.assign(date=pd.NaT))) and not flagged(
         baseline.check(new.assign(customer=None))

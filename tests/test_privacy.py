@@ -1,6 +1,7 @@
 """A default baseline holds summaries of ten rows or more, and nothing by key or rare label."""
 
 import dataclasses
+import json
 import warnings
 import zipfile
 from collections.abc import Mapping
@@ -73,7 +74,7 @@ def saved(baseline, path):
         warnings.simplefilter("error")
         baseline.save(path)
     with zipfile.ZipFile(path) as archive:
-        text = archive.read(storage.DOCUMENT).decode("unicode_escape")
+        text = json.dumps(json.loads(archive.read(storage.DOCUMENT))["baseline"]["fitted"], ensure_ascii=False)
     return storage.load(path).fitted, text
 
 
@@ -165,6 +166,7 @@ def test_what_was_normal_for_a_forgotten_key_stays_normal():
     price = np.where(product == 7, 195, 2 + product / 100) * rng.normal(1, 0.02, 3_000)
     baseline = askew.fit(pd.DataFrame({"product_id": [f"S{at:04}" for at in product], "price": price}))
     later = pd.DataFrame({"product_id": ["S0007", "S0008", "S9999"], "price": [197.0, 9_000.0, 3.0]})
+    assert "keeps nothing by product_id" in str(baseline)
     assert not baseline.holds_rows and baseline.check(later).is_outlier.tolist() == [False, True, False]
 
 

@@ -76,7 +76,7 @@ class Profile(NamedTuple):
         if not len(ordered) or not self.quantiles:
             return self._replace(quantiles=(), recurring=())
         recurring, quantiles = np.array(self.recurring), ordered[(SHARES * len(ordered)).astype(np.int64)]
-        is_common, low, high = np.isin(recurring, pooling.common_values(values)), *quantiles[[0, -1]].tolist()
+        is_common, low, high = np.isin(recurring, pooling.common_values(values)), quantiles[0], quantiles[-1]
         reach = BEYOND * (high - low)
         is_far = (recurring < low - reach) | (recurring > high + reach) | ((recurring > 0) & (recurring < low / BELOW))
         return self._replace(

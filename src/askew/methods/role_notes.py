@@ -51,6 +51,14 @@ def on_guesses(dataset: Dataset, layout: Layout, blamed: Callable[[], Collection
     return notes
 
 
+def on_forgotten_keys(layout: Layout) -> list[str]:
+    """For a baseline that holds summaries alone."""
+    if not (keys := [name for name, role in layout.roles.items() if role == Role.KEY]):
+        return []
+    names, option = wording.listed(keys, "or", most=MOST_NAMED), _option(keys[0], Role.KEY)
+    return [f"It keeps nothing by {names}. To judge each key by its own past, and store its name, fit with {option}."]
+
+
 def _is_no_amount(dataset: Dataset, layout: Layout, name: str) -> bool:
     if name in layout.categories:
         return len(dataset.category(name).labels) > 2

@@ -14,7 +14,7 @@ from askew.baselines import feeds
 from askew.baselines.drift import Profile
 from askew.cleaning.provenance import Provenance
 from askew.errors import AskewError, AskewWarning, EmptyDataError
-from askew.methods import registry
+from askew.methods import registry, role_notes
 from askew.methods.fitted import Fitted
 from askew.methods.found import Found
 from askew.methods.judging import judge_with
@@ -139,6 +139,8 @@ class Baseline:
         lines = [f"A baseline of {rows}, by {self.method.name}, on {columns}.", *self.notes]
         if self.holds_rows:
             lines.append(f"It {_HOLDS_ROWS}")
+        elif self.method.reads_labels:
+            lines += role_notes.on_forgotten_keys(self._fitted.layout)
         return "\n".join(map(wording.inert, lines))
 
 

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 import askew
 from askew.baselines import storage
 from askew.checks import pooling
+from askew.checks.protocol import Check
+from askew.checks.registry import CHECKS
 
 SECRETS = ("Zyxwania", "Quillonby", "Vorpalmead", "P0007", "张伟", "INV-100007", "1987-06-17", "Tinyward")
 PRICES = {"tea": 2.5, "cake": 4.0, "soup": 6.5, "stew": 9.0}
@@ -158,6 +160,25 @@ def test_a_forgotten_label_is_no_misspelling():
     assert not askew.scan(table).is_outlier[600:].any()
     later = pd.DataFrame({"land": ["Austrla", "Portgual"], "coast": ["all", "west"], "kg": 50.0})
     assert askew.fit(table).check(later).is_outlier.tolist() == [False, True]
+
+
+def test_only_words_of_many_values_are_kept(tmp_path):
+    rng = np.random.default_rng(0)
+    places = ["".join(rng.choice(list("abcdefghijklmnop"), 9)).title() for _ in range(300)]
+    kinds = [*rng.choice(["Reservoir", "Mountain", "Harbour"], 294), *["Quillonby"] * 6]
+    for at in range(0, 280, 14):
+        kinds[at] = kinds[at][:3] + "qvwxyzjk"[at // 14 % 8] + kinds[at][3:]
+    names = [f"{kind} of {place}" for kind, place in zip(kinds, places, strict=True)]
+    baseline = askew.fit(pd.DataFrame({"name": names, "area": rng.uniform(1, 9, 300)}))
+    text = saved(baseline, tmp_path / "b")[1].lower()
+    assert "harbour" in text and "quillonby" not in text
+    later = pd.DataFrame({"name": ["Quillonby of Here", "Harbuor of There"], "area": 5.0})
+    assert baseline.check(later).is_outlier.tolist() == [False, True]
+
+
+def test_no_check_is_stored_whole_by_oversight():
+    """The first holds only names of columns, and the second is reduced as it is fitted."""
+    assert [check.name for check in CHECKS if check.summarised is Check.summarised] == ["characters", "numbers"]
 
 
 def test_what_was_normal_for_a_forgotten_key_stays_normal():

@@ -148,7 +148,7 @@ def _mask(text: str) -> str:
 
 
 def _ascii_mask(text: str) -> str:
-    return _mask(text).encode("ascii", "replace").decode()
+    return "".join(symbol if symbol.isascii() else "x" for symbol in _mask(text))
 
 
 def _learn(name: str, strings: Strings, rows: int, role: Role, seed: int) -> Shape | None:

@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from askew.arrays import Floats, Ints, ensure, sample
-from askew.checks.protocol import Check, cut_for
+from askew.checks import pooling
+from askew.checks.protocol import FIT_ROWS, Check, cut_for
 from askew.checks.spelling import BLAME, GUESS_ABOVE_CUT
 from askew.checks.words import SHORTEST_WORD
 from askew.findings import MISSPELLING, Findings
@@ -51,6 +52,18 @@ class Lexicon:
             return None
         return cls(name, common, tuple(word for word in near if word not in wrong))
 
+    def summarised(self, strings: Strings, rows: Ints) -> Self:
+        """With only the words of ten different values or more. Those that a forgotten word resembles are merely
+        accepted, lest it pass for a slip."""
+        counts = Counter(word for text in set(strings.take(rows).to_list()) if text for word in _words(text))
+        kept = [word for word in (*self.common, *self.accepted) if counts[word] >= pooling.FEWEST]
+        forgotten, common = self._known - {*kept}, [word for word in kept if word in self._common]
+        while True:
+            summary = replace(self, common=tuple(common), accepted=tuple(word for word in kept if word not in common))
+            if not (resembled := set(filter(None, map(summary.meant_by, forgotten)))):
+                return summary
+            common = [word for word in common if word not in resembled]
+
     @cached_property
     def _known(self) -> frozenset[str]:
         return frozenset((*self.common, *self.accepted))
@@ -72,6 +85,10 @@ class Lexicon:
     def mistyped(self, text: str) -> tuple[str, str] | None:
         """The first wrong word of a text, and the word that was meant."""
         return next(((word, meant) for word in _WORD.findall(text) if (meant := self.meant_by(word.lower()))), None)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
 
 
 def _shortened(word: str) -> Iterator[str]:
@@ -101,6 +118,12 @@ class Typos(Check):
             if name not in few and name not in table.given and (strings := table.strings(name)):
                 lexicons.append(Lexicon.fit(name, strings, sample(table.rows, SAMPLE, seed)))
         return cls(cut_for(rate), tuple(filter(None, lexicons))) if any(lexicons) else None
+
+    def summarised(self, table: Table) -> Self | None:
+        rows = sample(table.rows, FIT_ROWS, 0)
+        kept = (one.summarised(strings, rows) for one in self.lexicons if (strings := table.strings(one.name)))
+        lexicons = tuple(one for one in kept if one.common)
+        return replace(self, lexicons=lexicons) if lexicons else None
 
     def _mistyped(self, table: Table) -> Iterator[tuple[str, dict[int, tuple[str, str, str]]]]:
         """For each column and each row with a wrong word: its text, that word and the one that was meant."""
@@ -134,7 +157,3 @@ class Typos(Check):
     def audit(self, layout: Layout) -> None:
         for lexicon in self.lexicons:
             ensure(lexicon.name not in layout.numbers and all(len(word) <= LONGEST for word in lexicon.common))
-
-    @property
-    def holds_rows(self) -> bool:
-        return True

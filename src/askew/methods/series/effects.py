@@ -69,4 +69,5 @@ def take_out(
 
 
 def put_back(effects: list[Effect], trace: Trace, values: Floats) -> Trace:
-    return replace(trace, band=restored(effects, trace.band, values)) if effects else trace
+    """Any steps that were judged were not the column's own, so they are not told."""
+    return replace(trace, band=restored(effects, trace.band, values), steps=None) if effects else trace

@@ -155,10 +155,7 @@ def judge(
         in_range = _in_range_at_spike(trace.spans, event, values, band) & (values != slots[grid.slot])
         event[in_range], score[in_range] = NO_EVENT, cut
         event[coded[name]], score[coded[name]] = CODED, cut + abs(cut) * PLACEHOLDER_MARGIN
-        events = [
-            _with_grounds(describe(name, span, slots, trace, grid, times), span, trace, list(resampled), table, grid)
-            for span in trace.spans
-        ]
+        events = [_event(name, span, slots, trace, list(resampled), table, grid) for span in trace.spans]
         columns.append(
             Column(name, score, band, event, events + describe_gaps(name, values, grid, times), trace.periods)
         )
@@ -166,22 +163,22 @@ def judge(
     return verdict, verdict.score(table)
 
 
-def _with_grounds(event: Event, span: Span, trace: Trace, names: list[str], table: Table, grid: TimeGrid) -> Event:
-    """Saying which other columns the expected values rest on."""
-    if not (isinstance(trace, RelatedTrace) and trace.broken[span.slots].all()):
-        if not table.given or span.signal == "flat":
-            return event
-        rows = grid.row_at[span.slots]
-        worst = np.nan_to_num(np.abs(table.column(event.column)[rows] - trace.band[0, span.slots])).argmax()
-        return replace(event, reason=event.reason + context_of(table, rows[worst]))
+def _event(name: str, span: Span, slots: Floats, trace: Trace, names: list[str], table: Table, grid: TimeGrid) -> Event:
+    """A span in words, with the other columns on which its expected values rest."""
     assert table.times is not None
-    others = wording.listed((names[at] for at in trace.predictors), most=MOST_PREDICTORS)
-    if span.signal in LASTING:
-        when = table.times.show(table.times.wall[grid.row_at[span.first]])
-        return replace(event, reason=f"{when}: {event.column} falls out of step with {others}, and stays so.")
-    reason = event.reason.replace(" at this point in its cycle", "")
-    kind = "contextual" if event.kind == "point" else event.kind
-    return replace(event, kind=kind, reason=f"{reason} It is out of step with {others}.")
+    if isinstance(trace, RelatedTrace) and trace.broken[span.slots].all():
+        others = wording.listed((names[at] for at in trace.predictors), most=MOST_PREDICTORS)
+        event = describe(name, span, slots, replace(trace, periods=(), steps=None), grid, table.times)
+        if span.signal in LASTING:
+            when = table.times.show(table.times.wall[grid.row_at[span.first]])
+            return replace(event, reason=f"{when}: {name} falls out of step with {others}, and stays so.")
+        kind = "contextual" if event.kind == "point" else event.kind
+        return replace(event, kind=kind, reason=f"{event.reason} It is out of step with {others}.")
+    event = describe(name, span, slots, trace, grid, table.times)
+    if not table.given or span.signal == "flat":
+        return event
+    worst = span.first + np.nan_to_num(np.abs(slots[span.slots] - trace.band[0, span.slots])).argmax()
+    return replace(event, reason=event.reason + context_of(table, grid.row_at[worst]))
 
 
 def is_long_enough(slots: Floats) -> bool:

@@ -1,6 +1,7 @@
 """Find the events of several columns that share their times."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -23,6 +24,8 @@ FEW_ALARMS = 8  # A wide table with more than this among its restless columns is
 INCIDENT = 0.9  # The unrest of an incident: mean squares of about three times the usual.
 BLAMED_SHARE = 0.3  # A column has a part in an incident if it adds this share of what the leading one does.
 STILL = 0.5  # A column that repeats its last value this often moves only in leaps.
+STICKY = 0.3  # In a busy table, a column that repeats this often elsewhere is not taken to be stuck.
+UNMATCHED = 3.0  # A restless column's leap counts by itself if its square is this many times that of any other.
 LASTING = ("flat", "shift", "drift", "noise")  # These are faults of one column, however calm the others are.
 
 
@@ -61,10 +64,17 @@ class _Joint:
         self.cost = values.size * WORK_PER_SLOT
 
     def judged(self, traces: list[Trace]) -> list[Trace]:
-        traces = self._with_relations(self._without_chance(traces))
-        if len(traces) >= WIDE:
-            return self._as_a_whole(traces)
-        return [replace(trace, score=match_spans(trace.score, trace.spans, self.cut)) for trace in traces]
+        if len(traces) < WIDE:
+            traces = self._with_relations(self._without_chance(traces, [False] * len(traces)))
+            return [replace(trace, score=match_spans(trace.score, trace.spans, self.cut)) for trace in traces]
+        fits = threads.each(lambda values: Expectation.of(values, self.calendar, dither=True), self.values, self.cost)
+        restless = [self._is_restless(at, fit.excess, traces[at].spans) for at, fit in enumerate(fits)]
+        unrest = Unrest.of(self.filled, np.array([fit.parts.rest for fit in fits]))
+        traces = self._with_relations(self._without_chance(traces, restless))
+        alarms = [span for trace in compress(traces, restless) for span in trace.spans if span.signal not in LASTING]
+        if len(_runs(self._covered(alarms))) > FEW_ALARMS:
+            traces = self._incidents(traces, restless, unrest)
+        return self._ranked(traces, unrest)
 
     def _covered(self, spans: list[Span]) -> Flags:
         covered = np.zeros(self.values.shape[1], np.bool_)
@@ -72,14 +82,21 @@ class _Joint:
             covered[span.slots] = True
         return covered
 
-    def _without_chance(self, traces: list[Trace]) -> list[Trace]:
-        """Among many columns, some pass the cut by chance. A span must pass a higher one, or have a second witness."""
+    def _without_chance(self, traces: list[Trace], restless: list[bool]) -> list[Trace]:
+        """Among many columns, some pass the cut by chance. A span must pass a higher one, or have a second witness.
+
+        A restless column's own heavy tail has made its cut high already, but for single spikes.
+        """
         witnesses = np.sum([self._covered(trace.spans) for trace in traces], axis=0)
 
-        def stands(span: Span) -> bool:
-            return span.score > self.strict_cut or span.signal == "flat" or bool(witnesses[span.slots].max() > 1)
+        def stands(span: Span, is_restless: bool) -> bool:
+            is_sure = span.score > self.strict_cut or span.signal == "flat" or (is_restless and span.signal != "spike")
+            return is_sure or bool(witnesses[span.slots].max() > 1)
 
-        return [replace(trace, spans=list(filter(stands, trace.spans))) for trace in traces]
+        return [
+            replace(trace, spans=[span for span in trace.spans if stands(span, is_restless)])
+            for trace, is_restless in zip(traces, restless, strict=True)
+        ]
 
     def _with_relations(self, traces: list[Trace]) -> list[Trace]:
         """One faulty column upsets the predictions of all that it is related to, so each span goes to the likeliest."""
@@ -117,35 +134,37 @@ class _Joint:
         trace = replace(trace, score=score, band=band, spans=merge(trace.spans + spans))
         return RelatedTrace(**vars(trace), broken=broken, predictors=relation.predictors)
 
-    def _as_a_whole(self, traces: list[Trace]) -> list[Trace]:
-        """Rank the slots by the table's unrest. In a busy table, that also decides which alarms are incidents."""
-        fits = threads.each(lambda values: Expectation.of(values, self.calendar, dither=True), self.values, self.cost)
-        unrest = Unrest.of(self.filled, np.array([fit.parts.rest for fit in fits]))
-        spans = [trace.spans for trace in traces]
-        restless = [at for at, fit in enumerate(fits) if self._is_restless(at, fit.excess, spans[at])]
-        alarms = [span for at in restless for span in spans[at] if span.signal not in LASTING]
-        if len(_runs(self._covered(alarms))) > FEW_ALARMS:
-            for at in restless:
-                spans[at] = [span for span in spans[at] if span.signal in LASTING]
-            for slots in _runs(unrest.brief > INCIDENT):
-                shares = np.where(self.gaps[:, slots], 0, unrest.shares[:, slots]).sum(axis=1)
-                for at in np.flatnonzero(shares > BLAMED_SHARE * shares.max()).tolist():
-                    spans[at] = merge([*spans[at], self._part_in(slots, unrest.shares[at])])
-        return self._ranked(traces, spans, unrest)
+    def _incidents(self, traces: list[Trace], restless: list[bool], unrest: Unrest) -> list[Trace]:
+        """In a busy table, the unrest of the whole decides what is an event. A column by itself needs a strong case."""
+
+        def stands(at: int, span: Span) -> bool:
+            if span.signal == "flat":
+                return _repeats(np.delete(self.values[at], span.slots)) < STICKY
+            if span.signal in LASTING or not restless[at]:
+                return span.signal in LASTING or span.score > self.strict_cut
+            elsewhere = np.delete(unrest.shares[at], slice(span.first, span.last + 2))  # The step back is its own.
+            return bool(unrest.shares[at, span.slots].max() > UNMATCHED * elsewhere.max(initial=0))
+
+        spans = [[span for span in trace.spans if stands(at, span)] for at, trace in enumerate(traces)]
+        for slots in _runs(unrest.brief > INCIDENT):
+            shares = np.where(self.gaps[:, slots], 0, unrest.shares[:, slots]).sum(axis=1)
+            for at in np.flatnonzero(shares > BLAMED_SHARE * shares.max()).tolist():
+                spans[at] = merge([*spans[at], self._part_in(slots, unrest.shares[at])])
+        return [replace(trace, spans=some) for trace, some in zip(traces, spans, strict=True)]
 
     def _is_restless(self, at: int, excess: Floats, spans: list[Span]) -> bool:
         """Whether a column has more wild values than normal noise gives, even outside its events."""
         wild = np.count_nonzero(np.abs(excess[~self._covered(spans)]) > WILD)
-        return bool(wild > 2 + WILD_SHARE * len(excess) or np.mean(np.diff(self.values[at]) == 0) > STILL)
+        return bool(wild > 2 + WILD_SHARE * len(excess) or _repeats(self.values[at]) > STILL)
 
     def _part_in(self, slots: slice, shares: Floats) -> Span:
         first, last, peak = slots.start, slots.stop - 1, slots.start + int(shares[slots].argmax())
         is_brief = np.count_nonzero(shares[slots] > BLAMED_SHARE * shares[peak]) <= LONGEST_SPIKE
         return Span(first, last, peak, self.strict_cut, "spike" if is_brief else "level")
 
-    def _ranked(self, traces: list[Trace], spans: list[list[Span]], unrest: Unrest) -> list[Trace]:
+    def _ranked(self, traces: list[Trace], unrest: Unrest) -> list[Trace]:
         """A slot's score is that of the table. The column that adds most gets it whole, and the others a little less."""
-        flagged = np.array([self._covered(some) for some in spans])
+        flagged = np.array([self._covered(trace.spans) for trace in traces])
         shares = np.where(self.gaps | (flagged.any(axis=0) & ~flagged), 0, unrest.shares) + HAIR
         size, lead = np.exp(unrest.overall), (1 + shares / shares.max(axis=0)) / 2
         scores = np.where(flagged, self.cut + size * lead, self.cut - 1 / (size * lead))
@@ -154,9 +173,13 @@ class _Joint:
             return span._replace(score=float(score[span.slots].max()))
 
         return [
-            replace(trace, score=score, spans=[scored(span, score) for span in some])
-            for trace, some, score in zip(traces, spans, scores, strict=True)
+            replace(trace, score=score, spans=[scored(span, score) for span in trace.spans])
+            for trace, score in zip(traces, scores, strict=True)
         ]
+
+
+def _repeats(values: Floats) -> float:
+    return np.count_nonzero(values[1:] == values[:-1]) / max(len(values), 1)
 
 
 def _runs(flags: Flags) -> list[slice]:

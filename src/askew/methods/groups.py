@@ -9,7 +9,7 @@ from askew import wording
 from askew.arrays import Array, Floats, Ints, ensure
 from askew.checks import pooling
 from askew.findings import Event, Findings, RuleCount
-from askew.kernels import threads
+from askew.kernels import processes, threads
 from askew.kernels.runs import group_order
 from askew.methods import incidents
 from askew.methods.protocol import Method, Model, Scores
@@ -145,7 +145,14 @@ def fit_score(method: Method, table: Table, seed: int) -> tuple[Model, Scores]:
     members = _members(table.groups.codes, len(table.groups.labels))
     side_by_side = max(map(len, members)) < LARGE and table.rows / len(members) > SMALL
     jobs = list(zip(method.for_groups(table, members), members, strict=True))
-    fits = threads.each(lambda job: job[0].fit_score(_only(table, job[1]), seed), jobs, np.inf if side_by_side else 0)
+
+    def fit(job: tuple[Method, Ints]) -> tuple[Model, Scores]:
+        return job[0].fit_score(_only(table, job[1]), seed)
+
+    if table.times is not None and table.rows / len(members) <= SMALL:
+        fits = processes.each(fit, jobs)
+    else:
+        fits = threads.each(fit, jobs, np.inf if side_by_side else 0)
     kept = list(range(len(fits)))
     if pooling.applies(table):
         kept = [at for at in kept if len(members[at]) >= pooling.FEWEST]

@@ -4,7 +4,7 @@ import numpy as np
 
 from askew.arrays import Floats
 
-KNOT_SHARES = (0.05, 0.2, 0.4, 0.6, 0.8, 0.92, 0.98)  # Closer at the top, where loads and demand turn up sharply.
+KNOT_SHARES = (0.02, 0.08, 0.2, 0.4, 0.6, 0.8, 0.92, 0.98)  # Closer at the ends, where responses turn sharply.
 ROWS_PER_KNOT, ROWS_BEYOND = 25, 10  # Fewer rows for each bend, or past the outermost, would let a curve follow noise.
 ROUNDS = 4  # Of reweighting. More hardly move the curve.
 BISQUARE = 7.0  # Median errors at which a row loses all weight: Tukey's 4.7 standard deviations.

@@ -16,6 +16,7 @@ from askew.methods.series.unrest import Unrest
 WIDE = 5  # Columns from which a table has a state of its own, by which its rows are ranked.
 THOROUGH_CELLS = 100_000  # A wide table with more cells is spared the costly search for odd shapes.
 WORK_PER_SLOT = 20  # About how often a slot is touched, which decides whether threads pay.
+SUSTAINED = 16  # Slots. A few wild values of a restless column can fill a shorter window.
 RELATION_MARGIN = 1.0  # Added to the cut for a relation, which is a second chance of a false alarm for its column.
 OWN_EVIDENCE = 2.0  # Of columns that disagree, one that is also odd by itself is this much likelier to be at fault.
 CLEAR_LEAD = 1.5  # A column whose misfit is this many times the next one's is to blame without more ado.
@@ -85,12 +86,12 @@ class _Joint:
     def _without_chance(self, traces: list[Trace], restless: list[bool]) -> list[Trace]:
         """Among many columns, some pass the cut by chance. A span must pass a higher one, or have a second witness.
 
-        A restless column's own heavy tail has made its cut high already, but for single spikes.
+        A restless column's own heavy tail has already made a sustained stretch hard to flag.
         """
         witnesses = np.sum([self._covered(trace.spans) for trace in traces], axis=0)
 
         def stands(span: Span, is_restless: bool) -> bool:
-            is_sure = span.score > self.strict_cut or span.signal == "flat" or (is_restless and span.signal != "spike")
+            is_sure = span.score > self.strict_cut or span.signal == "flat" or (is_restless and span.window >= SUSTAINED)
             return is_sure or bool(witnesses[span.slots].max() > 1)
 
         return [
@@ -142,6 +143,8 @@ class _Joint:
                 return _repeats(np.delete(self.values[at], span.slots)) < STICKY
             if span.signal in LASTING or not restless[at]:
                 return span.signal in LASTING or span.score > self.strict_cut
+            if span.signal != "spike":
+                return False
             elsewhere = np.delete(unrest.shares[at], slice(span.first, span.last + 2))  # The step back is its own.
             return bool(unrest.shares[at, span.slots].max() > UNMATCHED * elsewhere.max(initial=0))
 

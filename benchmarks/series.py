@@ -1,5 +1,7 @@
 """Quality and speed on time series. Usage: python benchmarks/series.py [JOB ...]"""
 
+import runpy
+
 import numpy as np
 import polars as pl
 from scipy.signal import lfilter
@@ -65,6 +67,25 @@ def quality():
         print(f"Clean, {name}: no event in {share:.0%}, target 90%")
 
 
+def many():
+    """Tables of many columns, averaged within each source and then over the sources."""
+    measures = runpy.run_path(str(DATA.parent / "cases/vus.py"))
+    by_source = {}
+    for path in sorted((SERIES / "many").glob("*.npz")):
+        values, labels = (np.load(path)[name] for name in "xy")
+        result = askew.scan(values, time=True)
+        area = measures["vus_pr"](labels, result.score, measures["window_of"](values))
+        found = area, measures["event_f1"](labels, result.is_outlier), result.is_outlier[labels == 0].mean()
+        by_source.setdefault(path.name.split("_")[0], []).append(found)
+    area, f1, flagged = np.mean([np.mean(found, axis=0) for found in by_source.values()], axis=0)
+    print(f"Many columns: VUS-PR {area:.3f}, target 0.64; event F1 {f1:.3f}, target 0.70")
+    print(f"Many columns: {flagged:.1%} of ordinary rows flagged, target 5%")
+    rng = np.random.default_rng(0)
+    loads = lfilter([1], [1, -0.95], rng.normal(size=(20_000, 3)), axis=0)
+    wide = loads @ rng.normal(size=(3, 30)) + rng.normal(size=(20_000, 30))
+    print(f"20,000 x 30 columns: {best(lambda: askew.scan(wide, time=True).events, 1):.2f} s, target 2.9")
+
+
 def discords():
     import quickmp
 
@@ -93,4 +114,4 @@ def default():
 
 
 if __name__ == "__main__":
-    run([quality, discords, default])
+    run([quality, many, discords, default])

@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import askew
+from askew.kernels import processes
 from askew.methods.series import curves, peers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*holds rows of the data")
@@ -178,3 +179,28 @@ def test_outliers_do_not_bend_a_curve():
     y = np.abs(x) + 50 * (np.arange(400) % 20 == 0)
     terms = np.vstack([np.ones(400), curves.ramps(x, np.array([-1, 0, 1.0]))])
     np.testing.assert_allclose(curves.robust_weights(terms, y), [1, -1, 1], atol=1e-3)
+
+
+def test_many_short_series_give_the_same_on_any_number_of_cores():
+    wide = shops(count=110, days=40)
+    wide.iloc[20, 7] = 0
+    long = wide.melt(var_name="shop", value_name="sales", ignore_index=False).reset_index()
+    one, two = (askew.scan(long, time="day", by="shop", n_jobs=cores) for cores in (1, 2))
+    np.testing.assert_array_equal(one.score, two.score)
+    assert 7 * 40 + 20 in flagged(two)
+
+
+def test_an_error_in_a_worker_is_raised_in_its_parent():
+    assert processes.each(lambda number: -number, range(200)) == list(range(0, -200, -1))
+    with pytest.raises(ZeroDivisionError):
+        processes.each(lambda number: 1 / (number - 2), range(200))
+
+
+def test_a_busy_table_reports_its_incidents_and_not_each_leap():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3_000, 12)) + (rng.random((3_000, 12)) < 0.01) * rng.lognormal(2, 0.5, (3_000, 12))
+    values[2_000:2_020, :8] += rng.uniform(5, 15, (20, 8))
+    result = askew.scan(values, time=True)
+    assert set(range(2_000, 2_020)) <= flagged(result)
+    assert result.count < 80
+    assert len(result.to_dict()["events"][0]["columns"]) >= 8

@@ -14,16 +14,17 @@ from askew.methods.series.effects import Known, removed
 from askew.methods.series.expectation import BAND, Expectation
 from askew.methods.series.grid import TimeGrid
 from askew.methods.series.hindsight import of_drivers
-from askew.methods.series.signals import CUT
+from askew.methods.series.signals import cut_for
 from askew.methods.series.together import detect_all
+from askew.methods.series.tolerance import false_alarm_rate
 from askew.table.table import Table
 
 TREND = 25  # Slots in the running median that the classic methods take for the trend.
 LONGEST_RUN = 5  # Flagged slots further apart than this in one run read better as a change of level.
 
 
-def by_signals(columns: list[Floats], grid: TimeGrid) -> tuple[list[Trace], float]:
-    return detect_all(columns, grid.calendar, CUT), CUT
+def by_signals(rate: float, columns: list[Floats], grid: TimeGrid) -> tuple[list[Trace], float]:
+    return detect_all(columns, grid.calendar, cut_for(rate)), cut_for(rate)
 
 
 def by_residuals(method: Method, seed: int, columns: list[Floats], grid: TimeGrid) -> tuple[list[Trace], float]:
@@ -70,7 +71,9 @@ class OverTime(Method):
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:
         if self.inner.reads_time:
             return self.inner.fit_score(table, seed)
-        detector = by_signals if self.inner.has_series_signals else partial(by_residuals, self.inner, seed)
+        detector: model.Detector = partial(by_residuals, self.inner, seed)
+        if self.inner.has_series_signals:
+            detector = partial(by_signals, false_alarm_rate(self.inner))
         assert table.times is not None
         explainers = [partial(calendars.effect, table.times, table.calendar)]
         return model.judge(table, detector, explainers, of_drivers(table) if self.known is None else self.known)

@@ -16,6 +16,7 @@ from askew.table.table import MISSING, Table
 FEWEST_ROWS, FITTED = 16, 10_000  # Fewer rows show no response, and more only cost time.
 FEWEST_PER_LABEL, MOST_LABELS = 3, 50  # A rarer label would explain away whatever happened under it.
 GROSS, REACH = 0.01, 0.5  # A curve is followed beyond these quantiles of a driver by this share of their distance.
+CURVED_FROM = 5  # Knots. With as many, a square is added, which keeps a curve bending where rows are too few for knots.
 LONGEST_HOLE = 3  # Readings of a driver that may be interpolated. Rows in a longer hole are not judged.
 DAILY_HARMONICS, ROWS_PER_TERM = 4, 30  # A response may vary with the time of day, as far as there are rows to show it.
 SEASON_HARMONICS, TREND_PIECES, ROWS_PER_PIECE = 8, 12, 60  # Enough to keep season and trend out of a response.
@@ -53,14 +54,20 @@ class Driver:
 
     @property
     def size(self) -> int:
-        return len(self.labels) or len(self.knots) - 3
+        return len(self.labels) or len(self.knots) - 3 + self._is_curved
+
+    @property
+    def _is_curved(self) -> bool:
+        return len(self.knots) - 2 >= CURVED_FROM
 
     def terms(self, table: Table) -> Floats:
         """(size, rows), with NaN where a number is unknown."""
         if self.labels:
             codes = table.category(self.name).recoded(self.labels)
             return np.where(codes < 0, np.array(self.shares)[:, None], codes == np.arange(self.size)[:, None])
-        return curves.ramps(table.column(self.name).clip(self.knots[0], self.knots[-1]), self.knots[1:-1])
+        values, knots = table.column(self.name).clip(self.knots[0], self.knots[-1]), self.knots[1:-1]
+        ramps = curves.ramps(values, knots)
+        return np.vstack([ramps, ((values - knots[0]) / np.ptp(knots)) ** 2]) if self._is_curved else ramps
 
     def audit(self, layout: Layout) -> None:
         ensure(self.name in layout.given and self.name in (layout.categories if self.labels else layout.numbers))
@@ -141,7 +148,7 @@ def _daily_waves(table: Table, harmonics: int) -> Floats:
 
 
 def _trend_and_season(slots: Floats, grid: TimeGrid, rows: Ints) -> Floats:
-    """Terms that are fitted beside the drivers and then dropped, so that a driver gets no credit for the time of day."""
+    """Terms that are fitted beside the drivers and then dropped, so that no driver gets the credit for them."""
     places, periods = grid.slot[rows].astype(np.float64), grid.calendar
     periods = periods or list(decompose(slots / (np.nanmax(np.abs(slots)) or 1.0), []).periods)
     pieces = min(max(len(rows) // ROWS_PER_PIECE, 1), TREND_PIECES)

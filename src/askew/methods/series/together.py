@@ -91,7 +91,9 @@ class _Joint:
         witnesses = np.sum([self._covered(trace.spans) for trace in traces], axis=0)
 
         def stands(span: Span, is_restless: bool) -> bool:
-            is_sure = span.score > self.strict_cut or span.signal == "flat" or (is_restless and span.window >= SUSTAINED)
+            is_sure = (
+                span.score > self.strict_cut or span.signal == "flat" or (is_restless and span.window >= SUSTAINED)
+            )
             return is_sure or bool(witnesses[span.slots].max() > 1)
 
         return [
@@ -166,7 +168,7 @@ class _Joint:
         return Span(first, last, peak, self.strict_cut, "spike" if is_brief else "level")
 
     def _ranked(self, traces: list[Trace], unrest: Unrest) -> list[Trace]:
-        """A slot's score is that of the table. The column that adds most gets it whole, and the others a little less."""
+        """A slot's score is the table's. The column that adds most gets it whole, and the others a little less."""
         flagged = np.array([self._covered(trace.spans) for trace in traces])
         shares = np.where(self.gaps | (flagged.any(axis=0) & ~flagged), 0, unrest.shares) + HAIR
         size, lead = np.exp(unrest.overall), (1 + shares / shares.max(axis=0)) / 2

@@ -1,13 +1,23 @@
 """The one expected failure, and the checks that raise it."""
 
 import difflib
+import importlib
 import math
+import re
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
+
+# In a URL, even one that has been through a `Path`, and among the settings of a connection.
+_PASSWORD = r"(\b[\w+]{2,}:/+[^\s:/]*:)\S+(?=@)|(password=)\S+"
 
 
 class AskewError(ValueError):
     """askew could not do what was asked. The message names the cause and the fix."""
+
+    def __init__(self, message: str = "") -> None:
+        # A URL may be given where a path belongs, and any message may quote a path.
+        super().__init__(re.sub(_PASSWORD, r"\1\2***", message))
 
 
 class AskewWarning(UserWarning):
@@ -22,6 +32,15 @@ def suggest(word: str, choices: Iterable[str], plural: str) -> str:
         return f'Did you mean "{folded[close[0]]}"?'
     more = f" and {len(known) - 12:,} more" if len(known) > 12 else ""
     return f"The {plural} are {', '.join(known[:12])}{more}."
+
+
+def imported(module: str, purpose: str, extra: str) -> Any:
+    """A module that comes with one of askew's extras."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = module.partition(".")[0].replace("_", "-")
+        raise AskewError(f'{purpose} needs {package}. Install it with: pip install "askew[{extra}]"') from None
 
 
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""The options for reading a file. The readers, the verbs and the command all take them from here."""
+"""The options for reading a file or a database. The readers, the verbs and the command all take them from here."""
 
 import codecs
 from dataclasses import dataclass
@@ -19,8 +19,15 @@ class Options:
     day_first: Annotated[bool | None, "How to read 01/02/2024."] = None
     encoding: Annotated[str | None, "If not UTF-8, UTF-16 or Windows-1252."] = None
     header_row: Annotated[int | None, "The line that holds the names; 0 for none."] = None
+    table: Annotated[str | None, "For a database's URL: the table or view, as orders or sales.orders."] = None
+    query: Annotated[str | None, "For a database's URL: a SELECT statement, in place of a table."] = None
 
     def __post_init__(self) -> None:
+        for name, value in (("table", self.table), ("query", self.query)):
+            if value is not None and not (isinstance(value, str) and value.strip()):
+                raise AskewError(f"{name} must be some text, not {value!r}.")
+        if self.table is not None and self.query is not None:
+            raise AskewError("Both table and query are given. Give one of them.")
         if self.decimal is not None:
             require_choice("decimal mark", self.decimal, (".", ","))
         if self.header_row is not None:
@@ -49,3 +56,5 @@ class Reading(TypedDict, total=False):
     day_first: bool | None
     encoding: str | None
     header_row: int | None
+    table: str | None
+    query: str | None

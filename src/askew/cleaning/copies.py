@@ -17,7 +17,7 @@ from askew.cleaning.provenance import is_same_encoding
 from askew.errors import AskewError
 from askew.files import opening, patching, respelling, text_copies, versions, writing
 from askew.files.edits import UNDO, Cell, Edits, Format, misplaced
-from askew.files.source import Source
+from askew.files.source import EXPORTED, Source
 from askew.methods.outcome import Outcome
 from askew.reading import Options, Reading
 from askew.table.dataset import Dataset
@@ -28,6 +28,7 @@ _MODULES = {
     "json lines": "askew.files.text_copies",
     "json": "askew.files.text_copies",
     "workbook": "askew.files.workbooks",
+    "csv export": "askew.files.csv_exports",
     "parquet": "askew.files.typed_copies",
     "arrow": "askew.files.typed_copies",
     "arrow stream": "askew.files.typed_copies",
@@ -45,10 +46,12 @@ def write(
     log_path: Path,
     scan: dict[str, Any],
     check: Callable[[], None] | None,
+    snapshot: Any = None,
 ) -> list[str]:
     """Copy one file, which may come in pieces. It and its log both appear, or neither. Returns notes on the copy.
 
-    `scan` describes the scan for the log. `check` has the last word before the two appear.
+    `scan` describes the scan for the log. `check` has the last word before the two appear. `snapshot` holds the
+    rows, if they came from no file.
     """
     first = next(pieces)
     assert first[0].dataset.origin.source is not None
@@ -67,12 +70,20 @@ def write(
 
     # The log appears first. If the run is killed between the two, it does not match the copy that is there.
     with writing.together([log_path, copy], log.path) as (log_file, file), ThreadPoolExecutor(1) as pool:
-        version, writer = pool.submit(versions.fingerprint, log.path), logs.Writer(log_file)
-        for written in _module(log.format).write(edited(), file):
+        version = pool.submit(lambda: versions.fingerprint(log.path) if snapshot is None else snapshot.version)
+        writer = logs.Writer(log_file)
+        if log.format in EXPORTED:
+            from askew.files import exports
+
+            format = exports.FORMATS[copy.suffix.lower()]
+            writes = exports.write(edited(), file, format)
+        else:
+            format, writes = log.format, _module(log.format).write(edited(), file)
+        for written in writes:
             entries, first_row = lines.pop()
             writer.add(_merged(entries, written.undo).with_columns(pl.col("row") + first_row))
             notes += written.notes
-        about = {"file": log.format, "sheet": log.sheet, "encoding": log.encoding, "scan": scan}
+        about = {"file": format, "sheet": log.sheet, "encoding": log.encoding, "scan": scan}
         about |= {"copy": versions.checksum(file), "version": version.result()}
         if log.format in TEXT:
             about["text"] = _of_text(Path(log.path)) if patching.packing(Path(log.path)) else about["version"]

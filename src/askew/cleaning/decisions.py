@@ -15,14 +15,14 @@ from askew.cleaning.provenance import Recorded
 from askew.cleaning.treatment import Facts, Treatment
 from askew.errors import AskewError, require_choice
 from askew.files import respelling, reviews, spellings, versions
-from askew.files.source import Log, Recipe
+from askew.files.source import EXPORTED, Log, Recipe
 from askew.files.writing import as_typed
 from askew.methods.outcome import Outcome
 from askew.table import matching
 
 Entry = dict[str, str]
 ROUNDING = 1e-3  # A spreadsheet saves a number as it shows it, so a review's copy of a value may be this far off.
-_TYPED_FORMATS = ("parquet", "arrow", "arrow stream")
+_TYPED_FORMATS = ("parquet", "arrow", "arrow stream", *EXPORTED)
 
 
 class Review(NamedTuple):
@@ -34,6 +34,12 @@ class Review(NamedTuple):
     is_findings: bool
     """In a findings file, value is what the cell holds, and the new one goes in new_value."""
     decimal: str
+    versions: frozenset[str] = frozenset()
+    """Of the data that its lines were made for."""
+
+    def check_version(self, version: str, name: str) -> None:
+        if self.versions - {version}:
+            raise self.log.error(f"it was made for another version of {name}. Scan it again, and review that.")
 
     def check_rows(self, rows: int) -> None:
         for line, row, entry in self.entries:
@@ -42,14 +48,10 @@ class Review(NamedTuple):
                 raise self.log.error(f"on line {line}, row must be a position from 0 to {rows - 1}, not {shown}.")
 
 
-def read_review(path: str | os.PathLike[str], origin: str | os.PathLike[str]) -> Review:
-    """A review of the data at `origin`."""
+def read_review(path: str | os.PathLike[str], origin: str | os.PathLike[str] | None) -> Review:
+    """A review of the file at `origin`. With None, it is for the caller to check the version."""
     log, lines, names, decimal = reviews.read(Path(path))
     known, scans = ({entry[name].strip() for _, entry in lines if name in entry} for name in ("version", "scan"))
-    if known and versions.stamp(origin) and known != {versions.fingerprint(origin)}:
-        raise log.error(
-            f"it was made for another version of {Path(origin).name}. Scan the file again, and review that."
-        )
     if len(scans) > 1:
         raise log.error("its lines come from scans with different options. Apply each scan's review by itself.")
     try:
@@ -57,7 +59,10 @@ def read_review(path: str | os.PathLike[str], origin: str | os.PathLike[str]) ->
     except AskewError as error:
         raise log.error(str(error)) from None
     decided = [(line, _position(entry), entry) for line, entry in lines if "action" in entry]
-    return Review(log, decided, scan, bool(names & {"reason", "new_value"}), decimal)
+    review = Review(log, decided, scan, bool(names & {"reason", "new_value"}), decimal, frozenset(known))
+    if known and origin is not None and versions.stamp(origin):
+        review.check_version(versions.fingerprint(origin), Path(origin).name)
+    return review
 
 
 def _number(text: str) -> float:

@@ -16,7 +16,7 @@ from askew.rules.syntax import normal_form
 from askew.table import limits, regions
 from askew.table.dataset import Dataset, label
 from askew.table.intervals import Interval
-from askew.table.loading import load
+from askew.table.loading import is_snapshot, load
 from askew.wording import Typed
 
 REVIEW_FORMAT = 2
@@ -26,16 +26,20 @@ _HOW_IT_RUNS = ("n_jobs", "scheduler")  # These change no result.
 
 @dataclass(frozen=True)
 class Provenance:
-    """Of a scan or a check of a path. It is taken before the data is read."""
+    """Of a scan or a check of a path or a snapshot. It is taken before the data is read."""
 
     path: str
     stamp: list[tuple[int, ...]]
     method: Method
     options: Mapping[str, Any]
     is_check: bool = False
+    snapshot: Any = None
+    """Rows that were fetched have no file to go back to, and cannot change."""
 
     @classmethod
     def of(cls, data: Any, method: Any, options: Mapping[str, Any], is_check: bool = False) -> "Provenance | None":
+        if is_snapshot(data):
+            return cls("-", [], registry.resolve(method), options, is_check, data)
         if not isinstance(data, str | os.PathLike):
             return None
         from askew.files import versions
@@ -48,7 +52,7 @@ class Provenance:
         from askew.files import versions
 
         try:
-            return versions.stamp(self.path) == self.stamp
+            return self.snapshot is not None or versions.stamp(self.path) == self.stamp
         except AskewError:
             return False
 
@@ -65,7 +69,9 @@ class Provenance:
         """Every line of a review carries these, so that they outlast any sorting and filtering."""
         from askew.files import versions
 
-        version = None if not self.stamp else versions.fingerprint(self.path) if self.is_current else "changed"
+        version = None if self.snapshot is None else self.snapshot.version
+        if self.stamp:
+            version = versions.fingerprint(self.path) if self.is_current else "changed"
         return {"version": version, "scan": to_json({"format": REVIEW_FORMAT} | self.described(dataset))}
 
 

@@ -32,7 +32,10 @@ from askew.reading import Options
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 File = Annotated[
-    str, Argument(metavar="FILE", help="A file, a folder or a quoted pattern of files, or - for standard input.")
+    str,
+    Argument(
+        metavar="FILE", help="A file, a folder, a quoted pattern of files, a database's URL, or - for standard input."
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 METHODS = "auto, iqr, zscore, mad, esd, dbscan, isolation-forest, knn, lof, mahalanobis or discords."

@@ -79,6 +79,15 @@ def type_columns(
     return pl.DataFrame({column.name: column for column in typed})
 
 
+def values_in_text(cells: pl.DataFrame, options: Options, log: Log) -> pl.DataFrame:
+    """Of some stripped columns of text in a typed table, those that hold numbers or dates, typed."""
+    # As in a file with commas between its cells, "1,234" is thousands unless other values say otherwise.
+    typed = type_columns(cells, None, np.empty(0, np.int64), ",", set(), options, log)
+    return pl.DataFrame(
+        {one.name: one for one in typed if one.dtype.is_numeric() or one.dtype in (pl.Date, pl.Datetime)}
+    )
+
+
 def stripped(text: pl.Series) -> pl.Series:
     """Without spaces at the ends, and null where that leaves nothing."""
     return text.alias("").str.strip_chars().replace("", None)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from askew import progress
+from askew.errors import AskewError
 from askew.files import delimited, folders, grid, joining, opening
 from askew.files.columns import stripped, type_columns
 from askew.files.opening import Content
@@ -19,10 +20,26 @@ from askew.reading import Options
 PARQUET = b"PAR1\x15"
 WORKBOOKS, TYPED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (PARQUET, b"ARROW1\0", b"\xff\xff\xff\xff")
 JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_STATISTICAL = {
+    "read_dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0",
+    "read_sav": rb"\$FL[23]@\(#\)",
+    "read_por": rb"(?s).{40}ASCII SPSS PORT FILE",
+    "read_sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    "read_xport": rb"HEADER RECORD\*{7}LIB",
+}
+
+
+def statistical_reader(head: bytes) -> str | None:
+    """For the start of a Stata, SPSS or SAS file, the function of pyreadstat that reads it."""
+    return next((name for name, magic in _STATISTICAL.items() if re.match(magic, head)), None)
 
 
 def read_source(path: str | os.PathLike[str], options: Options) -> Source:
     """One file, or all those in a folder or that match a pattern."""
+    if options.table is not None or options.query is not None:
+        raise AskewError(
+            f"table and query are for a database's URL, and {path} is a path. For an SQLite file, give sqlite:///{path}."
+        )
     progress.step(f"Reading {path}")
     if (members := folders.members(path)) is not None:
         return joining.join({name: read_source(file, options) for name, file in members.items()}, str(path))
@@ -39,6 +56,12 @@ def read_source(path: str | os.PathLike[str], options: Options) -> Source:
             from askew.files import typed
 
             return typed.read(content, log)
+        if function := statistical_reader(content.data[:80]):
+            from askew.files import statistical
+
+            return statistical.read(content, function, options, log)
+        if content.data[:16] == b"SQLite format 3\0":
+            raise log.error(f"it is an SQLite database. Give sqlite:///{path}, with table or query (--table, --query).")
         content = opening.as_utf8(content, options.encoding, log)
         if JSON.match(content.data[:200]):
             return _json(content, options, log)

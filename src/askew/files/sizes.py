@@ -45,4 +45,6 @@ def can_cut(path: Path) -> bool:
     """Parquet, and plain delimited text whose lines end in a line feed."""
     magic = _magic(path)
     is_other = magic.startswith((*reader.WORKBOOKS, *reader.TYPED, b"\x1f\x8b")) or reader.JSON.match(magic[:200])
+    if reader.statistical_reader(magic):
+        return False
     return magic.startswith(reader.PARQUET) or not (is_other or b"\0" in magic or b"\n" not in magic)

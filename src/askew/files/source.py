@@ -8,10 +8,12 @@ import polars as pl
 from askew import wording
 from askew.arrays import Ints
 from askew.errors import AskewError
+from askew.files.keys import Keys
 from askew.reading import SEPARATORS
 
 NO_SEPARATOR = SEPARATORS["none"]
 MOST_COLUMNS = 50_000
+EXPORTED = ("database", "statistical")  # The formats whose cleaned copy is written in another.
 
 
 class Stray(NamedTuple):
@@ -64,7 +66,7 @@ class Log:
     """Columns left as text for want of an option, each with the message to give if it is needed as more."""
 
     format: str = "text"
-    """text, json lines, json, parquet, arrow, arrow stream or workbook."""
+    """text, json lines, json, parquet, arrow, arrow stream, workbook, statistical, or database for any snapshot."""
     encoding: str = "utf-8"
     separator: str = ","
     sheet: str = ""
@@ -82,6 +84,7 @@ class Log:
     recipes: dict[str, Recipe] = field(default_factory=dict)
     stored_index: tuple[str, ...] = ()
     """The columns in which pandas stored its index."""
+    keys: Keys | None = None
     numbering: Ints | None = None
     """Where only some lines of the file are read, the number of each."""
 
@@ -118,6 +121,8 @@ class Source:
     """For several files: their names, and how many rows each gave."""
     span: tuple[int, int, int] | None = None
     """For a piece of a file: where it starts and stops, in bytes of text or else in rows, and its first line."""
+    stored: pl.DataFrame | None = None
+    """For a snapshot: the rows before any of their text was read as numbers or dates."""
 
 
 def on_lines(lines: list[int]) -> str:

@@ -4,6 +4,7 @@ The log holds, as JSON, the old value of each changed cell and the values of eac
 another schema, it holds what the old one was.
 """
 
+import io
 import json
 import math
 import pickle
@@ -40,7 +41,7 @@ def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Wr
     copy, count = None, 0
     with tempfile.TemporaryFile() as spool:
         for source, edits in pieces:
-            copy = copy or _Copy(source.log)
+            copy = copy or _Copy(source.log, _open(source.log.path))
             start, stop = source.span[:2] if source.span else (0, len(source.frame))
             yield copy.prepare(source, edits, start, stop)
             pickle.dump((edits, start, stop), spool)
@@ -49,6 +50,15 @@ def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Wr
             spool.seek(0)
             batches = (batch for _ in range(count) for batch in copy.edited(*pickle.load(spool)))
             copy.stored.write(copy.schema, batches, file)
+
+
+def in_memory(source: Source, edits: Edits) -> tuple[Any, Written]:
+    """The edited rows, as an Arrow table, of a source that is no Parquet or Arrow file."""
+    stream, rows = io.BytesIO(), len(source.frame)
+    source.frame.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
+    copy = _Copy(source.log, containers.Arrow(stream.getvalue(), "arrow stream"))
+    written = copy.prepare(source, edits, 0, rows)
+    return pa.Table.from_batches(list(copy.edited(edits, 0, rows)), copy.schema), written
 
 
 def _open(path: str | Path) -> Container:
@@ -75,8 +85,8 @@ def _json(value: Any) -> str:
 
 
 class _Copy:
-    def __init__(self, log: Log) -> None:
-        self._log, self.stored = log, _open(log.path)
+    def __init__(self, log: Log, stored: Container) -> None:
+        self._log, self.stored = log, stored
         self.schema = self.stored.schema
         self._names = distinct_names(self.schema.names)
         self._index = pandas_metadata.labelling_range(self.schema, self.stored.rows)

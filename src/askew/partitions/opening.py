@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from askew.errors import AskewError
 from askew.files import folders, pieces, sizes
@@ -13,12 +13,17 @@ from askew.partitions.parts import Parts, Streamed, read_part
 from askew.partitions.sampling import SAMPLE_ROWS
 from askew.reading import Options
 from askew.table import frames
-from askew.table.loading import checked_reading, is_dask
+from askew.table.loading import checked_reading, is_dask, is_snapshot
+
+if TYPE_CHECKING:
+    from askew.files.snapshots import Snapshot
 
 
 def in_parts(data: Any, unsplittable: str, seed: int, scheduler: Any, reading: Any) -> Parts | None:
     """None for data that is to be read whole. `unsplittable` is why the method needs that, if it does."""
     reading, is_path = checked_reading(data, reading), isinstance(data, str | os.PathLike) and data != "-"
+    if is_snapshot(data) and scheduler is None:
+        return _of_snapshot(data, unsplittable)
     if not is_path and not is_dask(data):
         if scheduler is not None:
             raise AskewError("A scheduler is for files that its workers can open, or for a Dask DataFrame.")
@@ -39,6 +44,14 @@ def in_parts(data: Any, unsplittable: str, seed: int, scheduler: Any, reading: A
         return parts
     tasks = [cluster.task(read_part, cluster.shared(piece), number) for number, piece in enumerate(parts.pieces)]
     return Clustered(parts.name, parts.path, parts.files, parts.sample, tasks, client)
+
+
+def _of_snapshot(snapshot: "Snapshot", unsplittable: str) -> Streamed | None:
+    if not snapshot.is_large(can_stream=not unsplittable):
+        return None
+    if unsplittable:
+        raise AskewError(f"{unsplittable} If the data fits in memory, give askew.read(...) of it instead.")
+    return Streamed(snapshot.name, snapshot.path, (), None, snapshot.pieces(), keys=snapshot.keys)
 
 
 def of_files(path: str | os.PathLike[str], options: Options, seed: int) -> Streamed:

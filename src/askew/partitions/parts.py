@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from askew import progress
 from askew.arrays import Floats, Ints
-from askew.files.pieces import Piece
+from askew.files.keys import Keys
+from askew.files.source import Source
 from askew.kernels import threads
 from askew.methods.protocol import Scores
 from askew.table import frames
@@ -46,6 +47,7 @@ class Parts(ABC):
     """Each part's file, where there are several."""
     sample: Dataset | None
     """Rows drawn evenly, if they are at hand."""
+    keys: Keys | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -65,13 +67,19 @@ class Parts(ABC):
             progress.listener().advance((part.number + 1) / len(self))
 
 
-def read_part(piece: Piece, number: int) -> Part:
+class Readable(Protocol):
+    """A piece of a file, or of a snapshot."""
+
+    def read(self) -> Source: ...
+
+
+def read_part(piece: Readable, number: int) -> Part:
     return Part(frames.of_source(piece.read()), number)
 
 
 @dataclass
 class Streamed(Parts):
-    pieces: Sequence[Piece]
+    pieces: Sequence[Readable]
 
     def __len__(self) -> int:
         return len(self.pieces)

@@ -68,6 +68,7 @@ class Finder:
             lines=lines if lines.all() else None,
             files=Category("file", number.astype(np.int32), tuple(parts.files)) if parts.files else None,
             positions=sampling.starts(sizes, len(parts))[number] + first - (number << ROW_BITS),
+            keys=parts.keys,
         )
         return Repeats(sum(counts), later[order], is_copy[order], firsts.take(order))
 

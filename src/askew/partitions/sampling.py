@@ -53,6 +53,7 @@ class Rows:
             Category("file", (ids >> ROW_BITS).astype(np.int32), tuple(parts.files)) if parts.files else None,
             starts(sizes, len(parts))[ids >> ROW_BITS] + (ids & (1 << ROW_BITS) - 1),
             sum(sizes.values()),
+            keys=parts.keys,
         )
         return dataset
 

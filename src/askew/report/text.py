@@ -59,7 +59,7 @@ def in_brief(summary: Summary) -> tuple[str, list[tuple[str, str]], list[str]]:
 
 def explain(outcome: Outcome, row: int) -> str:
     rows, place = np.array([row]), outcome.dataset.origin.place(row)
-    place = place if outcome.dataset.origin.files else place.capitalize()
+    place = place if outcome.dataset.origin.files or outcome.dataset.origin.keys else place.capitalize()
     score, flagged = float(outcome.score_at(rows)[0]), outcome.flags[row]
     if np.isnan(score):
         return f"{place} was not flagged: it has no value to judge."

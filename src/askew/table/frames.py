@@ -247,8 +247,6 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
         data = data.to_series()
     if nw.dependencies.is_pandas_dataframe(data) or nw.dependencies.is_pandas_series(data):
         return _from_pandas(data)
-    if nw.dependencies.is_polars_lazyframe(data):
-        data = data.collect()
     if nw.dependencies.is_polars_dataframe(data) or nw.dependencies.is_polars_series(data):
         data = data.clone()
     if isinstance(data, Sequence | Mapping | np.ndarray) and not isinstance(data, bytes):
@@ -296,7 +294,9 @@ def of_source(source: "Source") -> Dataset:
     if source.files:
         names, sizes = source.files
         files = Category("file", np.repeat(np.arange(len(names), dtype=np.int32), sizes), names)
-    dataset.origin = Origin(log.name, log.path, source.lines, files, source=source, stored_index=log.stored_index)
+    dataset.origin = Origin(
+        log.name, log.path, source.lines, files, source=source, stored_index=log.stored_index, keys=log.keys
+    )
     return dataset
 
 

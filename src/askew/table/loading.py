@@ -1,13 +1,15 @@
 """Wrap whatever the user gave as a dataset."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from askew.errors import AskewError, EmptyDataError
-from askew.reading import Reading
+from askew.files.urls import is_url
+from askew.reading import Options, Reading
 from askew.table.dataset import ArrayDataset, Dataset
 
 
@@ -16,7 +18,7 @@ def checked_reading(data: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
     given = {name: value for name, value in reading.items() if value is not None}
-    if given and not isinstance(data, str | os.PathLike):
+    if given and not isinstance(data, str | os.PathLike) and not is_snapshot(data):
         raise AskewError(f"{next(iter(given))} is an option for reading a file, and this data is already read.")
     return given
 
@@ -25,8 +27,38 @@ def is_dask(data: Any) -> bool:
     return hasattr(type(data), "to_delayed") and hasattr(type(data), "divisions")
 
 
+def _is_instance(data: Any, module: str, name: str) -> bool:
+    """Without importing the module: if it is not loaded, the data is none of its."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def is_snapshot(data: Any) -> bool:
+    return _is_instance(data, "askew.files.snapshots", "Snapshot")
+
+
+def is_fetched(data: Any) -> bool:
+    """Whether its rows come from running a query."""
+    return is_url(data) or _is_instance(data, "polars", "LazyFrame") or _is_instance(data, "duckdb", "DuckDBPyRelation")
+
+
+def snapshot_of(data: Any, reading: Mapping[str, Any]) -> Any:
+    """`reading` may hold a verb's other options too."""
+    from askew.files.fetching import fetch
+
+    own = {name: value for name, value in reading.items() if name in Reading.__annotations__}
+    return fetch(data, Options(**checked_reading(data, own)))
+
+
+def fetched(data: Any, reading: Mapping[str, Any]) -> Any:
+    """A query is run once: it gives a snapshot, or a dataframe for a small lazy one. Other data is left as it is."""
+    if not is_fetched(data):
+        return data
+    snapshot = snapshot_of(data, reading)
+    return snapshot if is_url(data) or snapshot.is_large() else snapshot.stored()
+
+
 def load(data: Any, **reading: Any) -> Dataset:
-    """Wrap a path, dataframe, series, array or list. `reading` holds the options of `askew.read`."""
+    """Wrap a path, URL, dataframe, series, array or list. `reading` holds the options of `askew.read`."""
     if isinstance(data, Dataset):
         return data
     if is_dask(data):
@@ -34,6 +66,7 @@ def load(data: Any, **reading: Any) -> Dataset:
             "Only scan, fit and check take a Dask table. Give a sample of it: data.sample(frac=...).compute()."
         )
     reading = checked_reading(data, reading)
+    data = fetched(data, reading)
     dataset = _as_array(data) or _as_frame(data, reading)
     if not dataset.rows or not dataset.kinds:
         lacking = "rows" if dataset.kinds else "columns"
@@ -63,6 +96,6 @@ def _as_array(data: Any) -> Dataset | None:
 
 
 def _as_frame(data: Any, reading: dict[str, Any]) -> Dataset:
-    from askew.table.frames import wrap  # Arrays are spared the import of Narwhals and Polars.
+    from askew.table import frames  # Arrays are spared the import of Narwhals and Polars.
 
-    return wrap(data, reading)
+    return frames.of_source(data.whole()) if is_snapshot(data) else frames.wrap(data, reading)

@@ -86,11 +86,9 @@ def read(texts: Mapping[str, nw.Series[Any]]) -> tuple["pl.DataFrame", "Log"]:
     from askew.reading import Options
 
     cells, log = pl.DataFrame({name: columns.stripped(_in_polars(text)) for name, text in texts.items()}), Log("")
-    # As in a file with commas between its cells, "1,234" is thousands unless other values say otherwise.
-    typed = columns.type_columns(cells, None, np.empty(0, np.int64), ",", set(), Options(), log)
+    typed = columns.values_in_text(cells, Options(), log)
     log.notes = [note for note in log.notes if not note.startswith(columns.KEPT_FOR_A_DOUBT)]
-    values = [column for column in typed if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime)]
-    return pl.DataFrame({column.name: column for column in values}), log
+    return typed, log
 
 
 def _in_polars(series: nw.Series[Any]) -> "pl.Series":

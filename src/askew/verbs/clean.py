@@ -20,6 +20,8 @@ from askew.cleaning.provenance import Provenance
 from askew.cleaning.treatment import Facts, make_plan
 from askew.errors import AskewError
 from askew.files import folders, patching, writing
+from askew.files.source import EXPORTED
+from askew.files.urls import is_url
 from askew.files.writing import Location
 from askew.methods.found import Found
 from askew.methods.judging import narrowed
@@ -29,7 +31,7 @@ from askew.reading import Options, Reading
 from askew.report.summary import notes_on
 from askew.table import matching
 from askew.table.dataset import Dataset
-from askew.table.loading import load
+from askew.table.loading import is_fetched, load, snapshot_of
 from askew.verbs.scan import examine, using
 
 _FORMATS = {".xlsx": "workbook", ".xls": "xls", ".ods": "ods", ".parquet": "parquet", ".csv": "text", ".tsv": "text"}
@@ -61,7 +63,7 @@ class Cleaned:
 
 
 def clean(
-    path: Location,
+    path: Any,
     action: Action | None = None,
     method: str | Method | None = None,
     *,
@@ -71,7 +73,8 @@ def clean(
 ) -> Cleaned:
     """Write a treated copy of a file in its own format, and beside it a log from which the original can be rebuilt.
 
-    For a folder or a pattern of files, `output` is a new folder. Large files are streamed.
+    For a folder or a pattern of files, `output` is a new folder. Large files are streamed. The copy of a
+    database's table, a lazy frame, or a Stata, SPSS or SAS file is a .csv or .parquet file.
 
     Args:
         action: As in `Result.clean`.
@@ -81,12 +84,15 @@ def clean(
     """
     if action is None and decisions is None:
         raise AskewError("Say what to do: give an action (drop, clip, blank, replace, repair or flag), or decisions.")
-    if not isinstance(path, str | os.PathLike) or path == "-" or Path(path).is_fifo():
+    is_file = not is_fetched(path)
+    if is_file and (not isinstance(path, str | os.PathLike) or path == "-" or Path(path).is_fifo()):
         raise AskewError("clean needs the path of a file. For data in memory, use scan(data).clean(action).")
     by_cause(action or "keep")
-    members = folders.members(path)
-    target, log = _targets(path, output, decisions, is_folder=bool(members))
-    review = None if decisions is None else read_review(decisions, path)
+    members = folders.members(path) if is_file else None
+    target, log = _targets(path if is_file or is_url(path) else "-", output, decisions, is_folder=bool(members))
+    if not is_file:
+        _check_export(target, "askew never writes to a database or a query")
+    review = None if decisions is None else read_review(decisions, path if is_file else None)
     if review and review.scan:
         try:
             method, options = review.scan.settle(path, method, options)
@@ -94,7 +100,10 @@ def clean(
             raise review.log.error(str(error)) from None
         # A baseline's method may not suit a small file alone, and the review needs none of its findings.
         method = None if review.scan.check and action is None else method
-    found, provenance = examine(path, method or "auto", options)
+    data = path if is_file else snapshot_of(path, options)
+    if review and review.versions and not is_file:
+        review.check_version(data.version, data.name)
+    found, provenance = examine(data, method or "auto", options)
     assert provenance is not None
     if review:
         review.check_rows(found.rows)
@@ -135,7 +144,9 @@ class _Cleaner:
         described = self.provenance.described(self.found.outcome.dataset)
         pieces = (self._planned(outcome, copy) for outcome in outcomes)
         about = {name: described[name] for name in ("method", "options")}
-        self.notes += copies.write(pieces, copy, log, about, self._check_input if is_alone else None)
+        self.notes += copies.write(
+            pieces, copy, log, about, self._check_input if is_alone else None, self.provenance.snapshot
+        )
 
     def write_folder(
         self, root: Path, members: dict[str, Path], options: dict[str, Any], target: Path, log: Path
@@ -184,10 +195,21 @@ def _by_file(whole: Outcome, members: dict[str, Path], options: dict[str, Any]) 
         yield narrowed(whole, matching.conformed(dataset, whole.fitted.needed, "the other files"))
 
 
+def _check_export(copy: Path, why: str) -> None:
+    from askew.files import exports
+
+    if copy.suffix.lower() not in exports.FORMATS:
+        raise AskewError(f"{why}, so the copy cannot be {copy.name}. Clean one table into a .csv or .parquet file.")
+
+
 def _check_format(dataset: Dataset, copy: Path) -> None:
     assert dataset.origin.source is not None
     own, origin = dataset.origin.source.log.format, Path(dataset.origin.path)
     suffix, wanted = copy.suffix.lower(), origin.suffix or ".txt"
+    if own == "statistical":
+        _check_export(copy, f"A copy of {origin.name} in its own format would lose some of what that file holds")
+    if own in EXPORTED:
+        return
     if own == "workbook":
         wanted = origin.suffix.lower() if origin.suffix.lower() in _OWN_SUFFIXES else ".xlsx"
         fits = suffix == wanted

@@ -63,6 +63,7 @@ class Baseline:
         Args:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
         """
+        data = loading.fetched(data, reading)
         fitted, provenance = self._fitted, Provenance.of(data, self.method, reading, is_check=True)
         with using(n_jobs):
             if may_be_in_parts(data, scheduler):

@@ -20,7 +20,7 @@ from askew.result import Result
 from askew.rules.book import texts_of
 from askew.table.intervals import Every
 from askew.table.layout import Limits, Names, Rules, Selection
-from askew.table.loading import is_dask, load
+from askew.table.loading import fetched, is_dask, is_snapshot, load
 from askew.table.stated import Placeholders, Roles
 
 
@@ -50,7 +50,7 @@ def scan(
 
     Args:
         data: A path, folder or pattern; a pandas, Polars, Arrow or Dask table or series; an array; or a list.
-            It is never changed. Large files are streamed.
+            It is never changed. Or a database's URL, a DuckDB relation or a lazy frame. Large data is streamed.
         method: A method's name, or the method with its settings, such as `askew.IQR(k=3)`.
         columns: Judge only these columns.
         ignore: Leave these columns out altogether.
@@ -70,7 +70,7 @@ def scan(
         random_state: Seeds the methods that draw samples. None draws a new seed.
         n_jobs: Threads to use; None uses every core. Results do not depend on it.
         scheduler: The address of a Dask scheduler, or a client, to do the work on its cluster.
-        **reading: For a path, the options of `askew.read`.
+        **reading: For a path or a URL, the options of `askew.read`.
 
     Raises:
         AskewError: With the cause and the fix.
@@ -99,10 +99,12 @@ def examine(
     options = {**options, "rules": texts_of(options.get("rules"))}
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     options["random_state"] = seed_of(options.get("random_state", 0))
-    chosen, provenance, rest = registry.resolve(method), Provenance.of(data, method, options), dict(options)
+    chosen, rest = registry.resolve(method), dict(options)
     selection = Selection(**{field.name: rest.pop(field.name, field.default) for field in fields(Selection)})
     quota = Quota(rest.pop("top", None), rest.pop("contamination", None))
     seed, scheduler = rest.pop("random_state"), rest.pop("scheduler", None)
+    data = fetched(data, options)
+    provenance = Provenance.of(data, method, options)
     with using(rest.pop("n_jobs", None)):
         if may_be_in_parts(data, scheduler):
             from askew.partitions import judging, opening
@@ -117,7 +119,7 @@ def examine(
 def may_be_in_parts(data: Any, scheduler: Any) -> bool:
     """A quick test, which spares small inputs the import of all that serves large ones."""
     if not isinstance(data, str | os.PathLike):
-        return scheduler is not None or is_dask(data)
+        return scheduler is not None or is_dask(data) or (is_snapshot(data) and data.is_large())
     from askew.files import sizes
 
     return scheduler is not None or sizes.is_large(data)

@@ -1,0 +1,82 @@
+"""Write the cleaned copy of a table that has no file of its own to copy, as CSV, and rebuild the table from it.
+
+The log holds, as JSON, the old text of each changed cell and of each dropped row.
+"""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from askew.files import typed_copies
+from askew.files.edits import UNDO, Edits, Written
+from askew.files.source import Source
+from askew.reading import Options
+
+
+def as_csv(frame: pl.DataFrame, with_header: bool) -> bytes:
+    text = io.BytesIO()
+    _as_text(frame).write_csv(text, include_header=with_header)
+    return text.getvalue()
+
+
+def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({column.name: _text(column.alias("")) for column in frame})
+
+
+def _text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        cells = [
+            None if cell is None else json.dumps(cell, ensure_ascii=False, default=str) for cell in column.to_list()
+        ]
+        return pl.Series(cells, dtype=pl.String)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds(fractional=True).cast(pl.String)
+    return column.dt.to_string() if column.dtype == pl.Time else column.cast(pl.String)
+
+
+def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Written]:
+    for number, (source, edits) in enumerate(pieces):
+        table, text = pl.DataFrame(typed_copies.in_memory(source, edits)[0]), _as_text(source.frame)
+        file.write(as_csv(table, with_header=number == 0))
+        undo = [(cell.row, cell.column, text[cell.column][cell.row]) for cell in edits.cells]
+        undo += [(row, None, cells) for row, cells in zip(edits.dropped, text[edits.dropped].rows(), strict=True)]
+        lines = [
+            {"row": row, "column": name, "original": json.dumps(old, ensure_ascii=False)} for row, name, old in undo
+        ]
+        if number == 0:
+            lines += [{"column": name, "action": typed_copies.ADD_FLAGS} for name in edits.added.columns]
+        yield Written(pl.DataFrame(lines, UNDO))
+
+
+def restore(copy: Path, entries: pl.DataFrame, options: Options, file: BinaryIO) -> None:
+    flags = entries.filter(action=typed_copies.ADD_FLAGS).height
+    changes = entries.drop_nulls(["row", "original"]).sort("row")
+    dropped, edited = changes.filter(action="drop"), changes.filter(pl.col("action") != "drop")
+    kept_before = dropped["row"].to_numpy() - np.arange(len(dropped))
+    cleaned = pl.scan_csv(copy, infer_schema=False, glob=False)
+    names = cleaned.collect_schema().names()
+    names = names[: len(names) - flags]
+    schema = dict.fromkeys(names, pl.String)
+    file.write(as_csv(pl.DataFrame(schema=schema), with_header=True))
+    kept = gone = 0
+    # The empty batch puts back the rows that were dropped from the top, even if no other is left.
+    for batch in chain([pl.DataFrame(schema=schema)], cleaned.collect_batches()):
+        start, kept = kept + gone, kept + len(batch)
+        back = dropped[gone : int(np.searchsorted(kept_before, kept, "right"))]
+        gone += len(back)
+        is_back = np.isin(np.arange(start, kept + gone), back["row"].to_numpy())
+        rows = pl.DataFrame(list(map(json.loads, back["original"])), schema, orient="row")
+        joined = pl.concat([pl.DataFrame(batch.get_columns()[: len(names)]), rows])
+        columns = joined[np.argsort(np.argsort(is_back, kind="stable"))].to_dict()
+        for (name,), cells in edited.filter(pl.col("row").is_between(start, kept + gone, "left")).group_by("column"):
+            old = pl.Series(list(map(json.loads, cells["original"])), dtype=pl.String)
+            columns[name] = columns[name].scatter(cells["row"] - start, old)
+        file.write(as_csv(pl.DataFrame(columns), with_header=False))

@@ -1,0 +1,1 @@
+"""Read a table or a query from a database, through ADBC."""

@@ -46,7 +46,9 @@ def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Wr
     for number, (source, edits) in enumerate(pieces):
         table, text = pl.DataFrame(typed_copies.in_memory(source, edits)[0]), _as_text(source.frame)
         file.write(as_csv(table, with_header=number == 0))
-        undo = [(cell.row, cell.column, text[cell.column][cell.row]) for cell in edits.cells]
+        undo: list[tuple[int, str | None, object]] = [
+            (cell.row, cell.column, text[cell.column][cell.row]) for cell in edits.cells
+        ]
         undo += [(row, None, cells) for row, cells in zip(edits.dropped, text[edits.dropped].rows(), strict=True)]
         lines = [
             {"row": row, "column": name, "original": json.dumps(old, ensure_ascii=False)} for row, name, old in undo

@@ -99,6 +99,7 @@ class ColumnChange(NamedTuple):
     labels: tuple[str, ...] = ()
     hides_cells: bool = True
     """Whether the note stands in for the findings on the changed cells."""
+    advice: str = "Find out what changed at its source."
 
 
 _UNSET = {"kind": "point", "cause": "unknown", "problem": BAD_FIT, "related": (), "text": None, "suggested_text": None}

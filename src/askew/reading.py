@@ -1,12 +1,21 @@
 """The options for reading a file or a database. The readers, the verbs and the command all take them from here."""
 
 import codecs
-from dataclasses import dataclass
-from typing import Annotated, TypedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from askew.errors import AskewError, require_choice, require_count
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "none": "\x1f"}
+
+
+class Form(NamedTuple):
+    """What a column held in earlier files, and how it was written there."""
+
+    kind: Literal["number", "text", "time", "other"]
+    decimal: str | None = None
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,26 @@ class Options:
     @property
     def mark(self) -> str | None:
         return None if self.separator is None else SEPARATORS.get(str(self.separator), str(self.separator))
+
+    def form_of(self, column: str) -> Form:
+        return Form("other")
+
+
+@dataclass(frozen=True)
+class Following(Options):
+    """For a file like earlier ones. Their text stays text, and they settle what this file leaves in doubt."""
+
+    forms: Mapping[str, Form] = field(default_factory=dict, hash=False)
+
+    def form_of(self, column: str) -> Form:
+        return self.forms.get(column) or super().form_of(column)
+
+
+def options_of(reading: Mapping[str, Any]) -> Options:
+    """`reading` holds a verb's keywords, to which a baseline adds its `forms`."""
+    return (
+        Following(**reading) if reading.get("forms") else Options(**{k: v for k, v in reading.items() if k != "forms"})
+    )
 
 
 class Reading(TypedDict, total=False):

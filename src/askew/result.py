@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
+from askew.baselines.gate import Gate, Verdict
 from askew.cleaning import in_memory
 from askew.cleaning.plan import Action, Plan
 from askew.cleaning.provenance import Provenance
@@ -25,7 +26,8 @@ class Result:
     gathered when first asked for, by reading them again if need be.
     """
 
-    def __init__(self, found: Found, provenance: Provenance | None = None) -> None:
+    def __init__(self, found: Found, provenance: Provenance | None = None, gate: Gate | None = None) -> None:
+        self._gate = gate
         self._found, self._outcome, self._provenance = found, found.outcome, provenance
         self._facts = Facts(found.sample, found.outcome.layout)
         self._is_at_hand = found.is_complete and not found.is_lazy
@@ -90,8 +92,22 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        """Whether there is no flagged row, no changed column, and no event other than a gap."""
-        return not (self.count or self.changed_columns or any(e.shape != "gap" for e in self._outcome.events))
+        """After a check: whether the batch is like those before it, which a few odd rows do not prevent.
+
+        After a scan: whether there is no flagged row, and no event other than a gap.
+        """
+        if self._verdict:
+            return self._verdict.passed
+        return not (self.count or any(event.shape != "gap" for event in self._outcome.events))
+
+    @property
+    def failures(self) -> list[dict[str, str | None]]:
+        """Why a check failed: the `kind`, `column`, `message` and `advice` of each cause."""
+        return [failure._asdict() for failure in self._verdict.failures] if self._verdict else []
+
+    @cached_property
+    def _verdict(self) -> Verdict | None:
+        return self._gate.verdict(self._found) if self._gate else None
 
     def explain(self, row: int) -> str:
         """Why the row at this position was, or was not, flagged."""
@@ -160,7 +176,7 @@ class Result:
 
     @cached_property
     def _summary(self) -> Summary:
-        return summarise(self._found)
+        return summarise(self._found, self._verdict)
 
     def __repr__(self) -> str:
         return text.render(self._summary)

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import shlex
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import lru_cache
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -104,6 +104,16 @@ def period(first: float, last: float) -> str:
     if math.isinf(first) or math.isinf(last):
         return f"{end} or earlier" if math.isinf(first) else f"{start} or later"
     return start if start == end else f"{start} to {end}"
+
+
+def percentage(share: float) -> str:
+    """Only none and all are 0% and 100%."""
+    return f"{share:.0%}" if share in (0, 1) or 0.01 <= share <= 0.99 else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def between(values: Sequence[float], show: Callable[[float], str] = number) -> str:
+    """From the lowest to the highest."""
+    return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
 
 
 def counted(count: int, noun: str) -> str:

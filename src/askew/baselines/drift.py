@@ -1,20 +1,26 @@
 """Notice that a column has changed as a whole."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from askew import wording
 from askew.arrays import Floats, ensure, expect, sample
-from askew.baselines import feeds
+from askew.baselines import batches, feeds, tolerance
+from askew.baselines.batches import FEWEST_SUMMED
+from askew.baselines.columns import SHIFTED_SHARE, Comparison
+from askew.baselines.extremes import Tail
+from askew.baselines.history import History
 from askew.checks.mistakes import MISTAKES
 from askew.findings import MISSPELLING, WHOLE_ROW, ColumnChange
+from askew.methods.fitted import Fitted
+from askew.methods.found import Found
 from askew.methods.outcome import Outcome
-from askew.table.layout import Layout
-from askew.table.table import MISSING, UNSEEN, Category
+from askew.reading import Form
+from askew.table.table import MISSING, UNSEEN, Category, Role
 
 SHARES = np.linspace(0.005, 0.995, 100)
 FEWEST = 20  # Values. Fewer say nothing about a column as a whole.
@@ -25,14 +31,13 @@ GROUP_BLAMED = 0.5  # The same within one group, or in a series, where one event
 MOST_BLAMED = 0.9  # A share that counts as a change however much of the baseline was flagged.
 MOST_MOVED = 0.95  # The same for values outside the range, however few there are.
 TIMES_FLAGGED = 3  # A column must be blamed in this many times the share of rows that the baseline flagged.
-MORE_MISSING = 0.05  # The least rise in the missing share that is worth telling.
-DEVIATIONS = 4  # Standard deviations by which a count may exceed what is expected, by chance.
 QUANTILE_CHANCE = 1.5  # The two-sample Kolmogorov-Smirnov bound, which chance passes in about 2% of columns.
 RENAMED_ROWS, RENAMED_SHARE = 10, 0.01  # A misspelling as frequent as both is a label that has been renamed.
 STUCK = 0.5  # A column of one value has stuck, unless that value filled this share of the baseline.
 RESCALED, RESCALED_APART = 5, 0.1  # A factor, and a share of values displaced, that show a new unit within the range.
 RATIO_SPREAD = 1.4  # The upper quartile of the ratios over the lower one, up to which they agree on a factor.
 NEAR_FACTOR, FARTHEST = 0.1, 0.2  # How far the log of a ratio may lie from a known factor's: as a share, and at most.
+TIMES_NOVEL = 2  # New labels may be this many times as frequent as the baseline's rare ones.
 MOST_NAMED = 1_000  # New labels counted by name, in each column.
 
 News: TypeAlias = Counter[tuple[str, str | None, bool]]
@@ -50,30 +55,57 @@ class Profile:
     missing: Floats
     """The share in each number column, and then in each category."""
     labels: tuple[tuple[str, ...], ...]
-    """Those of each category, and then of the groups."""
+    """Those of each category, and then of the groups, that ten rows or more have."""
     novelty: Floats
-    """For each of those, the share of rows with a label seen once: how often new ones are to be expected."""
+    """For each of those, the share of rows with a rarer label: how often new ones are to be expected."""
     paces: Floats | None = None
     """For a series, as `feeds.paces` gives them."""
+    history: History = field(default_factory=History)
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    """How the columns were written."""
+    tail: Tail | None = None
+    novelties: tuple[Floats, ...] = ()
+    """The same for each batch of a history, since new labels come in bursts."""
 
     @classmethod
-    def of(cls, outcome: Outcome, rows: int) -> "Profile":
+    def of(cls, outcome: Outcome, rows: int, history: History, forms: Mapping[str, Form]) -> "Profile":
         """`outcome` may be of a sample of the `rows`."""
-        table, labelled = outcome.table, _labelled(outcome)
-        counts = [category.counts() for category in labelled]
-        novelty = np.array([np.count_nonzero(count == 1) / table.rows for count in counts], np.float64)
-        novelty[len(table.categories) :] = 0.0  # A new group cannot be judged, however common new ones are.
+        table, layout = outcome.table, outcome.layout
+        labels = tuple(_common_labels(outcome, category) for category in _labelled(outcome))
+        quantiles = [_quantiles(values if len(values) >= FEWEST else values[:0]) for values in _probed(outcome)]
         return cls(
             rows,
             outcome.count / table.rows,
-            np.array([_quantiles(values) for values in _probed(outcome)]).reshape(-1, len(SHARES)),
+            np.array(quantiles).reshape(-1, len(SHARES)),
             _missing(outcome),
-            tuple(category.labels for category in labelled),
-            novelty,
-            feeds.paces(outcome) if outcome.layout.time else None,
+            labels,
+            _novelty(outcome, labels),
+            feeds.paces(outcome) if layout.time else None,
+            history,
+            forms,
+            None if layout.time else Tail.of(outcome.score, outcome.method.scores_are_surprises),
         )
 
-    def audit(self, layout: Layout) -> None:
+    def with_batch(self, found: Found, outcome: Outcome) -> "Profile":
+        """After accepting a batch, or the sample of it that `outcome` judges. Its common labels become known."""
+        labels = tuple(
+            # No model was fitted for a new group.
+            old
+            if category is outcome.table.groups
+            else tuple(dict.fromkeys([*old, *_common_labels(outcome, category)]))
+            for old, category in zip(self.labels, _labelled(outcome), strict=True)
+        )
+        history = self.history.with_batch(found)
+        novelties = (*self.novelties, _novelty(outcome, self.labels))[-len(history.batches) :]
+        return replace(self, rows=self.rows + found.rows, labels=labels, history=history, novelties=novelties)
+
+    def audit(self, fitted: Fitted) -> None:
+        layout = fitted.layout
+        self.history.audit(fitted.kinds)
+        ensure(self.tail is None or np.isfinite(self.tail).all())
+        ensure(all(form.decimal in (None, ".", ",") for form in self.forms.values()))
+        for shares in self.novelties:
+            expect(shares, len(self.labels), below=2)
         ensure(
             self.rows > 0 and 0 <= self.flagged <= 1 and len(self.labels) == len(layout.categories) + bool(layout.by)
         )
@@ -100,10 +132,21 @@ class Profile:
                 news[category.name, None, False] = len(rows) - int(counts[named].sum())
         return news
 
-    def changes(self, outcome: Outcome, counted: tuple[News, int] | None = None) -> list[ColumnChange]:
+    def changes(
+        self, outcome: Outcome, counted: tuple[News, int] | None = None, has_every_column: bool = True
+    ) -> list[ColumnChange]:
         """Where `outcome` is of a sample, `counted` gives the news and the rows of the whole."""
         news, rows = counted or (self.news(outcome), outcome.table.rows)
-        changes = [*self._moves(outcome), *self._gaps(outcome), *self._labels(outcome, news, rows)]
+        dataset, history = outcome.dataset, self.history
+        changes = list(history.lacking(dataset) if has_every_column else ())
+        if not history.batches:
+            history = History.of_gaps(outcome.layout, outcome.fitted.kinds, self.missing, self.rows)
+        compared = {one.name: one for one in history.comparisons(dataset)} if rows > 1 else {}
+        # The rest of a series' columns is its model's business.
+        compare = Comparison.gaps if outcome.layout.time and len(history.batches) < 2 else Comparison.change
+        changes += [*self._moves(outcome, compared), *self._labels(outcome, news, rows)]
+        changes += filter(None, map(compare, compared.values()))
+        changes = list({change.column: change for change in reversed(changes)}.values())[::-1]
         if outcome.layout.time:
             told, groups = {change.column for change in changes}, self.labels[-1] if outcome.layout.by else ()
             changes += [
@@ -111,40 +154,45 @@ class Profile:
             ]
         return changes + self._floods(outcome, {change.column for change in changes})
 
-    def _moves(self, outcome: Outcome) -> Iterator[ColumnChange]:
+    def _moves(self, outcome: Outcome, compared: Mapping[str, Comparison]) -> Iterator[ColumnChange]:
         if outcome.layout.time or outcome.table.rows < FEWEST:
             return
         for name, values, old in zip(outcome.table.names, _probed(outcome), self.quantiles, strict=True):
             if len(values) < FEWEST or name in outcome.dates or np.isnan(old).any():
                 continue
-            if how := _movement(old, _quantiles(values), QUANTILE_CHANCE * (1 / len(values) + 1 / self.rows) ** 0.5):
+            if name in compared and compared[name].has_moved_so_before():
+                continue
+            if how := _movement(old, values, QUANTILE_CHANCE * (1 / len(values) + 1 / self.rows) ** 0.5, self.rows):
                 yield ColumnChange(name, f"{name} has changed as a whole: {how}")
-
-    def _gaps(self, outcome: Outcome) -> Iterator[ColumnChange]:
-        rows, names = outcome.table.rows, (*outcome.layout.numbers, *outcome.layout.categories)
-        for name, old, new in zip(names, self.missing, _missing(outcome), strict=True) if rows >= FEWEST else ():
-            chance = DEVIATIONS * (max(old * (1 - old), 1 / rows) * (1 / rows + 1 / self.rows)) ** 0.5
-            if new - old > max(MORE_MISSING, chance, min(old, 1 - old) / 2):
-                note = f"{name} is missing in {new:.0%} of the rows, against {old:.0%} in the baseline."
-                yield ColumnChange(name, note, hides_cells=False)
 
     def _labels(self, outcome: Outcome, news: News, rows: int) -> Iterator[ColumnChange]:
         ranked = sorted(news.items(), key=lambda item: (-item[1], str(item[0])))
-        for category, novelty in zip(_labelled(outcome), self.novelty, strict=True):
+        for at, category in enumerate(_labelled(outcome)):
             counts = {
                 label: count
                 for (column, label, misspelt), count in ranked
                 if column == category.name and (not misspelt or count >= max(RENAMED_ROWS, RENAMED_SHARE * rows))
             }
-            expected, labels = 2 * novelty * rows, tuple(label for label in counts if label is not None)
-            if (total := sum(counts.values())) > expected + DEVIATIONS * expected**0.5:
+            labels = tuple(label for label in counts if label is not None)
+            if (total := sum(counts.values())) and total > self._most_new(at, rows, category is outcome.table.groups):
                 where = wording.counted(total, "row")
                 if category is outcome.table.groups:
                     note = f"Not judged: {where} in groups new to the baseline: {wording.listed(labels, most=4)}."
+                    advice = "Fit a new baseline on data that has them."
                 else:
                     quoted = wording.listed((f'"{wording.shortened(label, 30)}"' for label in labels), most=4)
                     note = f"{category.name} has new labels, in {where}: {quoted}."
-                yield ColumnChange(category.name, note, labels=labels, hides_cells=bool(labels))
+                    advice = "Check whether labels were renamed."
+                yield ColumnChange(category.name, note, labels=labels, hides_cells=bool(labels), advice=advice)
+
+    def _most_new(self, at: int, rows: int, are_groups: bool) -> float:
+        """The rows that may have a label that the baseline does not know. None may, if it had no rare label."""
+        expected = TIMES_NOVEL * float(self.novelty[at]) * rows
+        most = expected + tolerance.DEVIATIONS * expected**0.5
+        past = [float(shares[at]) for shares in self.novelties]
+        if len(past) > 1 and any(past) and not are_groups:
+            most = max(most, rows * tolerance.of_share(past, SHIFTED_SHARE, rows, self.rows).high)
+        return float(most)
 
     def _floods(self, outcome: Outcome, told: set[str]) -> list[ColumnChange]:
         """Columns blamed in a great share of all the rows, or of one group's."""
@@ -152,6 +200,8 @@ class Profile:
             return []
         table, least = outcome.table, GROUP_BLAMED if outcome.layout.time else BLAMED
         least = min(max(least, TIMES_FLAGGED * self.flagged), MOST_BLAMED)
+        if len(past := self.history.batches) > 1:
+            least = max(least, tolerance.BURST * max((batch.errors + batch.odd) / batch.rows for batch in past))
         rows = sample(table.rows, PROBED, 0)
         codes = table.groups.codes if table.groups else np.zeros(table.rows, np.int32)
         sizes, flagged = np.bincount(codes[rows]), rows[outcome.flags[rows]]
@@ -183,6 +233,21 @@ def _labelled(outcome: Outcome) -> list[Category]:
     return [*outcome.table.categories, *filter(None, [outcome.table.groups])]
 
 
+def _common_labels(outcome: Outcome, category: Category) -> tuple[str, ...]:
+    """Those that may be stored: none of a key that the user did not name, and no rare one unless rows are kept."""
+    layout, name = outcome.layout, category.name
+    if category is outcome.table.groups and outcome.fitted.model.holds_rows:
+        return category.labels
+    if layout.roles.get(name) == Role.KEY and name not in (*layout.stated_roles, *layout.given):
+        return ()
+    return tuple(category.labels[at] for at in np.flatnonzero(category.counts() >= FEWEST_SUMMED))
+
+
+def _novelty(outcome: Outcome, labels: tuple[tuple[str, ...], ...]) -> Floats:
+    pairs = zip(_labelled(outcome), labels, strict=True)
+    return np.array([np.mean(category.recoded(known) == UNSEEN) for category, known in pairs], np.float64)
+
+
 def _probed(outcome: Outcome) -> Iterator[Floats]:
     """The sorted values of each number column, impossible ones too."""
     rows = sample(outcome.table.rows, PROBED, 0)
@@ -192,7 +257,7 @@ def _probed(outcome: Outcome) -> Iterator[Floats]:
 
 
 def _quantiles(ordered: Floats) -> Floats:
-    return ordered[(SHARES * len(ordered)).astype(np.int64)] if len(ordered) else np.full(len(SHARES), np.nan)
+    return batches.quantiles(ordered, SHARES)
 
 
 def _missing(outcome: Outcome) -> Floats:
@@ -201,16 +266,18 @@ def _missing(outcome: Outcome) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _movement(old: Floats, new: Floats, chance: float) -> str | None:
+def _movement(old: Floats, values: Floats, chance: float, old_rows: int) -> str | None:
     """How the values have left their range, taken another unit, or stuck. Moving within the range is no change: a
     file may hold one shop, or one season."""
-    if new[0] == new[-1] and np.mean(old == new[0]) < STUCK - chance:
+    new = _quantiles(values)
+    if values[0] == values[-1] and np.mean(old == new[0]) < STUCK - chance:
         return f"every value is {wording.number(new[0])}."
     apart = max(np.abs(np.searchsorted(old, x, "right") - np.searchsorted(new, x, "right")).max() for x in (old, new))
     ratios = (new / old)[old != 0]
     ratios = np.sort(ratios)[[len(ratios) // 4, len(ratios) // 2, 3 * len(ratios) // 4]] if len(ratios) else ratios
     is_rescaled = _unit(ratios) and not 1 / RESCALED < ratios[1] < RESCALED
-    has_left = np.mean((new < old[0]) | (new > old[-1])) > min(MOVED + chance, MOST_MOVED)
+    unseen = FEWEST_SUMMED / old_rows  # The share of the baseline's own values beyond its outermost quantiles.
+    has_left = np.mean((new < old[0]) | (new > old[-1])) > min(MOVED + chance + unseen, MOST_MOVED)
     if has_left or (is_rescaled and apart / len(SHARES) > RESCALED_APART + chance):
         now, before = (wording.number(values[len(SHARES) // 2], 4) for values in (new, old))
         return f"its median is {now}, against {before} in the baseline.{_unit(ratios)}"

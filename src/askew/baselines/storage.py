@@ -44,10 +44,10 @@ class Saved(NamedTuple):
     profile: Profile
 
 
-def save(saved: Saved, path: str | os.PathLike[str], origin: str = "-") -> None:
+def save(saved: Saved, path: str | os.PathLike[str], *origins: str) -> None:
     blob = io.BytesIO()
     document = {"format": FORMAT, "version": VERSION, "baseline": _plain(saved, blob)}
-    with writing.whole(path, origin) as file, zipfile.ZipFile(file, "w") as archive:
+    with writing.whole(path, *origins) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, separators=(",", ":"), allow_nan=False))
         archive.writestr(zipfile.ZipInfo(ARRAYS), blob.getbuffer())
 
@@ -98,7 +98,7 @@ def load(path: str | os.PathLike[str]) -> Saved:
                 saved: Saved = _Reader(blob).read(Saved, baseline)
                 with np.errstate(all="ignore"):
                     saved.fitted.audit()
-                    saved.profile.audit(saved.fitted.layout)
+                    saved.profile.audit(saved.fitted)
                 return saved
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise AskewError(f"{file.name} is damaged, or is not a baseline. Fetch it again, or fit a new one.") from error

@@ -43,9 +43,13 @@ MethodName = Annotated[str, Option("--method", "-m", help=METHODS)]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write the findings to a .csv, .tsv, .json or .parquet file.")
 ]
-Fail = Annotated[
-    bool, Option("--fail-on-outliers", help="Exit with status 1 if a row is flagged or a column has changed.")
+Files = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="Each file, folder or quoted pattern is one batch. - is standard input."),
 ]
+Model = Annotated[str, Argument(metavar="MODEL", help="A baseline that askew fit has saved.")]
+Fail = Annotated[bool, Option("--fail-on-outliers", help="Exit with status 1 if a row is flagged.")]
+FailCheck = Annotated[bool, Option("--fail-on-outliers", help="Exit with status 1 if the check has FAILED.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster.")]
 
 
@@ -127,7 +131,7 @@ def _tell(
 @app.command()
 @with_groups
 def fit(
-    file: File,
+    files: Files,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the baseline.")],
     method: MethodName = "auto",
@@ -137,13 +141,13 @@ def fit(
     as_json: Json = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Learn what is ordinary in a file, and save it as a baseline."""
+    """Learn what is ordinary in a file, or in several and how they vary, and save it as a baseline."""
     with showing_progress(), warnings.catch_warnings():
         from askew.files import writing
 
         (chosen,) = settings.methods([method])
-        writing.check_output(output, file)
-        baseline = askew.fit(file, chosen, scheduler=scheduler, **choice.keywords(), **vars(reading))
+        writing.check_output(output, *files)
+        baseline = askew.fit(_batches(files), chosen, scheduler=scheduler, **choice.keywords(), **vars(reading))
         warnings.simplefilter("ignore", AskewWarning)  # The summary says what the file holds.
         baseline.save(output)
     _say(_render(baseline, as_json))
@@ -151,21 +155,55 @@ def fit(
         _say(wording.inert(f"Wrote {output}. Next: askew check {output} FILE"))
 
 
+def _batches(files: list[str]) -> str | list[Path | str]:
+    if len(files) > 1 and "-" in files:
+        raise AskewError("Standard input can be read only once, so it cannot be one of several batches. Save it first.")
+    # As paths, names that do not exist are reported, and are not taken for a column of text.
+    return files[0] if len(files) == 1 else [file if "://" in file else Path(file) for file in files]
+
+
+@app.command()
+@with_groups
+def update(
+    model: Model,
+    files: Files,
+    *,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save it. Default: in place.")
+    ] = None,
+    reading: Options,
+    as_json: Json = False,
+    n_jobs: Threads = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Add accepted batches to a baseline. It is written whole or not at all."""
+    with showing_progress(), warnings.catch_warnings():
+        from askew.files import writing
+
+        before, target = askew.load(model), writing.check_output(output or model, *files)
+        baseline = before.update(_batches(files), n_jobs=n_jobs, scheduler=scheduler, **vars(reading))
+        warnings.simplefilter("ignore", AskewWarning)  # The summary says what the file holds.
+        baseline.save(target)
+    _say(_render(baseline, as_json))
+    if not as_json:
+        _say(wording.inert(f"Wrote {target}."))
+
+
 @app.command()
 @with_groups
 def check(
-    model: Annotated[str, Argument(metavar="MODEL", help="A baseline that askew fit has saved.")],
+    model: Model,
     file: File,
     *,
     reading: Options,
     pictures: Pictures,
     as_json: Json = False,
     output: Output = None,
-    fail: Fail = False,
+    fail: FailCheck = False,
     n_jobs: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Judge a new file against a baseline."""
+    """Tell whether a new file is like those of a baseline: PASSED or FAILED, and why."""
 
     def find() -> Any:
         return askew.load(model).check(file, n_jobs=n_jobs, scheduler=scheduler, **vars(reading))

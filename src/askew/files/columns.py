@@ -42,7 +42,8 @@ def type_columns(
         if exact is None
         else {name: exact[name].alias("") for name in texts if exact[name].null_count() < len(exact)}
     )
-    kinds = {name: _kind(text) for name, text in texts.items()}
+    known = {name: options.form_of(name) for name in cells.columns}
+    kinds = {name: "text" if known[name].kind == "text" else _kind(text) for name, text in texts.items()}
     forms = {name: durations.form_of(texts[name], name) for name, kind in kinds.items() if kind == "clock"}
     styles = {name: _style(texts[name], stored.get(name)) for name, kind in kinds.items() if kind == "number"}
     proven = marks | {style.proven for style in styles.values() if style.proven}
@@ -56,6 +57,8 @@ def type_columns(
             recipe, values = _as_numbers(name, texts[name], recipe, None, lines, log)
         elif style := styles.get(name):
             decimal = options.decimal or numbers.decimal_mark(style, set() if name in stored else proven, separator)
+            if style.doubtful and not (style.proven or options.decimal or name in stored):
+                decimal = known[name].decimal or decimal
             if decimal is None:
                 raise _doubt(name, texts[name], style.doubtful or "", lines, log)
             recipe = style.recipe(decimal, units.in_name(name))
@@ -270,6 +273,7 @@ def _day_first(
 ) -> bool | None:
     """The option decides; failing that the column itself, and then the other columns."""
     order = orders[name] if options.day_first is None else options.day_first
+    order = options.form_of(name).day_first if order is None else order
     if order is not None:
         return order
     others = {orders[other] for other in orders if texts[other].str.contains(_NUMERIC_DATE).any()} - {None}

@@ -50,6 +50,7 @@ def join(sources: Mapping[str, Source], path: str) -> Source:
         log.strays += [Stray(column, rows + start, texts) for column, rows, texts in source.log.strays]
         log.doubts |= source.log.doubts
         start += len(source.frame)
+    log.units, log.recipes = {column: unit for column, (unit, _) in stated.items()}, recipes
     log.bounds = {column: np.concatenate(rows) for column, rows in bounds.items()}
     log.notes = [
         f"Read {wording.counted(len(sources), 'file')}.",

@@ -192,6 +192,7 @@ class Auto(Method):
     name = "auto"
     reads_labels = True
     finds_placeholders = True
+    scores_are_surprises = True
     finds_duplicates = True
     has_series_signals = True
     streams = "sampled"

@@ -38,7 +38,7 @@ class Fitted:
         """New data under the fitted names. Where either side has no names, columns match by position."""
         if not (dataset.is_named and (self.is_named or self.needed.keys() <= dataset.kinds.keys())):
             dataset = matching.by_position(dataset, list(self.kinds), list(self.needed))
-        return matching.conformed(matching.by_name(dataset, self.needed), self.needed, "the baseline")
+        return matching.conformed(matching.by_name(dataset, self.kinds), self.needed, "the baseline")
 
     def audit(self) -> None:
         layout = self.layout

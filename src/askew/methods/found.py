@@ -5,6 +5,7 @@ from typing import Any
 
 from askew.findings import RuleCount
 from askew.methods.outcome import Outcome, Tallies
+from askew.table import hashes
 
 
 class Found:
@@ -28,6 +29,10 @@ class Found:
 
     def rules(self) -> list[RuleCount]:
         return self.outcome.rules
+
+    def share_of_copies(self, columns: list[str]) -> float:
+        """The share of the rows that repeat an earlier one in all these columns."""
+        return hashes.share_repeated(hashes.of_rows(self.sample, columns, 0))
 
     def flags(self) -> Any:
         return self.outcome.flags.copy()

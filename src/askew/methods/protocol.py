@@ -97,6 +97,8 @@ class Method(ABC):
     """Whether the method reads text and two-valued columns, and can take `given`."""
     finds_placeholders: ClassVar[bool] = False
     """Whether its findings tell a placeholder from an extreme value."""
+    scores_are_surprises: ClassVar[bool] = False
+    """Whether a row's score is minus the log of the chance that a clean row looks as odd."""
     finds_duplicates: ClassVar[bool] = False
     """Whether it looks for records that were entered twice."""
     has_series_signals: ClassVar[bool] = False

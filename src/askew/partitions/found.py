@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from askew.arrays import Floats, Ints
+from askew.arrays import Array, Floats, Ints
 from askew.findings import RuleCount
 from askew.methods.dbscan import ROLES
+from askew.methods.fitted import Fitted
 from askew.methods.found import Found
 from askew.methods.outcome import Outcome, Tallies
 from askew.methods.protocol import Scores
@@ -18,6 +19,7 @@ from askew.partitions.cluster import Clustered
 from askew.partitions.digest import Digest
 from askew.partitions.parts import ROW_BITS, Part, Parts
 from askew.partitions.tables import TableMaker
+from askew.table import hashes
 from askew.table.dataset import Dataset
 from askew.table.table import Category
 
@@ -43,6 +45,14 @@ class FoundInParts(Found):
 
     def rules(self) -> list[RuleCount]:
         return self._digest.rules
+
+    def share_of_copies(self, columns: list[str]) -> float:
+        """Copies have one hash, so the rows with the lowest hashes are a sample that keeps them together."""
+        if not (share := super().share_of_copies(columns)) or self.sample.rows == self.rows:
+            return share
+        work = partial(_lowest_hashes, self.outcome.fitted, columns, sampling.SAMPLE_ROWS / self.rows)
+        kept = self._parts.fold("Looking for copies", work, np.concatenate)
+        return 0.0 if kept is None else hashes.share_repeated(kept)
 
     def flags(self) -> Any:
         if self._digest.kept:
@@ -91,6 +101,12 @@ class FoundInParts(Found):
         table = TableMaker(fitted.layout, fitted.kinds).table(part)
         wanted = np.arange(table.rows)[rows]
         return fitted.model.score(table.take(wanted)).values if len(wanted) else np.empty(0)
+
+
+def _lowest_hashes(fitted: Fitted, columns: list[str], share: float, part: Part) -> Array:
+    dataset = fitted.matched(part.dataset)
+    every = hashes.of_rows(dataset, [name for name in columns if name in dataset.kinds], 0)
+    return every[every < share * 2.0**64]
 
 
 def _placed(judge: Callable[[Part], Outcome], starts: Ints, files: Sequence[str], part: Part) -> Outcome:

@@ -11,7 +11,7 @@ from askew.partitions import cluster
 from askew.partitions.cluster import Clustered
 from askew.partitions.parts import Parts, Streamed, read_part
 from askew.partitions.sampling import SAMPLE_ROWS
-from askew.reading import Options
+from askew.reading import Options, options_of
 from askew.table import frames
 from askew.table.loading import checked_reading, is_dask, is_snapshot
 
@@ -39,7 +39,7 @@ def in_parts(data: Any, unsplittable: str, seed: int, scheduler: Any, reading: A
     if not is_path:
         tasks = [cluster.task(cluster.of_partition, part, number) for number, part in enumerate(data.to_delayed())]
         return Clustered(None, "-", (), None, tasks, client, data)
-    parts = of_files(data, Options(**reading), seed)
+    parts = of_files(data, options_of(reading), seed)
     if client is None:
         return parts
     tasks = [cluster.task(read_part, cluster.shared(piece), number) for number, piece in enumerate(parts.pieces)]

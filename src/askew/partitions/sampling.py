@@ -102,6 +102,7 @@ def draw(parts: Parts, by: Names, seed: int) -> tuple[Dataset, Ints | None]:
         raise AskewError(f"{parts.name or 'The data'} has no rows. Give a table that holds some data.")
     sample = survey.rows.dataset(parts, survey.sizes)
     sample.notes = parts.sample.notes if parts.sample else ()
+    sample.units = {column: unit for column, (unit, _) in survey.units.items()}
     sample.origin = replace(sample.origin, stored_index=survey.stored_index)
     return sample, survey.rows.facts["id"]
 

@@ -92,7 +92,6 @@ def scan_facts(outcome: Outcome, summary: Summary, belongs_to: Mapping[str, str 
             ],
         },
         "causes": CAUSES,
-        "changes": outcome.changes,
         "cards": _cards(outcome),
         "place": "row" if dataset.origin.lines is None else "line",
         "method": outcome.method.name,

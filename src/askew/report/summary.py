@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from askew import wording
+from askew.baselines.gate import Failure, Verdict
 from askew.checks.breaches import BROKEN_RULE, REPEAT
 from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event, RuleCount
 from askew.methods.found import Found
@@ -52,6 +53,34 @@ class Summary:
     events: list[Event]
     rules: list[RuleCount]
     notes: list[str]
+    gate: Verdict | None = None
+    """For a check."""
+
+    @property
+    def headline(self) -> str:
+        """The first line of any output."""
+        if self.gate is None:
+            return self.verdict
+        batch = self.file or ("the row" if self.rows == 1 else "the batch")
+        if self.gate.passed:
+            return f"PASSED: {batch} is like the data behind {self.gate.baseline}."
+        return f"FAILED: {batch} differs from {self.gate.baseline} in {wording.counted(len(self.failures), 'way')}."
+
+    @property
+    def failures(self) -> list[Failure]:
+        return self.gate.failures if self.gate else []
+
+    @property
+    def way_out(self) -> str:
+        """What to do about a failure that turns out to be no fault."""
+        if not self.failures or any(failure.kind in ("rule", "limit") for failure in self.failures):
+            return ""
+        return "If the batch is right as it is, accept it with askew update, or fit a new baseline."
+
+    @property
+    def other_notes(self) -> list[str]:
+        """Without those on changed columns, which the failures tell."""
+        return self.notes[len(self.changes) :]
 
     @property
     def broken_rules(self) -> list[RuleCount]:
@@ -72,7 +101,7 @@ class Summary:
         return f"Rules: {', '.join(told)}." if self.rules else ""
 
 
-def summarise(found: Found) -> Summary:
+def summarise(found: Found, gate: Verdict | None = None) -> Summary:
     outcome, groups = found.outcome, _groups(found)
     return Summary(
         outcome.dataset.origin.name,
@@ -87,6 +116,7 @@ def summarise(found: Found) -> Summary:
         outcome.events,
         found.rules(),
         notes_on(found),
+        gate,
     )
 
 

@@ -15,7 +15,7 @@ MOST_GROUPS = 10  # In one section.
 
 
 def render(summary: Summary) -> str:
-    lines = [summary.verdict]
+    lines = [summary.headline, *_failures(summary), "", summary.verdict] if summary.gate else [summary.verdict]
     sections = [(title, list(groups)) for title, groups in groupby(summary.groups, lambda group: group.section)]
     shown = [group for _, groups in sections for group in groups[:MOST_GROUPS]]
     digits = max((len(f"{group.rows:,}") for group in shown), default=0)
@@ -35,9 +35,16 @@ def render(summary: Summary) -> str:
                 lines.append(f"  and {wording.counted(len(events) - most, 'more gap' if gaps else 'more event')}.")
     if summary.rules:
         lines += ["", summary.rules_verdict, *_broken_rules(summary)]
-    if summary.notes:
-        lines += ["", *summary.notes]
+    if summary.other_notes:
+        lines += ["", *summary.other_notes]
     return "\n".join(map(wording.inert, lines))
+
+
+def _failures(summary: Summary) -> list[str]:
+    lines = []
+    for number, failure in enumerate(summary.failures, 1):
+        lines += ["", f"{number:>3}. {failure.message}", f"     {failure.advice}"]
+    return [*lines, "", summary.way_out] if summary.way_out else lines
 
 
 def _broken_rules(summary: Summary) -> list[str]:
@@ -50,11 +57,12 @@ def _broken_rules(summary: Summary) -> list[str]:
 
 def in_brief(summary: Summary) -> tuple[str, list[tuple[str, str]], list[str]]:
     """The verdict, labelled lines and notes that a notebook shows."""
-    lines = [(f"{wording.counted(group.rows, 'row')}: {group.pattern}", group.example) for group in summary.groups]
+    lines = [(failure.column or failure.kind, f"{failure.message} {failure.advice}") for failure in summary.failures]
+    lines += [(f"{wording.counted(group.rows, 'row')}: {group.pattern}", group.example) for group in summary.groups]
     lines += [(event.shape, event.reason) for event in summary.events]
     more = [f"And {len(lines) - MOST_IN_BRIEF:,} more."] if len(lines) > MOST_IN_BRIEF else []
     rules = [summary.rules_verdict, *map(str.strip, _broken_rules(summary))] if summary.rules else []
-    return summary.verdict, lines[:MOST_IN_BRIEF], more + rules + summary.notes
+    return summary.headline, lines[:MOST_IN_BRIEF], more + rules + summary.other_notes
 
 
 def explain(outcome: Outcome, row: int) -> str:

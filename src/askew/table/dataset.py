@@ -11,12 +11,15 @@ import numpy as np
 from askew.arrays import Array, Floats, Ints, frozen, numbered
 from askew.errors import AskewError, suggest
 from askew.kernels import threads
+from askew.reading import Form
 from askew.table.origin import Origin
 from askew.table.strings import Strings
 from askew.table.table import Category
 from askew.table.times import Times
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from askew.table.texts import DatesInText, NumbersInText
 
 Kind: TypeAlias = Literal["number", "text", "time", "other"]
@@ -75,6 +78,28 @@ class Dataset(ABC):
         """A column as times. For None: a datetime index if there is one, else the order of the rows."""
         return Times.of_positions(self.rows) if column is None else Times.of_numbers(column, self.numbers(column))
 
+    def forms(self) -> dict[str, Form]:
+        """How its columns of text, and those that were read out of text, are written."""
+        recipes = self.origin.source.log.recipes if self.origin.source else {}
+        recipes = recipes | {name: text.recipe for name, text in self.in_text.items()}
+        forms = {name: Form("text") for name, kind in self.kinds.items() if kind == "text"}
+        for name, recipe in recipes.items():
+            if (self.kinds.get(name), recipe.kind) == ("number", "number"):
+                forms[name] = Form("number", decimal=recipe.decimal)
+            elif (self.kinds.get(name), recipe.kind) == ("time", "date"):
+                forms[name] = Form("time", day_first=recipe.day_first)
+        return forms
+
+    def following(self, forms: Mapping[str, Form]) -> "Dataset":
+        """With its text typed as that of earlier data was."""
+        return self
+
+    def to_polars(self) -> "pl.DataFrame":
+        """The typed values. A column that holds neither numbers, dates nor text is empty."""
+        import polars as pl
+
+        return pl.DataFrame({name: self.numbers(name) for name in self.kinds}, nan_to_null=True)
+
     def find(self, column: object) -> str:
         """The name of the column that the user means."""
         if str(column) in self.kinds:
@@ -107,6 +132,7 @@ class _View(Dataset):
         new = {old: name for name, old in self._old.items()}
         self.strays = [(new[column], rows, texts) for column, rows, texts in inner.strays]
         self.bounds = {new[column]: rows for column, rows in inner.bounds.items()}
+        self.units = {new[column]: unit for column, unit in inner.units.items() if column in new}
         self.in_text = {new[column]: text for column, text in inner.in_text.items()}
 
     def numbers(self, column: str) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Floats, Ints, frozen
 from askew.errors import AskewError
+from askew.reading import Following, Form, Options, options_of
 from askew.table import editing, texts
 from askew.table.dataset import Dataset, Kind, label, of_integers
 from askew.table.objects import as_polars
@@ -42,16 +43,18 @@ class FrameDataset(Dataset):
         self._categories: dict[str, Category] = {}
         self._words: Collection[str] = ()
         """The columns of text in which words such as NA are missing."""
+        self._mixed: Collection[str] = ()
         self._typed: FrameDataset | None = None
         """The numbers and dates that were read out of text."""
 
-    def with_text_typed(self, mixed: Collection[str] = ()) -> "FrameDataset":
+    def with_text_typed(self, mixed: Collection[str] = (), options: Options = Options()) -> "FrameDataset":
         """Type the columns of text as those of a file. The `mixed` ones may hold other objects too."""
         self._words = dict.fromkeys(name for name, dtype in self._schema.items() if dtype == nw.String)
         likely = {name: text for name in self._words if texts.may_hold_values(text := self._series(name))}
+        self._mixed = mixed
         if not likely:
             return self
-        table, log = texts.read(likely)
+        table, log = texts.read(likely, options)
         self._typed = FrameDataset(nw.from_native(table), self._take)
         self.kinds |= self._typed.kinds
         self.notes, self.strays, self.bounds, self.units = tuple(log.notes), log.strays, log.bounds, log.units
@@ -62,6 +65,29 @@ class FrameDataset(Dataset):
             for name, kind in self._typed.kinds.items()
         }
         return self
+
+    def following(self, forms: Mapping[str, Form]) -> "FrameDataset":
+        if all(name not in forms or forms[name].kind == self.kinds[name] for name in self._words):
+            return self
+        again = FrameDataset(self._frame, self._take).with_text_typed(self._mixed, Following(forms=forms))
+        again.is_named, again.origin = self.is_named, self.origin
+        return again
+
+    def to_polars(self) -> "pl.DataFrame":
+        import polars as pl
+
+        columns = {}
+        for name, kind in self.kinds.items():
+            if kind == "text":
+                category = self.category(name)
+                labels = pl.Series([*category.labels, None], dtype=pl.String)
+                columns[name] = labels.gather(category.codes % len(labels))
+            elif kind == "other":
+                columns[name] = pl.Series([None] * self.rows, dtype=pl.Null)
+            else:
+                column = (self._typed if self._typed and name in self.in_text else self)._series(name).to_polars()
+                columns[name] = column.fill_nan(None) if column.dtype.is_float() else column
+        return pl.DataFrame(columns)
 
     def _series(self, column: str) -> nw.Series[Any]:
         series = self._frame.get_column(column)
@@ -240,9 +266,8 @@ def _kind(dtype: Any) -> Kind:
 def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
     if isinstance(data, str | os.PathLike):
         from askew.files.reader import read_source
-        from askew.reading import Options
 
-        return of_source(read_source(data, Options(**reading)))
+        return of_source(read_source(data, options_of(reading)))
     if nw.dependencies.is_pandas_index(data):
         data = data.to_series()
     if nw.dependencies.is_pandas_dataframe(data) or nw.dependencies.is_pandas_series(data):

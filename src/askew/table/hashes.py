@@ -73,6 +73,10 @@ def are_filled(dataset: Dataset, columns: Iterable[str]) -> Flags:
     return filled
 
 
+def share_repeated(hashes: Array) -> float:
+    return np.count_nonzero(np.diff(np.sort(hashes)) == 0) / max(len(hashes), 1)
+
+
 def may_recur(hashes: Array) -> Ints:
     """The positions of all the hashes that recur, and of a few others. This is far quicker than ordering the rows."""
     ordered, mask = np.sort(hashes), np.uint64(2**FILTER_BITS - 1)

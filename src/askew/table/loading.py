@@ -15,11 +15,12 @@ from askew.table.dataset import ArrayDataset, Dataset
 
 def checked_reading(data: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set."""
-    if unknown := reading.keys() - Reading.__annotations__.keys():
+    if unknown := reading.keys() - Reading.__annotations__.keys() - {"forms"}:
         raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
     given = {name: value for name, value in reading.items() if value is not None}
-    if given and not isinstance(data, str | os.PathLike) and not is_snapshot(data):
-        raise AskewError(f"{next(iter(given))} is an option for reading a file, and this data is already read.")
+    stated = [name for name in given if name != "forms"]
+    if stated and not isinstance(data, str | os.PathLike) and not is_snapshot(data):
+        raise AskewError(f"{stated[0]} is an option for reading a file, and this data is already read.")
     return given
 
 
@@ -98,4 +99,6 @@ def _as_array(data: Any) -> Dataset | None:
 def _as_frame(data: Any, reading: dict[str, Any]) -> Dataset:
     from askew.table import frames  # Arrays are spared the import of Narwhals and Polars.
 
-    return frames.of_source(data.whole()) if is_snapshot(data) else frames.wrap(data, reading)
+    if is_snapshot(data):
+        return frames.of_source(data.whole())
+    return frames.wrap(data, reading).following(reading.get("forms") or {})

@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from askew.files import spellings
+from askew.reading import Options
 from askew.table.table import Category
 
 if TYPE_CHECKING:
@@ -77,16 +78,15 @@ def _probe(series: nw.Series[Any]) -> list[str]:
     ]
 
 
-def read(texts: Mapping[str, nw.Series[Any]]) -> tuple["pl.DataFrame", "Log"]:
+def read(texts: Mapping[str, nw.Series[Any]], options: Options) -> tuple["pl.DataFrame", "Log"]:
     """Those of the columns that hold numbers or dates, typed, and what was decided about them."""
     import polars as pl
 
     from askew.files import columns
     from askew.files.source import Log
-    from askew.reading import Options
 
     cells, log = pl.DataFrame({name: columns.stripped(_in_polars(text)) for name, text in texts.items()}), Log("")
-    typed = columns.values_in_text(cells, Options(), log)
+    typed = columns.values_in_text(cells, options, log)
     log.notes = [note for note in log.notes if not note.startswith(columns.KEPT_FOR_A_DOUBT)]
     return typed, log
 

@@ -2,9 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Number
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,22 +14,25 @@ import numpy as np
 from askew import wording
 from askew.baselines import feeds
 from askew.baselines.drift import Profile
+from askew.baselines.gate import Gate
+from askew.baselines.history import History
 from askew.cleaning.provenance import Provenance
 from askew.errors import AskewError, AskewWarning, EmptyDataError
 from askew.methods import registry, role_notes
 from askew.methods.fitted import Fitted
 from askew.methods.found import Found
 from askew.methods.judging import judge_with
-from askew.methods.outcome import Quota
+from askew.methods.outcome import Outcome, Quota
 from askew.methods.protocol import Method
-from askew.reading import Reading
+from askew.reading import Form, Reading
 from askew.report import records
 from askew.result import Result
 from askew.table import loading
 from askew.table.dataset import Dataset
 from askew.table.intervals import Every
-from askew.table.layout import Columns, Limits, Names, Rules, draw
+from askew.table.layout import Columns, Limits, Names, Rules, draw, resolve
 from askew.table.stated import Placeholders, Roles
+from askew.verbs import pooling
 from askew.verbs.scan import examine, may_be_in_parts, using
 
 _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
@@ -36,8 +41,10 @@ _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see the
 class Baseline:
     """What `fit` learnt, or `load` read. Print it for a summary."""
 
-    def __init__(self, fitted: Fitted, profile: Profile, notes: list[str], origin: str = "-") -> None:
-        self._fitted, self._profile, self._origin = fitted, profile, origin
+    def __init__(
+        self, fitted: Fitted, profile: Profile, notes: list[str], origins: Sequence[str] = (), file: str = ""
+    ) -> None:
+        self._fitted, self._profile, self._origins, self._file = fitted, profile, origins, file
         self.notes = notes
         """What was said of the fitted data. A loaded baseline has none."""
 
@@ -51,6 +58,11 @@ class Baseline:
         return list(self._fitted.needed)
 
     @property
+    def batches(self) -> int:
+        """How many batches it knows. From two on, it also judges a batch's size, dates, shares and levels."""
+        return max(len(self._profile.history.batches), 1)
+
+    @property
     def holds_rows(self) -> bool:
         """Whether rows of the fitted data could be rebuilt from the saved file."""
         return self._fitted.model.holds_rows or bool(self._fitted.rules.dependencies)
@@ -58,45 +70,71 @@ class Baseline:
     def check(
         self, data: Any, *, n_jobs: int | None = None, scheduler: Any = None, **reading: Unpack[Reading]
     ) -> Result:
-        """Judge new rows. Columns match by name. Only a duplicate depends on the rows beside it.
+        """Judge a new batch: `passed` tells whether it is like those before it. Columns match by name.
 
         Args:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
         """
         data = loading.fetched(data, reading)
-        fitted, provenance = self._fitted, Provenance.of(data, self.method, reading, is_check=True)
+        provenance, rows = Provenance.of(data, self.method, reading, is_check=True), self._as_rows(data)
         with using(n_jobs):
-            if may_be_in_parts(data, scheduler):
-                from askew.partitions import judging, opening
+            found = self._judged(rows, scheduler, reading, is_row=rows is not data)
+        gate = Gate(self._profile, self._file or f"a baseline of {self._extent}", is_row=rows is not data)
+        return Result(found, provenance if found.rows else None, gate)
 
-                why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
-                if parts := opening.in_parts(data, why, 0, scheduler, reading):
-                    return Result(judging.check(parts, fitted, self._profile), provenance)
-            if (batch := self._batch(data, reading)) is None:
-                return Result(Found(feeds.of_empty_batch(fitted, data)))
-            return Result(Found(replace(judge_with(fitted, batch), drift=self._profile.changes)), provenance)
+    def update(
+        self, data: Any, *, n_jobs: int | None = None, scheduler: Any = None, **reading: Unpack[Reading]
+    ) -> "Baseline":
+        """A new baseline that has accepted one more batch. This one is unchanged.
 
-    def update(self, data: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]) -> "Baseline":
-        """A new baseline that has taken in more rows of a series, but not their outliers. This one is unchanged.
+        A table's batch joins the history, and its common labels become known. The model that scores rows stays as
+        it was fitted. A series takes in the new rows, but not their outliers, nor times that it holds already.
 
         Args:
-            data: As for `check`. Rows whose times the baseline holds already are passed over.
+            data: As for `check`, or a list of batches as for `fit`.
         """
-        if (batch := self._batch(data, reading)) is None:
-            return Baseline(self._fitted, self._profile, [], self._origin)
+        updated = Baseline(self._fitted, self._profile, [], self._origins)
         with using(n_jobs):
-            model = self._fitted.model.updated(draw(Columns(batch), self._fitted.layout)[0])
-        profile = replace(self._profile, rows=self._profile.rows + batch.rows)
-        return Baseline(replace(self._fitted, model=model), profile, [], self._origin)
+            for batch in pooling.batches_in(data) or [data]:
+                updated = updated._with_batch(self._as_rows(batch), scheduler, reading)
+        return updated
 
-    def _batch(self, data: Any, reading: Reading) -> Dataset | None:
-        """New rows under the fitted names. None for an empty batch of a series, which a dead feed sends."""
+    def _with_batch(self, data: Any, scheduler: Any, reading: Reading) -> "Baseline":
+        fitted, profile, found = self._fitted, self._profile, self._judged(data, scheduler, reading)
+        origins, notes = [*self._origins, found.sample.origin.path], list(self.notes)
+        if not found.rows:
+            return self
+        if lacking := next(profile.history.lacking(found.sample), None):
+            raise AskewError(f"The batch cannot be added. {lacking.note} {lacking.advice}")
+        if fitted.layout.time:
+            fitted = replace(fitted, model=fitted.model.updated(draw(Columns(found.sample), fitted.layout)[0]))
+            if self.batches == 1:
+                return Baseline(fitted, replace(profile, rows=profile.rows + found.rows), notes, origins)
+        elif not profile.history.batches:
+            raise AskewError("This baseline is from an older askew, and keeps no history to add to. Fit a new one.")
+        if profile.history.holds(found):
+            notes.append(f"{found.sample.origin.name or 'The batch'} is in the history already, and was not added.")
+            return Baseline(fitted, profile, notes, origins)
+        return Baseline(fitted, profile.with_batch(found, _of_sample(found)), notes, origins)
+
+    def _judged(self, data: Any, scheduler: Any, reading: Reading, is_row: bool = False) -> Found:
+        fitted, profile = self._fitted, self._profile
+        following: dict[str, Any] = {**reading, "forms": profile.forms}
+        if may_be_in_parts(data, scheduler):
+            from askew.partitions import judging, opening
+
+            why = "A series is checked whole, and this data is in parts." if fitted.layout.time else ""
+            if parts := opening.in_parts(data, why, 0, scheduler, following):
+                return judging.check(parts, fitted, profile)
         try:
-            return self._fitted.matched(loading.load(self._as_rows(data), **reading))
+            dataset = loading.load(data, **following)
         except EmptyDataError:
-            if self._fitted.layout.time:
-                return None
+            if fitted.layout.time:  # A dead feed sends an empty batch.
+                return Found(feeds.of_empty_batch(fitted, data))
             raise
+        # A row, or an array, is asked for no more than the columns that are judged.
+        drift = partial(profile.changes, has_every_column=dataset.is_named and not is_row)
+        return Found(replace(judge_with(fitted, fitted.matched(dataset)), drift=drift))
 
     def _as_rows(self, data: Any) -> Any:
         needed = self._fitted.needed
@@ -120,8 +158,9 @@ class Baseline:
         from askew.baselines import storage
         from askew.files import writing
 
-        writing.check_output(path, self._origin)
-        storage.save(storage.Saved(self._fitted, self._profile), path, self._origin)
+        writing.check_output(path, *self._origins)
+        storage.save(storage.Saved(self._fitted, self._profile), path, *self._origins)
+        self._file = Path(path).name
         if self.holds_rows:
             warnings.warn(f"{path} {_HOLDS_ROWS}", AskewWarning, stacklevel=2)
 
@@ -129,15 +168,21 @@ class Baseline:
         """The summary as plain data, ready for JSON."""
         return {
             "rows": self._profile.rows,
+            "batches": self.batches,
             "method": {"name": self.method.name, **records.plain(vars(self.method))},
             "columns": self.columns,
             "holds_rows": self.holds_rows,
             "notes": list(self.notes),
         }
 
+    @property
+    def _extent(self) -> str:
+        rows = wording.counted(self._profile.rows, "row")
+        return rows if self.batches == 1 else f"{rows} in {self.batches:,} batches"
+
     def __repr__(self) -> str:
-        rows, columns = wording.counted(self._profile.rows, "row"), wording.listed(self.columns, most=12)
-        lines = [f"A baseline of {rows}, by {self.method.name}, on {columns}.", *self.notes]
+        columns = wording.listed(self.columns or self._profile.history.columns, most=12)
+        lines = [f"A baseline of {self._extent}, by {self.method.name}, on {columns}.", *self.notes]
         if self.holds_rows:
             lines.append(f"It {_HOLDS_ROWS}")
         elif self.method.reads_labels:
@@ -170,6 +215,10 @@ def fit(
     """Learn what is ordinary in a table or series, so as to check later data against it.
 
     The arguments are those of `scan`. `top` or `contamination` fixes the cut where it would fall in this data.
+
+    Args:
+        data: As for `scan`; or a list of files, folders or tables, each of which is one batch. The baseline then
+            learns how batches vary, and so can fail one that is cut short, stale or sent again.
     """
     chosen, quota = registry.resolve(method), Quota(top, contamination)
     if quota and (time or chosen.reads_time):
@@ -186,11 +235,51 @@ def fit(
     }
     selection |= {"roles": roles, "placeholders": placeholders, "rules": rules}
     running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
-    found = examine(data, chosen, {**selection, **vars(quota), **running, **reading}, as_baseline=True)[0]
+    options = {**selection, **vars(quota), **running}
     with using(n_jobs):
-        outcome = found.outcome
-        profile = Profile.of(outcome if found.is_whole else judge_with(outcome.fitted, found.sample), found.rows)
-    return Baseline(outcome.fitted, profile, list(outcome.notes), outcome.dataset.origin.path)
+        if (batches := pooling.batches_in(data)) and len(batches) > 1:
+            return _of_history(batches, chosen, options, reading)
+        found = examine(batches[0] if batches else data, chosen, {**options, **reading}, as_baseline=True)[0]
+        history = History.watching(found, (), only_used=columns is not None).with_batch(found)
+        profile = Profile.of(_of_sample(found), found.rows, history, found.sample.forms())
+    return Baseline(found.outcome.fitted, profile, list(found.outcome.notes), [found.outcome.dataset.origin.path])
+
+
+def _of_sample(found: Found) -> Outcome:
+    return found.outcome if found.is_whole else judge_with(found.outcome.fitted, found.sample)
+
+
+def _of_history(batches: list[Any], method: Method, options: dict[str, Any], reading: Reading) -> Baseline:
+    """One model is fitted on the rows of all the batches. Each batch is then judged by it, as later ones will be."""
+    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    scheduler, is_series = options.pop("scheduler"), bool(options["time"] or method.reads_time)
+    dataset, forms, stamps = pooling.pooled(batches, partial(_loaded, scheduler, reading, is_series), is_series)
+    named = [*(options[name] for name in ("columns", "ignore", "given", "by")), options["roles"], options["limits"]]
+    stamps = [name for name in stamps if not any(name in resolve(dataset, names) for names in named)]
+    options["ignore"] = [*resolve(dataset, options["ignore"]), *stamps]
+    found = examine(dataset, method, options, as_baseline=True)[0]
+    fitted, history = found.outcome.fitted, History.watching(found, stamps, only_used=options["columns"] is not None)
+    profile = Profile.of(found.outcome, found.rows, history, forms)
+    judge, origins = Baseline(fitted, profile, []), []
+    for batch in batches:
+        own = judge._judged(batch, scheduler, reading)
+        profile = profile.with_batch(own, _of_sample(own))
+        origins.append(own.sample.origin.path)
+    notes = list(found.outcome.notes)
+    if stamps:
+        notes.append(f"Not judged, since each batch has its own value: {wording.listed(stamps)}.")
+    return Baseline(fitted, replace(profile, rows=profile.rows - found.rows), notes, origins)
+
+
+def _loaded(scheduler: Any, reading: Reading, is_series: bool, data: Any, forms: Mapping[str, Form]) -> Dataset:
+    """One batch, or an even sample of a large one."""
+    following: dict[str, Any] = {**reading, "forms": forms}
+    if may_be_in_parts(data, scheduler) and not is_series:
+        from askew.partitions import opening, sampling
+
+        if parts := opening.in_parts(data, "", 0, scheduler, following):
+            return sampling.draw(parts, None, 0)[0]
+    return loading.load(data, **following)
 
 
 def load(path: str | os.PathLike[str]) -> Baseline:
@@ -201,4 +290,4 @@ def load(path: str | os.PathLike[str]) -> Baseline:
     """
     from askew.baselines import storage
 
-    return Baseline(*storage.load(path), [])
+    return Baseline(*storage.load(path), [], file=Path(path).name)

@@ -1,0 +1,48 @@
+"""How high a score may be expected in a batch of a given size."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from askew import thresholds
+from askew.arrays import Floats
+from askew.baselines.batches import FEWEST_SUMMED
+
+CHANCE = 0.001  # The share of honest batches that may have a score too extreme.
+LIGHTEST = 0.06  # Logs of scores fall off no faster than those of normal deviations, however the ten highest lie.
+
+
+class Tail(NamedTuple):
+    """The ten highest scores of the fitted rows, taken to fall off exponentially. Classic scores are in logs."""
+
+    mean: float
+    scale: float
+    rows: int
+
+    @classmethod
+    def of(cls, scores: Floats, is_surprise: bool) -> Self | None:
+        if len(scores := _measurable(scores)) <= FEWEST_SUMMED:
+            return None
+        highest = np.sort(np.partition(scores, -FEWEST_SUMMED - 1)[-FEWEST_SUMMED - 1 :])
+        highest = highest if is_surprise else np.log(highest)
+        return cls(float(highest[1:].mean()), float(highest[1:].mean() - highest[0]), len(scores))
+
+    def limit(self, rows: int, is_surprise: bool) -> float:
+        steps = math.log(FEWEST_SUMMED * rows / max(self.rows, 1) / CHANCE) - 1
+        if is_surprise:
+            return max(self.mean + self.scale * steps, math.log(rows / CHANCE))
+        return math.exp(min(self.mean + max(self.scale, LIGHTEST) * steps, 700))
+
+
+def _measurable(scores: Floats) -> Floats:
+    """Impossible values and broken rules have the highest score of all, which measures nothing."""
+    return scores[(scores > 0) & (scores < thresholds.CEILING)]
+
+
+def above_all(scores: Floats) -> float:
+    """The highest score, rounded up to two digits."""
+    if not (worst := float(_measurable(scores).max(initial=0))):
+        return 0.0
+    step = 10.0 ** max(math.floor(math.log10(worst)) - 1, -9)
+    return math.ceil(worst / step) * step

@@ -112,7 +112,7 @@ def test_a_change_of_unit_is_told_once(method, factor, hint):
     assert method == "isolation-forest" or result.findings["row"][0] == 5
     np.testing.assert_array_equal(result.score[:3], fitted.check(new.head(3)).score)
     assert len(result.clean("drop")) == len(new) - result.count
-    assert str(result).startswith("minutes has changed. Apart from that, ")
+    assert "\nminutes has changed. Apart from that, " in str(result)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from askew.arrays import Floats
 from askew.baselines.batches import FEWEST_SUMMED
 
 CHANCE = 0.001  # The share of honest batches that may have a score too extreme.
-LIGHTEST = 0.06  # Logs of scores fall off no faster than those of normal deviations, however the ten highest lie.
+TIMES_THE_HIGHEST = 1.6  # A classic score is extreme only from this many times the mean of the ten highest.
 
 
 class Tail(NamedTuple):
@@ -29,10 +29,12 @@ class Tail(NamedTuple):
         return cls(float(highest[1:].mean()), float(highest[1:].mean() - highest[0]), len(scores))
 
     def limit(self, rows: int, is_surprise: bool) -> float:
-        steps = math.log(FEWEST_SUMMED * rows / max(self.rows, 1) / CHANCE) - 1
+        odds = FEWEST_SUMMED * rows / max(self.rows, 1) / CHANCE
         if is_surprise:
-            return max(self.mean + self.scale * steps, math.log(rows / CHANCE))
-        return math.exp(min(self.mean + max(self.scale, LIGHTEST) * steps, 700))
+            return max(self.mean + self.scale * (math.log(odds) - 1), math.log(rows / CHANCE))
+        # Only ten scores show the scale, so the tail to expect is heavier than the one that they suggest.
+        steps = FEWEST_SUMMED * (odds ** (1 / FEWEST_SUMMED) - 1) - 1
+        return math.exp(min(self.mean + max(self.scale * steps, math.log(TIMES_THE_HIGHEST)), 700))
 
 
 def _measurable(scores: Floats) -> Floats:

@@ -46,5 +46,5 @@ def above_all(scores: Floats) -> float:
     """The highest score, rounded up to two digits."""
     if not (worst := float(_measurable(scores).max(initial=0))):
         return 0.0
-    step = 10.0 ** max(math.floor(math.log10(worst)) - 1, -9)
-    return math.ceil(worst / step) * step
+    places = min(1 - math.floor(math.log10(worst)), 9)
+    return round(math.ceil(worst * 10.0**places) / 10.0**places, places)

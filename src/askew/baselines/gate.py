@@ -18,6 +18,7 @@ from askew.table.limits import OPEN
 
 RESIZED = math.log(1.3)  # The least change in the number of rows that matters.
 BEYOND_THE_WORST = 1.25  # A score may be this many times the highest of any past batch.
+LOOK_LIKE_SLIPS = 0.01  # The share of odd rows that a slip of the pen happens to explain.
 _REVIEW = "Look at those rows in the findings, and correct them at their source."
 
 
@@ -88,20 +89,15 @@ class Gate:
         past_odd = [(batch.odd, batch.rows) for batch in past]
         past_odd = past_odd or [(round(self.profile.flagged * self.profile.rows), self.profile.rows)]
         least_rate = getattr(found.outcome.method, "false_alarm_rate", 1 / self.profile.rows)
-        most_errors, most_odd = (
-            tolerance.most_flagged(past_errors, rows),
-            tolerance.most_flagged(past_odd, rows, least_rate),
-        )
+        odd = found.count - errors
+        most_errors = tolerance.most_flagged(past_errors, rows) + int(LOOK_LIKE_SLIPS * odd)
+        most_odd = tolerance.most_flagged(past_odd, rows, least_rate)
         if rows == 1:
             most_errors = most_odd = 0
-        for kind, noun, count, most in (
-            ("errors", "likely error", errors, most_errors),
-            ("odd rows", "odd row", found.count - errors, most_odd),
-        ):
-            if count > most:
-                predicted = f"at most {most:,}" if most else "none"
-                message = f"It has {wording.counted(count, noun)} in {wording.counted(rows, 'row')}, "
-                yield Failure(kind, None, f"{message}where the baseline predicts {predicted}.", _REVIEW)  # type: ignore[arg-type]
+        if errors > most_errors:
+            yield Failure("errors", None, _too_many(errors, "likely error", rows, most_errors), _REVIEW)
+        if odd > most_odd:
+            yield Failure("odd rows", None, _too_many(odd, "odd row", rows, most_odd), _REVIEW)
 
     def _of_extremes(self, found: Found) -> Iterator[Failure]:
         outcome, tail, past = found.outcome, self.profile.tail, self.profile.history.batches
@@ -126,10 +122,16 @@ class Gate:
             yield Failure("extreme value", column, message + "".join(outcome.reasons(cell)), _REVIEW)
 
 
+def _too_many(count: int, noun: str, rows: int, most: int) -> str:
+    predicted = f"at most {most:,}" if most else "none"
+    found = f"{wording.counted(count, noun)} in {wording.counted(rows, 'row')}"
+    return f"It has {found}, where the baseline predicts {predicted}."
+
+
 def _broken_rules(found: Found) -> Iterator[Failure]:
     book = found.outcome.fitted.rules
-    rules = [*book.conditions, *book.dependencies, *(rule for rule in book.uniques if rule.stated)]
-    stated = {normal_form(rule.text) for rule in rules}  # type: ignore[attr-defined]
+    texts = [rule.text for rule in book.conditions] + [rule.text for rule in book.dependencies]
+    stated = set(map(normal_form, texts + [rule.text for rule in book.uniques if rule.stated]))
     for count in found.rules() if stated else ():
         if count.broken and normal_form(count.rule) in stated:
             message = f"The rule {count.rule} is broken in {count.broken:,} of {wording.counted(count.rows, 'row')}."

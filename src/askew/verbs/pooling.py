@@ -69,14 +69,16 @@ def pooled(
     for at, part in enumerate(parts):
         if any(part.filled.get(name, form.kind) != form.kind for name, form in forms.items()):
             parts[at] = _Part(load(items[at], forms), len(items), is_series)
-    if is_series and all(part.index is not None for part in parts):
+    if is_series and all(part.has_time_index for part in parts):
         import pandas as pd
 
         dataset = loading.load(pd.concat(items))
     else:
         dataset = loading.load(joining.stacked([part.table for part in parts]))
     dataset.is_named, dataset.units = parts[0].is_named, {column: unit for column, (unit, _) in units.items()}
-    dataset.notes = tuple(joining.gathered({name: part.notes for name, part in zip(names, parts, strict=True)}))
+    # Of what the reader said, only what holds for every batch, or warns of something lost, is worth telling.
+    shared = [note for note in parts[0].notes if all(note in part.notes for part in parts)]
+    dataset.notes = tuple(joining.gathered({n: shared + part.warnings for n, part in zip(names, parts, strict=True)}))
     dataset.origin = Origin(stored_index=parts[0].stored_index)
     forms = dataset.forms() | {name: form for name, form in forms.items() if dataset.kinds.get(name) == form.kind}
     return dataset, forms, [] if is_series else _stamps(parts, dataset)
@@ -96,7 +98,8 @@ class _Part:
         self.table = table[sample(dataset.rows, most, 0)] if dataset.rows > most else table
         self.kinds, self.units, self.notes = dataset.kinds, dataset.units, dataset.notes
         self.is_named, self.stored_index, self.forms = dataset.is_named, dataset.origin.stored_index, dataset.forms()
-        self.index = dataset.index if dataset.has_time_index else None
+        self.has_time_index = dataset.has_time_index
+        self.warnings = dataset.origin.source.log.warnings if dataset.origin.source else []
         self.filled = {one.name: dataset.kinds[one.name] for one in table if one.null_count() < len(one)}
 
 

@@ -27,6 +27,7 @@ from askew.cli.options import (
     with_groups,
 )
 from askew.errors import AskewError, AskewWarning
+from askew.files.urls import is_url
 from askew.reading import Options
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -159,7 +160,7 @@ def _batches(files: list[str]) -> str | list[Path | str]:
     if len(files) > 1 and "-" in files:
         raise AskewError("Standard input can be read only once, so it cannot be one of several batches. Save it first.")
     # As paths, names that do not exist are reported, and are not taken for a column of text.
-    return files[0] if len(files) == 1 else [file if "://" in file else Path(file) for file in files]
+    return files[0] if len(files) == 1 else [file if is_url(file) else Path(file) for file in files]
 
 
 @app.command()

@@ -96,7 +96,7 @@ class Baseline:
         updated = Baseline(self._fitted, self._profile, [], self._origins)
         with using(n_jobs):
             for batch in pooling.batches_in(data) or [data]:
-                updated = updated._with_batch(self._as_rows(batch), scheduler, reading)
+                updated = updated._with_batch(self._as_rows(loading.fetched(batch, reading)), scheduler, reading)
         return updated
 
     def _with_batch(self, data: Any, scheduler: Any, reading: Reading) -> "Baseline":
@@ -252,6 +252,7 @@ def _of_sample(found: Found) -> Outcome:
 def _of_history(batches: list[Any], method: Method, options: dict[str, Any], reading: Reading) -> Baseline:
     """One model is fitted on the rows of all the batches. Each batch is then judged by it, as later ones will be."""
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    batches = [loading.fetched(batch, reading) for batch in batches]
     scheduler, is_series = options.pop("scheduler"), bool(options["time"] or method.reads_time)
     dataset, forms, stamps = pooling.pooled(batches, partial(_loaded, scheduler, reading, is_series), is_series)
     named = [*(options[name] for name in ("columns", "ignore", "given", "by")), options["roles"], options["limits"]]

@@ -10,6 +10,7 @@ import numpy as np
 from askew.arrays import sample
 from askew.baselines.batches import FEWEST_SUMMED
 from askew.errors import AskewError
+from askew.files.urls import is_url
 from askew.reading import Form
 from askew.table import hints, loading
 from askew.table.dataset import Dataset
@@ -36,10 +37,12 @@ def _is_path(item: Any) -> bool:
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
     is_there = os.path.lexists(os.path.expanduser(item))  # noqa: PTH111 - Path raises for a name that is too long.
-    return is_there or folders.is_table(item) or "://" in item or "*" in item
+    return is_there or folders.is_table(item) or is_url(item) or "*" in item
 
 
 def _is_table(item: Any) -> bool:
+    if loading.is_fetched(item):
+        return True
     if isinstance(item, Mapping):
         return bool(item) and all(isinstance(one, list | tuple) or np.ndim(one) == 1 for one in item.values())
     if isinstance(item, list | tuple):
@@ -85,7 +88,7 @@ def pooled(
 
 
 def _name(item: Any, at: int) -> str:
-    return f"batch {at + 1}" + (f" ({Path(item).name})" if _is_path(item) and "://" not in str(item) else "")
+    return f"batch {at + 1}" + (f" ({Path(item).name})" if _is_path(item) and not is_url(item) else "")
 
 
 class _Part:

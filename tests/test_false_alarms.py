@@ -143,3 +143,11 @@ def test_codes_keep_their_shapes_where_slips_are_rife(rng):
     codes = [f"{rng.integers(100, 999)} {rng.integers(10, 99)}{rng.choice(['', '.500'])}" for _ in range(300)]
     frame = pd.DataFrame({"sheet": with_stray_letters(codes, range(0, 300, 6), rng), "area": rng.uniform(1, 9, 300)})
     assert flagged(frame) == list(range(0, 300, 6))
+
+
+def test_a_space_of_no_width_spoils_a_code_but_not_a_sentence(rng):
+    frame = pd.DataFrame({"code": [f"K{at:04}" for at in range(200)], "size": rng.uniform(1, 9, 200)})
+    frame["remark"] = [f"Parcel {at} was left at the door" for at in range(200)]
+    frame.loc[3, "remark"] += "\u200b"
+    frame.loc[9, "code"] += "\u200b"
+    assert flagged(frame) == [9]

@@ -30,6 +30,7 @@ _MOJIBAKE = f"[ÂÃ][{_TRAILING}]|[ÄÅÐÑ][{_TRAILING_IN_WORD}]|â[\u20ac\u201
 _INVISIBLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff]"
 _LOST = "\ufffd"
 _BROKEN = f"{_MOJIBAKE}|{_INVISIBLE}|{_LOST}"
+_BROKEN_IN_PROSE = _BROKEN.replace("\u200b", "")  # A space of no width spoils a key, but may well stand in a sentence.
 _WINDOWS_BYTES = {ord(text): byte for byte in range(0x80, 0xA0) if (text := bytes([byte]).decode("cp1252", "ignore"))}
 
 
@@ -48,14 +49,14 @@ class Characters(Check):
         columns, widespread = list[str](), list[str]()
         for name in table.named(Role.LABEL, Role.KEY, Role.IDENTIFIER, Role.TEXT):
             if name not in table.given and (strings := table.strings(name)):
-                is_widespread = strings.contains(_BROKEN).sum() > max(FEW, WIDESPREAD * table.rows)
+                is_widespread = _are_broken(table, name, strings).sum() > max(FEW, WIDESPREAD * table.rows)
                 (widespread if is_widespread else columns).append(name)
         return cls(cut_for(rate), tuple(columns), tuple(widespread)) if columns or widespread else None
 
     def _broken(self, table: Table) -> Iterator[tuple[str, Strings, Flags]]:
         for name in self.columns:
             if strings := table.strings(name):
-                yield name, strings, strings.contains(_BROKEN)
+                yield name, strings, _are_broken(table, name, strings)
 
     def surprise(self, table: Table) -> Floats:
         surprise = np.full(table.rows, np.nan)
@@ -90,6 +91,10 @@ class Characters(Check):
 
     def audit(self, layout: Layout) -> None:
         ensure(not set(self.columns) & set(layout.numbers))
+
+
+def _are_broken(table: Table, name: str, strings: Strings) -> Flags:
+    return strings.contains(_BROKEN_IN_PROSE if table.roles.get(name) == Role.TEXT else _BROKEN)
 
 
 def _decoded_again(text: str) -> str | None:

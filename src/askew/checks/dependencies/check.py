@@ -20,7 +20,6 @@ from askew.table.table import MISSING, Category, Table
 MISMATCH = Problem("mismatch", "{column} does not match {subject}")
 ABOVE_CUT = 5.0  # A broken rule ranks above a misspelling.
 BLAME = 14.0  # More than a cell that is just surprising enough to flag its row.
-ESTABLISHED = 5  # A key with fewer rows that agree may have two values in earnest, unless the row shows otherwise.
 
 Row = Mapping[str, str | None]
 
@@ -181,10 +180,7 @@ def _findings(
         column=rule.column,
         blame=BLAME,
         kind="contextual",
-        cause=[
-            "entry" if one.is_sure or rule.agreeing[rule.key_places[one.key]] >= ESTABLISHED else "unknown"
-            for one in breaches
-        ],
+        cause=["entry" if one.is_sure or rule.is_firm_for(one.key) else "unknown" for one in breaches],
         problem=MISMATCH,
         subject=rule.key,
         related=(rule.key,),

@@ -11,6 +11,9 @@ from askew.checks import words
 from askew.table.dataset import label
 from askew.table.table import MISSING, UNSEEN, Category, Table
 
+ESTABLISHED = 10  # A key with fewer rows may have two values in earnest.
+FEW_EXCEPTIONS, FEW_EXCEPTIONS_SHARE = 3, 0.005  # A rule that more rows break may be only a strong tendency.
+
 
 def answers(table: Table, name: str) -> Category:
     """A column as labels, in which a word for "missing" is missing."""
@@ -65,6 +68,15 @@ class Dependency:
     def value_for(self, key: str | None) -> str | None:
         place = None if key is None else self.key_places.get(key)
         return None if place is None or self.expected[place] == MISSING else self.values[self.expected[place]]
+
+    @cached_property
+    def _has_few_exceptions(self) -> bool:
+        exceptions = (self.sizes - self.agreeing)[self.expected != MISSING].sum()
+        return bool(exceptions <= max(FEW_EXCEPTIONS, FEW_EXCEPTIONS_SHARE * self.sizes.sum()))
+
+    def is_firm_for(self, key: str) -> bool:
+        """Whether the counts alone show that an exception is an error."""
+        return self._has_few_exceptions and bool(self.sizes[self.key_places[key]] >= ESTABLISHED)
 
     def verdicts(self, key: Category, column: Category) -> tuple[Flags, Flags]:
         """Which rows keep the rule, and which break it. To the rest it does not apply."""

@@ -218,6 +218,7 @@ def test_postgresql_types_and_names(postgresql):
         "'NaN'::numeric(8, 2)": None,
         "0.1::numeric": 0.1,
         "12::numeric": 12,
+        "'-Infinity'::numeric": -np.inf,
         "12345678901234567890.25": Decimal("12345678901234567890.25"),
         "1.5::money": 1.5,
         f"'{uuid.UUID(int=5)}'::uuid": str(uuid.UUID(int=5)),

@@ -65,6 +65,11 @@ def test_formats_are_told_by_their_content(survey, write):
     assert askew.read("survey.data").to_numpy() == pytest.approx(survey[["age", "kg"]].to_numpy())
 
 
+def test_short_floats_keep_their_decimals(survey):
+    survey[["kg"]].astype("float32").to_stata("survey.dta", write_index=False)
+    assert askew.read("survey.dta")["kg"].to_list() == survey["kg"].to_list()
+
+
 def test_a_cleaned_copy_takes_another_format(labelled):
     with pytest.raises(AskewError, match=r"would lose.*\.csv or \.parquet"):
         askew.clean(labelled, "drop", output=f"tidy{labelled.suffix}")

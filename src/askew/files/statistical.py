@@ -43,7 +43,7 @@ def read(content: Content, reader: str, options: Options, log: Log) -> Source:
             f"it cannot be read ({error}). It is cut off or damaged, or needs its encoding (--encoding)."
         ) from None
     log.check_width(frame.width)
-    columns = {column.name: _plain(column.alias("")) for column in frame}
+    columns = {column.name: _plain(column.alias(""), facts.readstat_variable_types[column.name]) for column in frame}
     labelled = {name: text for name in labels if (text := _labelled(columns[name], labels[name])) is not None}
     if labelled:
         log.notes.append(f"Read as their value labels: {wording.listed(labelled)}.")
@@ -59,10 +59,13 @@ def _catalog(path: Path) -> Path | None:
     return next((file for file in beside if file.is_file()), None)
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def _plain(column: pl.Series, stored_as: str) -> pl.Series:
     """These packages write missing text as blanks, and SPSS and SAS store every number as a float."""
     if column.dtype == pl.String:
         return column.replace("", None)
+    if stored_as == "float" and column.dtype.is_float():
+        # Stata's default type has 32 bits, and its 5.1 arrives as 5.099999904632568.
+        column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
     return numbers.narrowed(column.fill_nan(None)) if column.dtype.is_float() else column
 
 

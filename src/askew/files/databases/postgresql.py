@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from askew.files.databases.session import Session, Table
 from askew.files.polars_types import distinct_names
@@ -15,11 +14,12 @@ from askew.files.urls import Server
 WAIT_SECONDS = 10  # For a server that does not answer. Left alone, libpq waits for minutes.
 FLOAT_DIGITS, INTEGER_DIGITS, DECIMAL_DIGITS = 15, 18, 38  # What each type holds exactly.
 _TEXT = ("text", "varchar", "bpchar")
-_AS_THEY_ARE = ("bool", "int2", "int4", "int8", "float4", "float8", "text", "varchar", "numeric", "time", "bytea")
+_AS_THEY_ARE = ("bool", "int2", "int4", "int8", "float4", "float8", "text", "varchar", "time", "bytea")
 _CASTS = {
     **dict.fromkeys(("date", "timestamp", "timestamptz"), "CASE WHEN isfinite({0}) THEN {0} END"),
     "interval": "(extract(epoch FROM {0}) * 1000000)::int8",
-    "money": "{0}::numeric",
+    # The server writes a numeric as text several times as fast as the driver does.
+    **dict.fromkeys(("numeric", "money"), "{0}::numeric::text"),
 }
 _TABLES = """
     SELECT nspname::text, relname::text, pg_table_is_visible(c.oid)
@@ -70,17 +70,19 @@ class PostgreSql(Session):
         aliases = [f"c{at}" for at in range(len(fields))]
         values = ", ".join(_cast(field).format(alias) for field, alias in zip(schema, aliases, strict=True))
         types = {name: _type_name(field) for name, field in fields.items()}
-        digits = {name: _Digits() for name, kind in types.items() if kind in ("numeric", "money")}
+        numerics = {name: _declared_decimal(fields[name]) for name in types if types[name] in ("numeric", "money")}
+        digits = {name: _Digits() for name, dtype in numerics.items() if dtype is None}
         snapshot.plain_text = {name for name, kind in types.items() if kind not in _TEXT}
         for batch in self.batches(f"SELECT {values} FROM ({query}) AS given ({', '.join(aliases)})"):
-            columns = dict(zip(fields, batch.columns, strict=True))
-            for name, seen in digits.items():
-                columns[name] = columns[name].storage
-                if _declared_decimal(fields[name]) is None:
-                    seen.include(pl.Series(columns[name]))
-            snapshot.add_arrow(pa.record_batch(columns))
+            columns = {name: pl.Series(column) for name, column in zip(fields, batch.columns, strict=True)}
+            for name, dtype in numerics.items():
+                if dtype is None:
+                    digits[name].include(columns[name])
+                else:
+                    columns[name] = columns[name].cast(dtype, strict=False)
+            snapshot.add(pl.DataFrame(columns))
         snapshot.casts = {name: pl.Duration("us") for name, kind in types.items() if kind == "interval"}
-        snapshot.casts |= {name: _declared_decimal(fields[name]) or seen.dtype for name, seen in digits.items()}
+        snapshot.casts |= {name: seen.dtype for name, seen in digits.items()}
 
 
 def _type_name(field: Any) -> str:
@@ -90,7 +92,7 @@ def _type_name(field: Any) -> str:
 def _cast(field: Any) -> str:
     """The driver gives most other types, such as enums, ranges and addresses, as the server's own bytes."""
     kind = _type_name(field)
-    is_plain_array = kind.startswith("_") and kind[1:] in _AS_THEY_ARE and kind != "_numeric"
+    is_plain_array = kind.startswith("_") and kind[1:] in _AS_THEY_ARE
     return "{0}" if kind in _AS_THEY_ARE or is_plain_array else _CASTS.get(kind, "{0}::text")
 
 
@@ -115,7 +117,7 @@ class _Digits:
         points = text.str.find(".", literal=True).cast(pl.Int64)
         self.before = max(self.before, points.fill_null(lengths).fill_null(0).to_numpy().max(initial=0))
         self.after = max(self.after, (lengths - points - 1).fill_null(0).to_numpy().max(initial=0))
-        self.has_infinity |= text.str.ends_with("inf").any()
+        self.has_infinity |= text.str.ends_with("Infinity").any()
 
     @property
     def dtype(self) -> pl.DataType:

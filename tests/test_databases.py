@@ -218,7 +218,6 @@ def test_postgresql_types_and_names(postgresql):
         "'NaN'::numeric(8, 2)": None,
         "0.1::numeric": 0.1,
         "12::numeric": 12,
-        "'-Infinity'::numeric": -np.inf,
         "12345678901234567890.25": Decimal("12345678901234567890.25"),
         "1.5::money": 1.5,
         f"'{uuid.UUID(int=5)}'::uuid": str(uuid.UUID(int=5)),
@@ -245,7 +244,8 @@ def test_postgresql_types_and_names(postgresql):
     askew.restore("tidy.parquet", "back.parquet")
     assert len(pl.read_csv("tidy.csv")) == 28
     assert_frame_equal(pl.read_parquet("back.parquet"), table)
-    assert askew.read(postgresql.url, query="SELECT 1 AS a, 2 AS a").columns == ["a", "a_2"]
+    twice = askew.read(postgresql.url, query="SELECT 1 AS a, '-Infinity'::numeric AS a")
+    assert twice.rows(named=True) == [{"a": 1, "a_2": -np.inf}]
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -281,6 +281,17 @@ def test_lazy_tables(lazy, small_memory, is_large):
     assert len(pl.read_csv("tidy.csv")) == ROWS - 1
     with pytest.raises(AskewError, match="has no rows"):
         askew.scan(lazy(orders().clear()))
+
+
+@given(
+    st.lists(st.tuples(st.none() | st.text('a", \r\n'), st.integers(0, 9)), min_size=1),
+    st.sampled_from(["drop", "blank"]),
+)
+def test_a_csv_export_restores_any_text(rows, action):
+    table = pl.DataFrame(rows, {'a "b"': pl.String, "*": pl.Int64}, orient="row")
+    askew.clean(table.lazy(), action, "iqr", columns=["*"], limits={"*": (3, 6)}, output="tidy.csv")
+    askew.restore("tidy.csv", "back.csv")
+    assert Path("back.csv").read_bytes() == table.write_csv().encode()
 
 
 def test_a_large_query_runs_once(small_memory):

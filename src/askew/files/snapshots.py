@@ -16,7 +16,7 @@ from askew.reading import Options
 
 BATCH_CELLS = 500_000  # Asked of a source at once.
 PROBE_ROWS = 20_000  # About so many rows, from all through a large table, decide how its text is read.
-GROWTH = 2  # Text is held both as it is stored and as it is read, so a snapshot streams sooner than a file does.
+GROWTH = 4  # Its pieces, their join and their typed text are all held, so a snapshot streams sooner than a file.
 _NO_LINES = np.empty(0, np.int64)
 
 

@@ -204,3 +204,10 @@ def test_a_busy_table_reports_its_incidents_and_not_each_leap():
     assert set(range(2_000, 2_020)) <= flagged(result)
     assert result.count < 80
     assert len(result.to_dict()["events"][0]["columns"]) >= 8
+
+
+def test_a_shop_that_is_shut_on_a_quiet_day_is_seen():
+    wide = shops(swing=0.05) * np.random.default_rng(1).normal(1, 0.04, (300, 8))
+    wide[wide.index.weekday == 6] *= 0.05
+    wide.iloc[[69, 139], 2] = 0
+    assert {669, 739} <= flagged(by_shop(wide))

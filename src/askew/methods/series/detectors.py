@@ -64,8 +64,7 @@ class OverTime(Method):
             for rows, own in zip(members, known, strict=True):
                 left[rows] = removed(own.get(name, []), left[rows])
             for own, effect in zip(known, peers.effects(left, members, grid), strict=True):
-                if effect:
-                    own.setdefault(name, []).append(effect)
+                own[name] = own.get(name, []) + ([effect] if effect else [])
         return [replace(self, known=own) for own in known]
 
     def fit_score(self, table: Table, seed: int) -> tuple[Model, Scores]:

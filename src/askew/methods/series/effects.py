@@ -31,7 +31,7 @@ Explainer = Callable[[str, Floats, TimeGrid], Effect | None]
 
 
 Known = dict[str, list[Effect]]
-"""For some columns, effects that have an amount for each row of a table."""
+"""For each column that has drivers or peers, their effects, if any, with an amount for each row of a table."""
 
 
 def less_known(table: Table, known: Known) -> Table:

@@ -18,6 +18,7 @@ from askew.methods.series.detect import Span, Trace
 from askew.methods.series.drivers import context_of
 from askew.methods.series.effects import Explainer, Known, put_back, take_out
 from askew.methods.series.grid import NO_SLOT, TimeGrid
+from askew.methods.series.outages import with_outages
 from askew.methods.series.together import LASTING, RelatedTrace
 from askew.table.layout import Layout
 from askew.table.table import Table
@@ -143,6 +144,7 @@ def judge(
     columns = []
     for (name, slots), (left, effects), found in zip(resampled.items(), adjusted, traces, strict=True):
         trace, values = put_back(effects, found, slots), present[name]
+        trace = with_outages(trace, slots, cut) if name in known else trace
         blank = np.isnan(values) | (grid.slot == NO_SLOT)
         if undriven := int(np.count_nonzero(~blank & np.isnan(left[grid.slot]))):
             remarks.append(f"Not judged: {name} in {wording.counted(undriven, 'row')} where a given column is missing.")

@@ -86,14 +86,13 @@ class _Joint:
     def _without_chance(self, traces: list[Trace], restless: list[bool]) -> list[Trace]:
         """Among many columns, some pass the cut by chance. A span must pass a higher one, or have a second witness.
 
-        A restless column's own heavy tail has already made a sustained stretch hard to flag.
+        A restless column's own heavy tail has already made anything but a brief leap hard to flag.
         """
         witnesses = np.sum([self._covered(trace.spans) for trace in traces], axis=0)
 
         def stands(span: Span, is_restless: bool) -> bool:
-            is_sure = (
-                span.score > self.strict_cut or span.signal == "flat" or (is_restless and span.window >= SUSTAINED)
-            )
+            is_leap = span.signal in ("spike", "level") and span.window < SUSTAINED
+            is_sure = span.score > self.strict_cut or span.signal == "flat" or (is_restless and not is_leap)
             return is_sure or bool(witnesses[span.slots].max() > 1)
 
         return [

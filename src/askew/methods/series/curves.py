@@ -32,7 +32,7 @@ def ramps(values: Floats, knots: Floats) -> Floats:
 def robust_weights(terms: Floats, target: Floats, ridge: Floats | float = RIDGE, rounds: int = ROUNDS) -> Floats:
     """The weight of each of (terms, rows) in the target, by Tukey's bisquare. Give a term of ones for a constant."""
     sizes = np.abs(target - np.median(target))
-    trust = 1 / np.maximum(sizes / (BISQUARE * _typical(sizes)), 1) ** 2
+    trust = np.maximum(sizes / (BISQUARE * _typical(sizes)), 1) ** -2.0
     for _ in range(rounds):
         weighted = terms * trust
         products = np.einsum("in,jn->ij", weighted, terms) + ridge * np.eye(len(terms))

@@ -144,7 +144,7 @@ def judge(
     columns = []
     for (name, slots), (left, effects), found in zip(resampled.items(), adjusted, traces, strict=True):
         trace, values = put_back(effects, found, slots), present[name]
-        trace = with_outages(trace, slots, cut) if name in known else trace
+        trace = with_outages(trace, slots, left, effects, cut) if name in known else trace
         blank = np.isnan(values) | (grid.slot == NO_SLOT)
         if undriven := int(np.count_nonzero(~blank & np.isnan(left[grid.slot]))):
             remarks.append(f"Not judged: {name} in {wording.counted(undriven, 'row')} where a given column is missing.")

@@ -87,10 +87,9 @@ def _medians(own: Floats) -> tuple[Floats, Floats]:
     def among_others(rank: Ints) -> Floats:
         return np.where(own > ranked(rank), ranked(rank), ranked(rank + 1))
 
-    enough = count > FEWEST_PEERS
     common = (ranked((count - 1) // 2) + ranked(count // 2)) / 2
     of_others = (among_others((count - 2) // 2) + among_others((count - 1) // 2)) / 2
-    return np.where(enough, common, np.nan), np.where(enough, of_others, np.nan)
+    return np.where(count > FEWEST_PEERS, common, np.nan), np.where(count > 1, of_others, np.nan)
 
 
 def _loadings(changes: Floats, shared: Floats) -> Floats:
@@ -115,6 +114,9 @@ def _ordinary_part(own: Floats, common: Floats, followed: Floats, loadings: Floa
     unknown: Flags = np.isnan(common)
     trace, filled = detect(common, calendar), interpolate(common, unknown).copy()
     followed = np.where(np.isnan(followed), loadings * filled, followed)
+    # One or two peers may be wrong themselves, so they can excuse a group but not accuse it.
+    ends = np.sort([followed[:, unknown], loadings * filled[unknown]], axis=0)
+    followed[:, unknown] = np.fmin(np.fmax(own[:, unknown], ends[0]), ends[1])
     for span in trace.spans:
         if span.signal not in LASTING:
             near = slice(max(span.first - CONTEXT * LONGEST_SPIKE, 0), span.last + 1 + CONTEXT * LONGEST_SPIKE)

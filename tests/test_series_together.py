@@ -211,3 +211,11 @@ def test_a_shop_that_is_shut_on_a_quiet_day_is_seen():
     wide[wide.index.weekday == 6] *= 0.05
     wide.iloc[[69, 139], 2] = 0
     assert {669, 739} <= flagged(by_shop(wide))
+
+
+def test_a_sensor_that_loses_its_calibration_is_told_at_the_onset():
+    table = pump()
+    table.loc[1_200:, "current"] += 0.4
+    events = askew.scan(table, time=True).events
+    assert events["column"].tolist() == ["current"]
+    assert abs(events["start"][0] - 1_200) <= 3

@@ -7,7 +7,18 @@ import numpy as np
 
 from askew.arrays import Flags, Floats
 from askew.kernels import threads
-from askew.methods.series.detect import HAIR, LONGEST_SPIKE, WILD, WILD_SHARE, Span, Trace, detect, match_spans, merge
+from askew.methods.series.detect import (
+    CONTEXT,
+    HAIR,
+    LONGEST_SPIKE,
+    WILD,
+    WILD_SHARE,
+    Span,
+    Trace,
+    detect,
+    match_spans,
+    merge,
+)
 from askew.methods.series.expectation import Expectation
 from askew.methods.series.relations import Relation, Relations
 from askew.methods.series.seasons import interpolate
@@ -114,11 +125,14 @@ class _Joint:
         own = np.array([self._covered(trace.spans) for trace in traces])
         blamed: list[list[Span]] = [[] for _ in traces]
         alarms = [(span, [at, *one.predictors]) for at, (one, spans) in enumerate(found) if one for span in spans]
-        told = np.zeros(own.shape, np.bool_)
-        for span, suspects in sorted(alarms, key=lambda alarm: -alarm[0].score):
+        told, changed = np.zeros((2, *own.shape), np.bool_)
+        for span, suspects in sorted(alarms, key=lambda alarm: (alarm[0].signal not in LASTING, -alarm[0].score)):
+            if changed[suspects, span.slots].any():
+                continue  # A lasting change is told at its onset alone.
+            course = _course(span)
             earlier = [at for at in suspects if told[at, span.slots].any()]
-            culprit = earlier[0] if earlier else _culprit(fit, span, suspects, own[:, span.slots].any(axis=1))
-            told[culprit, span.slots] = True
+            culprit = earlier[0] if earlier else _culprit(fit, course, suspects, own[:, span.slots].any(axis=1))
+            (changed if span.signal in LASTING else told)[culprit, course.slots] = True
             blamed[culprit].append(span)
         return [
             self._related(at, traces[at], relation, blamed[at], own[at]) if relation and blamed[at] else traces[at]
@@ -189,6 +203,14 @@ def _repeats(values: Floats) -> float:
 def _runs(flags: Flags) -> list[slice]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [slice(*ends) for ends in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _course(span: Span) -> Span:
+    """The slots that show a lasting change, of which the span has only the onset."""
+    if span.signal not in LASTING:
+        return span
+    reach = max(span.window, SUSTAINED)
+    return span._replace(first=max(span.first - min(reach, CONTEXT * SUSTAINED), 0), last=span.last + reach)
 
 
 def _culprit(fit: Relations, span: Span, suspects: list[int], is_odd_alone: Flags) -> int:

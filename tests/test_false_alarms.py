@@ -151,3 +151,23 @@ def test_a_space_of_no_width_spoils_a_code_but_not_a_sentence(rng):
     frame.loc[3, "remark"] += "\u200b"
     frame.loc[9, "code"] += "\u200b"
     assert flagged(frame) == [9]
+
+
+def test_the_logarithm_of_a_real_zero_is_no_placeholder(rng):
+    logs = np.where(np.arange(2_000) < 40, 0, np.log(rng.lognormal(8, 0.7, 2_000).round()))
+    assert "placeholder 0" in str(askew.scan({"reading": logs}))
+    assert "placeholder" not in str(askew.scan({"lincome": logs}))
+
+
+def test_neighbouring_survey_codes_are_placeholders_though_a_label_goes_with_one(rng):
+    kids, history = rng.poisson(2, 3_000), rng.choice(["married", "single"], 3_000).astype(object)
+    kids[:70], kids[70:115], history[70:115] = 98, 99, "no history"
+    assert askew.scan({"kids": kids, "history": history}).details["kids"]["placeholders"] == [98, 99]
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(1.0003, "unknown"), (1.03, "entry")])
+def test_a_slight_miss_of_a_computed_ratio_is_only_odd(rng, factor, cause):
+    deaths, miles = rng.integers(100, 3_000, 500), rng.uniform(20, 200, 500).round(1)
+    rate = (deaths / miles * np.where(np.arange(500) == 7, factor, 1)).round(6)
+    found = askew.scan({"deaths": deaths, "miles": miles, "rate": rate}).findings
+    assert found.filter(found["row"] == 7)["cause"][0] == cause

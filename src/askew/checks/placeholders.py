@@ -19,11 +19,9 @@ from askew.table.table import UNSEEN, Role, Table
 
 ABOVE_CUT = 16.0  # A placeholder ranks with the grossest errors, since it ruins every mean.
 BLAME = 1e6  # It is the first thing to say of its row.
-FEWEST_LINKED, AGREEMENT = (
-    3,
-    0.9,
-)  # The rows that link a value with a label, and how often the two must agree.
+FEWEST_LINKED, AGREEMENT = 3, 0.9  # The rows that link a value with a label, and how often the two must agree.
 CREDIBLE = 30  # Nothing vouches for a code that is this many times as large as any other value.
+LARGEST_LOG = 25  # The logarithm of any income or population is less.
 ASKED = 500  # The cells of one code that other checks are asked about. More would only take longer.
 _TOLD = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}
 
@@ -76,7 +74,9 @@ class Placeholders(Check):
             ordered = np.sort(values[~np.isnan(values)])
             apart = Apart.of(values, ordered, labels)
             fences = Fences.of(ordered[~np.isin(ordered, apart.codes)] if apart.codes else ordered)
-            return Apart(real=apart.codes + apart.real) if name in table.stated else apart, fences
+            if name in table.stated:
+                return Apart(real=apart.codes + apart.real), fences
+            return Apart(real=(0.0,)) if apart.codes == (0.0,) and _is_a_logarithm(name, ordered) else apart, fences
 
         searched = dict(zip(table.names, threads.each(search, table.names, len(table.names) * len(rows)), strict=True))
         found = {name: apart for name, (apart, _) in searched.items()}
@@ -190,12 +190,20 @@ def _is_a_filled_flag(ordered: Floats) -> bool:
     return len(between) >= sentinels.REPEATED and bool(between[0] == between[-1])
 
 
+def _is_a_logarithm(name: str, ordered: Floats) -> bool:
+    """As `lwage` is. Zero has no logarithm, so a real zero is written as 0."""
+    middle = ordered[len(ordered) // 2 :: len(ordered) // 16 + 1]
+    is_computed = bool(np.median(np.abs(middle * 1e3 - np.rint(middle * 1e3))) > 0.01)
+    return name.lower().startswith("l") and is_computed and ordered[-1] < LARGEST_LOG
+
+
 def _credible(codes: Sequence[float], values: Floats) -> list[float]:
-    """Those that could be real. A dead sensor's -999 follows its label too."""
+    """Those that could be real. A dead sensor's -999 follows its label too, and so do a survey's 98 and 99."""
     if not codes:
         return []
     largest = np.nanmax(np.abs(values[~np.isin(values, codes)]), initial=0)
-    return [code for code in codes if 0 <= code / CREDIBLE <= largest]
+    alone = [code for code in codes if code + 1 not in codes and code - 1 not in codes]
+    return [code for code in alone if 0 <= code / CREDIBLE <= largest]
 
 
 def _follows(holding: Flags, labels: Codes) -> bool:

@@ -21,6 +21,7 @@ TELLING_STEPS = 50  # A slip or a swap that moves a value by fewer steps could f
 LONGEST_SWAPPED = 12  # The pairs in a longer sum are too many to try.
 NEARLY = 0.1  # A cell within this share of what a formula calls for is tried as the other half of a swap.
 MOST_TOLD = 2  # Two broken formulas show why a cell is singled out. More only lengthen the reason.
+SLIGHT, TYPED_DECIMALS = 0.001, 3  # A miss by this share is slight, if some column has more decimals than people type.
 SHOWN_DIGITS = 7  # Of a value that was never rounded.
 _HINTS = {DECIMAL_SLIP: ", as if the decimal point had slipped", WRONG_SIGN: ", as if the sign were wrong"}
 
@@ -162,6 +163,8 @@ class Breaches:
         for some in broken:
             some.sort(key=lambda at: self._readings[at].formula.equation.result not in expected)
         sentences = {at: self._arithmetic(self._readings[at], rows) for at in {at for some in broken for at in some}}
+        slight = {at: _is_slight(self._readings[at]) for at in sentences}
+        is_slight = [all(slight[at][row] for at in some) for row, some in zip(rows, broken, strict=True)]
         parts = []
         for name, values in expected.items():
             columns = (
@@ -175,7 +178,7 @@ class Breaches:
                     **dict.fromkeys(("expected", "low", "high"), values[rows]),
                     blame=BLAME,
                     kind="contextual",
-                    cause="entry",
+                    cause=np.where(is_slight, "unknown", "entry"),
                     problem=BROKEN_FORMULA,
                     subject=[_heading(self._readings[some[0]]) for some in broken],
                     related=[tuple(dict.fromkeys(names)) for names in columns],
@@ -207,6 +210,14 @@ class Breaches:
         if precision.decimals is None or precision.digits is not None:
             return wording.number(value, precision.digits or SHOWN_DIGITS)
         return f"{precision.round(np.array([value]))[0] + 0:,.{precision.decimals}f}"
+
+
+def _is_slight(reading: Reading) -> Flags:
+    """The rows that miss a product of computed fractions by so little that the arithmetic may only have differed."""
+    equation, tolerance = reading.formula
+    is_computed = any(one.decimals is None or one.decimals > TYPED_DECIMALS for one in tolerance.precisions.values())
+    is_small = np.abs(reading.gaps()) < SLIGHT * np.abs(reading.values[equation.result])
+    return np.asarray(is_small & (is_computed and not equation.cases[0].right.is_sum()))
 
 
 def _heading(reading: Reading) -> str:

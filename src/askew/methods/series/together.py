@@ -79,7 +79,9 @@ class _Joint:
         if len(traces) < WIDE:
             traces = self._with_relations(self._without_chance(traces, [False] * len(traces)))
             return [replace(trace, score=match_spans(trace.score, trace.spans, self.cut)) for trace in traces]
-        fits = threads.each(lambda values: Expectation.of(values, self.calendar, dither=True), self.values, self.cost)
+        fits = threads.each(
+            lambda values: Expectation.of(values, self.calendar, dither=True), [*self.values], self.cost
+        )
         restless = [self._is_restless(at, fit.excess, traces[at].spans) for at, fit in enumerate(fits)]
         unrest = Unrest.of(self.filled, np.array([fit.parts.rest for fit in fits]))
         traces = self._with_relations(self._without_chance(traces, restless))
@@ -131,7 +133,9 @@ class _Joint:
                 continue  # A lasting change is told at its onset alone.
             course = _course(span)
             earlier = [at for at in suspects if told[at, span.slots].any()]
-            culprit = earlier[0] if earlier else _culprit(fit, course, suspects, own[:, span.slots].any(axis=1))
+            culprit = (
+                earlier[0] if earlier else _culprit(fit, course, suspects, np.asarray(own[:, span.slots].any(axis=1)))
+            )
             (changed if span.signal in LASTING else told)[culprit, course.slots] = True
             blamed[culprit].append(span)
         return [

@@ -33,8 +33,54 @@ def _medians(values: Floats, ordered: Floats, found: Floats) -> None:
 
 
 def means(values: Floats, window: int) -> Floats:
-    sums = np.concatenate([[0.0], np.cumsum(values)])
-    return np.asarray((sums[window:] - sums[:-window]) / window)
+    found = np.empty(len(values) - window + 1)
+    _means(np.array(values, np.float64), window, found)
+    return found
+
+
+def centred_means(values: Floats, window: int) -> Floats:
+    """The same as `centred` of `means`, in one pass."""
+    found = np.empty(len(values))
+    _means(np.array(values, np.float64), window, found)
+    return found
+
+
+@kernel
+def _means(values: Floats, window: int, found: Floats) -> None:
+    """The means go in the middle of `found`, whose ends repeat the first and the last."""
+    count, ahead, behind = len(values) - window + 1, 0.0, 0.0
+    before = (len(found) - count) // 2
+    for at in range(window - 1):
+        ahead += values[at]
+    for start in range(count):
+        ahead += values[start + window - 1]
+        found[before + start] = (ahead - behind) / window
+        behind += values[start]
+    for at in range(before):
+        found[at] = found[before]
+    for at in range(before + count, len(found)):
+        found[at] = found[before + count - 1]
+
+
+@kernel
+def sum_range(values: Floats, window: int) -> tuple[float, float]:
+    """The lowest and the highest sum of a run of `window` values."""
+    total, lowest, highest = 0.0, np.inf, -np.inf
+    for at in range(len(values)):
+        total += values[at] - (values[at - window] if at >= window else 0.0)
+        if at >= window - 1:
+            lowest, highest = min(lowest, total), max(highest, total)
+    return lowest, highest
+
+
+@kernel
+def capped_mean(values: Floats, limit: float) -> float:
+    """The mean size of the values, each counted as at most `limit`. NaN is left out."""
+    total, count = 0.0, 0
+    for value in values:
+        if value == value:
+            total, count = total + min(abs(value), limit), count + 1
+    return total / max(count, 1)
 
 
 def centred(by_start: Floats, length: int) -> Floats:
@@ -86,11 +132,22 @@ def _other_cycles(values: Floats, period: float, ordered: Floats, found: Floats)
 
 def peaks(scores: Floats, apart: int, most: int) -> Ints:
     """The places of the highest scores, highest first, each more than `apart` from every higher one."""
-    found = np.empty(most, np.int64)
-    tops = np.flatnonzero((scores >= np.append(scores[1:], -np.inf)) & (scores > np.append(-np.inf, scores[:-1])))
-    return found[
-        : _peaks(tops[np.argsort(-scores[tops], kind="stable")], apart, np.zeros(len(scores), np.bool_), found)
-    ]
+    scores, found = np.array(scores, np.float64), np.empty(len(scores) // 2 + 1, np.int64)
+    tops = found[: _tops(scores, found)]
+    order = tops[(-scores[tops]).argsort(kind="stable")]
+    return found[: _peaks(order, apart, np.zeros(len(scores), np.bool_), found[:most])]
+
+
+@kernel
+def _tops(scores: Floats, found: Ints) -> int:
+    """The places that are higher than the one before, and no lower than the one after."""
+    count, before = 0, -np.inf
+    for place in range(len(scores)):
+        if scores[place] > before and (place + 1 == len(scores) or scores[place] >= scores[place + 1]):
+            found[count] = place
+            count += 1
+        before = scores[place]
+    return count
 
 
 @kernel

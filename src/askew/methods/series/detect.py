@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +36,17 @@ LOCAL, LOCAL_DIVISOR = 127, 3  # Slots in the running median that sets the local
 FEWEST_FOR_BULK, MOST_GROSS = 100, 0.1  # Slots that show a bulk; a greater share beyond it is the series' habit.
 JUMP, DEPARTURE, DEPARTURE_SLOTS = 4.5, 3.0, 18  # Gross, in bulks. A departure's limit grows as the log of slots / 18.
 LONGEST_GROSS, MOST_STEPS = 16, 12  # Slots on each side of a gross value; more steps than this are a switch at work.
-DOMINANT_ONLY, FAINT = CUT + 0.2, CUT + 3  # Under these scores, a stretch merely leads the others, or is faint.
-LEADING_SHARE, FAINT_SHARE = 0.5, 0.05  # The share of the series' greatest errors that those two kinds must reach.
+DOMINANT_ONLY = CUT + 0.2  # Under this score, a stretch merely leads the others of its signal.
+LEADING_SHARE, LEADERS = 0.7, 5  # Its errors must reach this share of the series' peak of this rank.
+FAINT, SLIGHT_SHARE, CORE = CUT + 3, 0.05, 3  # A faint score; slight errors, of the greatest; slots beside a peak.
+TOWER_SHARE = 0.5  # Errors of this share of the greatest tower too.
 TOWERING, MOST_TOWERS, TOWERS_APART = 3.0, 2, 64  # Errors this strong, in so few places so far apart, are events.
+FEWEST_BEATS, BEAT_SLACK, EVEN_SHARE = (
+    20,
+    0.2,
+    0.6,
+)  # A beat has so many intervals, mostly within this share of one length.
+BEAT_WEIGHT = 0.05  # The errors of a series with a beat are mostly the beat, and count for this much.
 LOWEST_SCORE, HAIR = -50.0, 1e-6  # Keep scores finite, and strictly on their side of the cut.
 
 
@@ -101,39 +110,65 @@ def _detect(values: Floats, calendar: list[float], stuck: list[Span], cut: float
     spans = [
         Span(*_around(excess, at, BAND, LONGEST_SPIKE), at, rating.score[at], "spike") for at in rating.peaks.tolist()
     ]
-    spans += stuck + _gross(expectation, departure, spans, cut)
+    gross = _gross(expectation, departure, spans, cut)
+    is_beat = _is_beat(gross)
+    spans += stuck if is_beat else stuck + gross
     for span in spans:
         if span.signal in ("spike", "flat"):
             rest[span.slots] = rest[span.slots].clip(expectation.lower[span.slots], expectation.upper[span.slots])
-    total = strength.discounted(energy)
+    total = energy * (BEAT_WEIGHT if is_beat else 1.0)
     for span in stuck + lasting:
         total[span.slots] += strength.of_surprise(span.score, span.signal, span.window)
     rest -= trend
-    slow = slow_level(rest)
-    if expectation.noise_change:
-        rest = slow + (rest - slow) / expectation.unrest
-    deviation = np.abs(rest - slow)
-    spread = MEAN_TO_SD * float(np.minimum(deviation, WINSOR * deviation.mean()).mean()) + TINY
-    heavy_tailed = bool(np.count_nonzero(np.abs(excess) > WILD) > 2 + WILD_SHARE * np.count_nonzero(~gaps))
-    stretches = []
-    for signal in _signals(expectation, rest, slow, trend, heavy_tailed, brief):
-        rating = signals.rate(signal, _near_gaps(gaps, signal), heavy_tailed, cut)
-        total += strength.of_surprise(rating.score, signal.name, signal.window)
-        stretches += [
-            _stretch(signal, at, rating.score[at], (rest - slow) / spread, rest) for at in rating.peaks.tolist()
-        ]
-    spans = merge(spans + lasting + _borne_out(stretches, energy, cut, departure, spans + lasting))
-    if wide := [span for span in spans if span.signal not in ("spike", "drift", "noise")]:
-        slow_band = expectation.in_units(slow + trend, BAND * spread)
-        for span in wide:
-            usual = _before(expectation, rest + trend, span) if span.signal == "shift" else slow_band
-            band[:, span.slots] = usual[:, span.slots]
+    spans, stretches, usual = spans + lasting, list[Span](), _Usual(expectation, rest, trend)
+    if cut < CUT or not signals.is_plain_noise(rest):
+        heavy_tailed = bool(np.count_nonzero(np.abs(excess) > WILD) > 2 + WILD_SHARE * np.count_nonzero(~gaps))
+        for signal in _signals(usual, heavy_tailed, brief):
+            rating = signals.rate(signal, _near_gaps(gaps, signal), heavy_tailed, cut)
+            total += strength.of_surprise(rating.score, signal.name, signal.window)
+            stretches += [
+                _stretch(signal, at, rating.score[at], usual.deviation, usual.even) for at in rating.peaks.tolist()
+            ]
+    spans += _borne_out(stretches, energy, usual)
+    spans = merge(spans + _towers(energy, departure, spans, cut))
+    for span in spans:
+        if span.signal not in ("spike", "drift", "noise"):
+            wide = _before(expectation, rest + trend, span) if span.signal == "shift" else usual.band
+            band[:, span.slots] = wide[:, span.slots]
     return _ranked(total, band, spans, expectation.parts.periods, cut)
 
 
-def _signals(
-    fit: Expectation, rest: Floats, slow: Floats, trend: Floats, heavy_tailed: bool, brief: bool
-) -> Iterator[Signal]:
+class _Usual:
+    """The slow level of a series, against which stretches are measured. `rest` has no spikes, season or trend."""
+
+    def __init__(self, fit: Expectation, rest: Floats, trend: Floats) -> None:
+        self.fit, self.rest, self.trend = fit, rest, trend
+
+    @cached_property
+    def slow(self) -> Floats:
+        return slow_level(self.rest)
+
+    @cached_property
+    def even(self) -> Floats:
+        """The rest, with any lasting change in its noise undone."""
+        return self.slow + (self.rest - self.slow) / self.fit.unrest if self.fit.noise_change else self.rest
+
+    @cached_property
+    def spread(self) -> float:
+        away = self.even - self.slow
+        return MEAN_TO_SD * rolling.capped_mean(away, WINSOR * rolling.capped_mean(away, np.inf)) + TINY
+
+    @cached_property
+    def deviation(self) -> Floats:
+        return (self.even - self.slow) / self.spread
+
+    @cached_property
+    def band(self) -> Floats:
+        return self.fit.in_units(self.slow + self.trend, BAND * self.spread * self.fit.unrest)
+
+
+def _signals(usual: _Usual, heavy_tailed: bool, brief: bool) -> Iterator[Signal]:
+    fit, rest, slow, trend = usual.fit, usual.even, usual.slow, usual.trend
     whole, floor = rest + fit.parts.season, SEASON_FLOOR * float(np.abs(fit.parts.season).mean()) + RESOLUTION
     yield from signals.of_level("level", rest - slow, floor)
     if heavy_tailed:
@@ -165,8 +200,9 @@ def _gross(fit: Expectation, departure: Floats, spikes: list[Span], cut: float) 
     """Jumps and departures far beyond the bulk of the series. However many there are, they cannot hide each other."""
     if (count := len(departure)) < FEWEST_FOR_BULK:
         return []
-    jumps = np.abs(np.diff(fit.parts.rest, prepend=fit.parts.rest[0])) / np.maximum(fit.unrest, np.roll(fit.unrest, 1))
-    least, unjudged = float((fit.noise / fit.unrest).min()), fit.gaps | np.roll(fit.gaps, 1)
+    before = np.maximum(np.arange(-1, count - 1), 0)
+    jumps = np.abs(fit.parts.rest - fit.parts.rest[before]) / np.maximum(fit.unrest, fit.unrest[before])
+    least, unjudged = float((fit.noise / fit.unrest).min()), fit.gaps | fit.gaps[before]
     jumped = signals.beyond_bulk(jumps, unjudged, least, JUMP)
     departed = signals.beyond_bulk(np.abs(departure), fit.gaps, least, max(np.log(count / DEPARTURE_SLOTS), DEPARTURE))
     odd = np.flatnonzero(np.maximum(jumped, departed) > cut)
@@ -191,26 +227,50 @@ def _gross(fit: Expectation, departure: Floats, spikes: list[Span], cut: float) 
     return spans + steps if len(steps) <= MOST_STEPS else spans
 
 
-def _borne_out(stretches: list[Span], energy: Floats, cut: float, departure: Floats, known: list[Span]) -> list[Span]:
-    """Faint stretches count only where the errors agree, and errors that tower in one or two places count alone."""
-    top, kept = energy.max(), []
+def _is_beat(spans: list[Span]) -> bool:
+    """Whether they come at nearly even intervals, as heartbeats do: a pattern, if too loose a one for a season."""
+    intervals = np.diff([span.first for span in merge(spans)]) if len(spans) > FEWEST_BEATS else np.zeros(0)
+    if len(intervals := intervals[intervals > LONGEST_GROSS]) < FEWEST_BEATS:
+        return False
+    return bool(np.mean(np.abs(intervals / np.median(intervals) - 1) < BEAT_SLACK) > EVEN_SHARE)
+
+
+def _borne_out(stretches: list[Span], energy: Floats, usual: _Usual) -> list[Span]:
+    """Weigh each stretch by its errors, against those of the series' leading events.
+
+    One that only leads the others of its signal must have errors like theirs. One that is slight beside them, and is
+    faint or made of ordinary values, flags only its core: it is told, but its many rows do not swamp the others.
+    """
+    if not stretches:
+        return []
+    leaders, kept = energy[rolling.peaks(energy, TOWERS_APART, LEADERS)], []
     for span in stretches:
-        if span.signal in ("level", "size") and span.score < DOMINANT_ONLY:
-            share = LEADING_SHARE
+        errors = energy[span.slots].max()
+        if span.signal in ("level", "size") and span.score < DOMINANT_ONLY and errors < LEADING_SHARE * leaders[-1]:
+            continue
+        is_weak = span.score < FAINT or np.median(np.abs(usual.deviation[span.slots])) < BAND
+        if is_weak and errors < SLIGHT_SHARE * leaders[0]:
+            kept.append(span._replace(first=max(span.first, span.peak - CORE), last=min(span.last, span.peak + CORE)))
         else:
-            share = FAINT_SHARE if span.score < FAINT else 0.0
-        if energy[span.slots].max() >= share * top:
             kept.append(span)
-    if (score := CUT + float(np.log(top / TOWERING + TINY)) / strength.DAMPING) > cut:
-        peaks = rolling.peaks(energy, TOWERS_APART, MOST_TOWERS + 1)
-        peaks = peaks[energy[peaks] > LEADING_SHARE * top]
-        for at in peaks.tolist() if len(peaks) <= MOST_TOWERS else ():
-            first, last = max(at - LONGEST_GROSS, 0), at + LONGEST_GROSS
-            if not any(span.first - TOWERS_APART <= at <= span.last + TOWERS_APART for span in known + kept):
-                peak = first + int(np.abs(departure[first:last]).argmax())
-                ends = _around(departure, peak, STRETCH_SHARE * abs(departure[peak]), LONGEST_GROSS)
-                kept.append(Span(*ends, peak, score, "level"))
     return kept
+
+
+def _towers(energy: Floats, departure: Floats, known: list[Span], cut: float) -> list[Span]:
+    """Errors that tower over the rest in one or two places are events, though no signal is surprised."""
+    top, spans = energy.max(), list[Span]()
+    if (score := CUT + float(np.log(top / TOWERING + TINY)) / strength.DAMPING) <= cut:
+        return []
+    peaks = rolling.peaks(energy, TOWERS_APART, MOST_TOWERS + 1)
+    if len(peaks := peaks[energy[peaks] > TOWER_SHARE * top]) > MOST_TOWERS:
+        return []
+    for at in peaks.tolist():
+        is_inside = TOWERS_APART <= at < len(energy) - TOWERS_APART  # A season is least sure at the ends.
+        if is_inside and not any(span.first - TOWERS_APART <= at <= span.last + TOWERS_APART for span in known):
+            peak = at - LONGEST_GROSS + int(np.abs(departure[at - LONGEST_GROSS : at + LONGEST_GROSS]).argmax())
+            ends = _around(departure, peak, STRETCH_SHARE * abs(departure[peak]), LONGEST_GROSS)
+            spans.append(Span(*ends, peak, score, "level"))
+    return spans
 
 
 def _ranked(total: Floats, band: Floats, spans: list[Span], periods: tuple[float, ...], cut: float) -> Trace:
@@ -228,7 +288,7 @@ def _near_gaps(gaps: Flags, signal: Signal) -> Flags | None:
     """An interpolated gap is too smooth, and its ends too sharp, to be judged by texture or shape."""
     if signal.name not in ("rough", "calm", "shape") or not gaps.any():
         return gaps if gaps.any() else None
-    share = rolling.centred(rolling.means(gaps.astype(np.float64), signal.window + 2), len(gaps))
+    share = rolling.centred_means(gaps.astype(np.float64), signal.window + 2)
     return np.asarray(share > GAP_EXCESS * gaps.mean() + (GAP_SLACK if gaps.mean() > MANY_GAPS else 1e-9))
 
 

@@ -1,6 +1,7 @@
 """What each value of a series should have been."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -49,10 +50,12 @@ class Expectation:
         before, after = _sides(parts.rest)
         if scale.power == 1 and parts.periods and min(parts.periods) < SHORT_PERIOD:
             # Neighbours in a short cycle are at other levels, so only now can quiet days be told from busy ones.
-            expected = scale.back(parts.season + (before + after) / 2)[~gaps]
-            if expected.max() > QUIET_RATIO * expected.min() and (better := Scale.fit(seen, expected)).power != 1:
-                scale, parts = better, decompose(better.forward(spread), calendar)
-                before, after = _sides(parts.rest)
+            cycle = scale.back(parts.season + parts.rest.sum() / len(values))
+            if cycle.max() > QUIET_RATIO * cycle.min():
+                better = Scale.fit(seen, scale.back(parts.season + (before + after) / 2)[~gaps])
+                if better.power != 1:
+                    scale, parts = better, decompose(better.forward(spread), calendar)
+                    before, after = _sides(parts.rest)
         errors = interpolate(np.abs(parts.rest - (before + after) / 2), gaps)
         typical = np.sort(errors[~gaps])[int(TYPICAL * len(seen))]
         capped = np.minimum(errors, WINSOR * typical or np.inf)
@@ -60,9 +63,9 @@ class Expectation:
         if change := noise_change(capped / unrest):
             unrest[change.onset :] *= change.size
             unrest /= unrest.mean()
-        usual = MEAN_TO_SD * (capped / unrest)[~gaps].mean() + TINY
+        usual = MEAN_TO_SD * rolling.capped_mean((capped / unrest)[~gaps], np.inf) + TINY
         noise = unrest * np.maximum(LOCAL_TO_SD * rolling.level(errors / unrest, NOISE_WINDOW), usual)
-        noise = np.maximum(noise, SEASON_ERROR * float(np.abs(parts.season).mean()))
+        noise = np.maximum(noise, SEASON_ERROR * rolling.capped_mean(parts.season, np.inf))
         least = 0.0 if seen.min() >= 0 else -np.inf
         return cls(
             scale, parts, gaps, np.minimum(before, after), np.maximum(before, after), noise, unrest, change, least
@@ -113,12 +116,18 @@ def _unrest_by_phase(errors: Floats, periods: tuple[float, ...]) -> Floats:
 
 def _dithered(values: Floats) -> Floats:
     """Spread counts and coarse readings over their rounding interval, so that ties make no steps in a tail."""
-    distinct = np.unique(values[:SAMPLE])
-    distinct = distinct[~np.isnan(distinct)] / 2
-    if not 1 < len(distinct) < min(len(values), SAMPLE) / TIES:
+    halves = np.sort(values[:SAMPLE] / 2)
+    steps = halves[1:] - halves[:-1]
+    steps = steps[steps > 0]
+    if not 1 < len(steps) + 1 < len(halves) / TIES:
         return values
-    step = 2 * min(np.diff(distinct).min(), (distinct[-1] - distinct[0]) / FEWEST_STEPS)
-    return np.asarray(values + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(values)))
+    step = 2 * min(float(steps.min()), float(steps.sum()) / FEWEST_STEPS)
+    return np.asarray(values + step * _dither(len(values)))
+
+
+@lru_cache(maxsize=1)  # Groups and columns are mostly of one length.
+def _dither(count: int) -> Floats:
+    return np.random.default_rng(0).uniform(-0.5, 0.5, count)
 
 
 def slow_level(values: Floats) -> Floats:

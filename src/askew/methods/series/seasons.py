@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew.arrays import Flags, Floats
-from askew.kernels import rolling
+from askew.kernels import echoes, rolling
 
 CYCLES = 10  # Other cycles that set the seasonal pattern. More are steadier; fewer follow a changing pattern.
 GAIN = 0.92  # A period must cut the errors to this share to be kept.
@@ -25,6 +25,7 @@ UNIT_QUANTILE, NOISE_QUANTILE = 0.9, 0.6  # Of distances from the median, and fr
 NEGLIGIBLE = 0.01  # Negative values and levels below this share of the series' size do not bear on its scale.
 FEWEST_TO_TRANSFORM, FEWEST_PER_THIRD = 30, 8  # Fewer values cannot show that noise grows with the level.
 LEVEL_RATIO, NOISE_RATIO = 1.5, 1.2  # Both must grow this much from the lowest third to the highest to measure a power.
+NEAR_ZERO = 0.25  # With values below this share of the low level, a logarithm needs a larger offset.
 ROOT_FROM, LOG_FROM = 0.3, 0.7  # Noise grows as the level to a power: near 0.5 calls for a root, near 1 a logarithm.
 
 
@@ -38,7 +39,7 @@ class Scale:
 
     def forward(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            linear = ((values - self.centre) / self.unit).clip(-HUGE, HUGE)
+            linear = np.maximum(np.minimum((values - self.centre) / self.unit, HUGE), -HUGE)
         if self.power == 1:
             return linear
         # The odd negative value, such as a correction, is carried on smoothly.
@@ -66,8 +67,10 @@ class Scale:
             levels, sizes = rolling.medians(part, 7), np.abs(part[3:-3] - (part[2:-4] + part[4:-2]) / 2)
         else:
             levels, sizes = expected[:SCALE_SLOTS], np.abs(part - expected[:SCALE_SLOTS])
-        order = np.argsort(levels, kind="stable")
-        order = order[levels[order] > NEGLIGIBLE * levels.mean()]
+        if levels.max() < LEVEL_RATIO * levels.min():
+            return linear
+        order = levels.argsort(kind="stable")
+        order = order[levels[order] > NEGLIGIBLE * levels.sum() / len(levels)]
         if (third := len(order) // 3) < FEWEST_PER_THIRD:
             return linear
         thirds = order[:third], order[-third:]
@@ -79,7 +82,9 @@ class Scale:
             return linear
         steps = np.diff(ordered[ordered > 0], prepend=0)
         least = max(steps[steps > 0].min(), low / 100)  # A unit far below the level would magnify values near 0.
-        return cls(0.5, 0.0, least) if growth < LOG_FROM else cls(0.0, 0.0, max(least, low / 10))
+        if growth < LOG_FROM:
+            return cls(0.5, 0.0, least)
+        return cls(0.0, 0.0, least if ordered[len(ordered) // 100] > NEAR_ZERO * low else max(least, low / 10))
 
 
 @dataclass(frozen=True)
@@ -122,10 +127,10 @@ def decompose(values: Floats, calendar: list[float]) -> Decomposition:
         for period in sorted(candidates):
             residual = np.where(gaps, np.nan, rest - _trend(rest, period))
             pattern = rolling.other_cycles(residual, period, CYCLES)
-            sizes, errors = np.abs(residual[~gaps]), np.abs(residual - pattern)[~gaps]
-            limit = WINSOR * sizes.mean() + TINY
-            ratio = np.minimum(errors, limit).sum() / (np.minimum(sizes, limit).sum() + 1e-300) if sizes.any() else 1.0
-            if ratio < best * (RIVAL_GAIN if chosen else 1 - 1 / len(sizes) ** 0.5):
+            limit = WINSOR * rolling.capped_mean(residual, np.inf) + TINY
+            size = rolling.capped_mean(residual, limit)
+            ratio = rolling.capped_mean(residual - pattern, limit) / size if size else 1.0
+            if ratio < best * (RIVAL_GAIN if chosen else 1 - 1 / np.count_nonzero(~gaps) ** 0.5):
                 best, chosen = ratio, (period, pattern, residual)
         if chosen is None:
             break
@@ -154,36 +159,20 @@ def _acf_periods(values: Floats) -> list[float]:
     values, found = values[:ACF_SLOTS], list[float]()
     if (count := len(values)) < FEWEST_FOR_ACF:
         return []
-    detrended = values - rolling.centred(rolling.means(values, count // FEWEST_CYCLES), count)
-    series = np.array([np.append(np.diff(values), 0), detrended])
-    limit = WINSOR * np.abs(series).mean(axis=1, keepdims=True)
-    series = series.clip(-limit, limit)
     size = 1 << (count + count // FEWEST_CYCLES).bit_length()
-    spectra = np.abs(np.fft.rfft(series - series.mean(axis=1, keepdims=True), size)) ** 2
-    for acf in np.fft.irfft(spectra, size)[:, : count // FEWEST_CYCLES + 2]:
-        acf = acf / (acf[0] or 1.0)
-        height = np.minimum(acf - np.minimum.accumulate(acf), 2 * acf)
-        chance = max(LEAST_ACF, ACF_ERRORS / count**0.5)
-        tops = 1 + np.flatnonzero((acf[1:-1] > acf[:-2]) & (acf[1:-1] >= acf[2:]) & (acf[1:-1] > chance))
-        if len(tops) and height[tops].max() > PROMINENCE:
-            for share in (NEARLY_HIGHEST, 1.0):
-                lag = int(tops[height[tops] >= share * height[tops].max()][0])
-                period = _refined(acf / (1 - np.arange(len(acf)) / count), lag)
+    series = np.zeros((2, count))
+    series[0, :-1], series[1] = values[1:] - values[:-1], values - rolling.centred_means(values, count // FEWEST_CYCLES)
+    for row in series:
+        limit = WINSOR * rolling.capped_mean(row, np.inf)
+        np.maximum(np.minimum(row, limit), -limit, out=row)
+        row -= row.sum() / count
+    spectra, chance = np.abs(np.fft.rfft(series, size)) ** 2, max(LEAST_ACF, ACF_ERRORS / count**0.5)
+    for sums in np.fft.irfft(spectra, size)[:, : count // FEWEST_CYCLES + 2]:
+        acf = sums / (sums[0] or 1.0)
+        for share in (NEARLY_HIGHEST, 1.0):
+            if lag := echoes.first_peak(acf, chance, PROMINENCE, share):
+                period = echoes.refined(acf, lag, count)
+                period = max(float(round(period)) if abs(period - round(period)) < WHOLE_PERIOD else period, 2.0)
                 if all(abs(period - other) > SAME_PERIOD * other for other in found):
                     found.append(period)
     return found
-
-
-def _refined(acf: Floats, lag: int) -> float:
-    """A period need not be whole. Its later multiples fix it more finely."""
-    period = float(lag)
-    for multiple in (1, 2, 4, 8, 16):
-        centre, slack = round(period * multiple), max(1, min(lag // 4, 2 + lag // 20)) if multiple > 1 else 0
-        if centre + slack + 1 >= len(acf):
-            break
-        top = centre - slack + int(acf[centre - slack : centre + slack + 1].argmax())
-        before, at, after = acf[top - 1 : top + 2]
-        # The vertex of the parabola through the peak and its neighbours.
-        between = (after - before) / (2 * (2 * at - before - after)) if at > max(before, after) else 0.0
-        period = (top + float(between)) / multiple
-    return max(float(round(period)) if abs(period - round(period)) < WHOLE_PERIOD else period, 2.0)

@@ -1,5 +1,6 @@
 """The ways in which a piece of a series can stand out. No one of them finds everything."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ NEAREST, FURTHEST = 500, 8_000  # Windows on each side that each is compared wit
 ODDEST, ODDEST_SHARE = 1_000, 0.015  # The fewest that count as the oddest, and their share: enough for a tail.
 SHAPE_POINTS, SHAPE_FLOORS = 32, (0.1, 1.0)  # Points kept of a window; floors on its spread that ignore and heed size.
 RESOLUTION, TEXTURE_FLOOR, SPIKE_FLOOR = 1e-7, 0.02, 0.45  # Least tail scales, so that even heights give no surprise.
-SHAPE_FLOOR = 0.06  # Likewise for shapes: the scale in noise, whose peaks the shortened search leaves too even.
+SHAPE_FLOOR = 0.035  # Likewise for shapes: the scale in noise, whose peaks the shortened search leaves too even.
 TAIL_FLOOR, CALM_FLOOR = 0.08, 0.05  # Likewise as shares: of the tail's height over the median, and of mean roughness.
 PEAKS, SLOTS_PER_PEAK, PEAK_SPACING = 300, 200, 8  # Enough peaks for a tail, far enough apart to be independent.
 FEWEST_PEAKS, FEWEST_SPIKES = 4, 60  # With fewer, a signal is not scored, and the tail of spikes uses every slot.
@@ -41,6 +42,8 @@ BULK_WINDOW, BULK_SLOPE = (
     15,
 )  # Slots that set the local size; score gained by each further limit, as in normal noise.
 BULK_DOUBT = 100  # Over the slots, the share by which a few outliers, or chance, make a bulk look heavy.
+PLAIN_WINDOWS, FEWEST_PLAIN = (4, 16, 64, 256, 1024), 100  # Where noise is tested, and the slots that can show it.
+PLAIN_MARGIN, ROOT_SPREAD = 0.4, 0.46  # Spreads past the expected extreme of normal noise; of the root of summed steps.
 JUST_OVER, ORDER_WEIGHT = CUT + 0.1, 0.01  # Dominant peaks keep their order, but rank below events with real scores.
 
 
@@ -70,7 +73,7 @@ def _lengths(count: int, choices: tuple[int, ...]) -> list[int]:
 
 def of_level(name: str, deviation: Floats, floor: float) -> Iterator[Signal]:
     for window in _lengths(len(deviation), (4, 16, 64)):
-        yield Signal(name, window, np.abs(rolling.centred(rolling.means(deviation, window), len(deviation))), floor)
+        yield Signal(name, window, np.abs(rolling.centred_means(deviation, window)), floor)
 
 
 def of_shift(rest: Floats, floor: float) -> Iterator[Signal]:
@@ -98,6 +101,26 @@ def of_shape(values: Floats) -> Iterator[Signal]:
             profile = matrix_profile(coarse, window // step, floor, NEAREST, (oddest, FURTHEST))
             height = rolling.centred(np.repeat(np.nan_to_num(profile), step)[: len(values)], len(values))
             yield Signal("shape", window, height, SHAPE_FLOOR)
+
+
+def is_plain_noise(rest: Floats) -> bool:
+    """Whether no window is higher, lower, rougher or calmer than windows of normal noise commonly are.
+
+    Then no signal would pass the usual cut, and measuring them all would only take time.
+    """
+    count, centred = len(rest), rest - rest.sum() / len(rest)
+    steps = np.abs(centred[1:] - centred[:-1])
+    step = rolling.capped_mean(steps, np.inf)
+    spread, limit = step * math.sqrt(math.pi) / 2, math.sqrt(2 * math.log(count)) + PLAIN_MARGIN
+    for window in _lengths(count * FEWEST_WINDOWS // 2, PLAIN_WINDOWS):
+        lowest, highest = rolling.sum_range(centred, window)
+        if not max(highest, -lowest) < limit * spread * math.sqrt(window):
+            return False
+        # The root of a sum of sizes is about normal, with this spread.
+        calmest, roughest = (math.sqrt(max(size, 0) / step) for size in rolling.sum_range(steps, window))
+        if max(roughest - math.sqrt(window), math.sqrt(window) - calmest) > limit * ROOT_SPREAD:
+            return False
+    return count >= FEWEST_PLAIN
 
 
 def rate(signal: Signal, masked: Flags | None = None, heavy_tailed: bool = False, cut: float = CUT) -> Rating:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askew.arrays import Floats
+from askew.kernels import rolling
 from askew.methods.series.seasons import HUGE, SAMPLE, WINSOR
 
 FEWEST_STEPS, FEWEST_TO_WANDER = 20, 100  # Fewer cannot show that a series only rises, or that it wanders.
@@ -79,5 +80,5 @@ def _wanders(values: Floats) -> bool:
 
 def _movement(values: Floats, lag: int) -> float:
     """The typical change over a lag."""
-    sizes = np.abs(values[lag:] - values[:-lag])
-    return float(np.minimum(sizes, WINSOR * sizes.sum() / len(sizes)).sum()) / len(sizes)
+    changes = values[lag:] - values[:-lag]
+    return rolling.capped_mean(changes, WINSOR * rolling.capped_mean(changes, np.inf))

@@ -19,35 +19,30 @@ SIGNAL_WEIGHTS = {"shape": 1.8, "calm": 0.7, "level": 0.25, "size": 0.25, "rough
 LONG_SHAPE, LONG_SHAPE_WEIGHT = 64, 0.05  # A long window marks many ordinary slots along with the odd ones.
 DAMPING, HIGHEST = 0.5, 200.0  # Strength grows as the root of a signal's odds, up to a surprise that keeps it finite.
 BULK, MEAN_SHARE = 0.9, 0.05  # Errors are in units of this quantile, plus this share of their mean where it is 0.
-MANY, APART = 8, 128  # Errors are common if they peak in this many places, so many slots apart.
 MIDDLING = 3.0  # The strength of a faint event.
 
 
 def of_errors(rest: Floats, departure: Floats, gaps: Flags) -> Floats:
     """About 1 where the series is as restless as in its liveliest tenth."""
-    strength, sample = np.zeros(len(rest)), np.flatnonzero(~gaps)[:: len(rest) // FITTED + 1]
-    for errors, weights in ((_prediction_errors(rest), ERROR_WEIGHTS), (departure, DEPARTURE_WEIGHTS)):
+    rows, weights = [], []
+    for errors, by_window in ((_prediction_errors(rest), ERROR_WEIGHTS), (departure, DEPARTURE_WEIGHTS)):
         squares = np.square(errors / (np.abs(errors).max() or 1.0))
-        for window, weight in weights.items():
+        for window, weight in by_window.items():
             if window == 1 or 4 * window <= len(rest):
-                means = np.maximum(rolling.centred(rolling.means(squares, window), len(rest)), 0)
-                unit = np.sort(means[sample])[int(BULK * len(sample))] + MEAN_SHARE * means.mean()
-                strength += means * (weight / (unit or 1.0))
-    return strength
-
-
-def discounted(errors: Floats) -> Floats:
-    """Errors that rise high in many places, as at every heartbeat, say less than a signal that rises in one."""
-    peaks = rolling.peaks(errors, APART, MANY)
-    return errors / max(errors[peaks[-1]] / MIDDLING, 1.0) if len(peaks) == MANY else errors.copy()
+                rows.append(rolling.centred_means(squares, window))
+                weights.append(weight)
+    means = np.array(rows)
+    sample = np.sort(means.take((~gaps).nonzero()[0][:: len(rest) // FITTED + 1], axis=1))
+    units = sample[:, int(BULK * sample.shape[1])] + MEAN_SHARE * means.sum(axis=1) / len(rest)
+    return np.asarray(np.einsum("i,ij->j", weights / np.where(units > 1e-300, units, 1.0), means))
 
 
 def _prediction_errors(rest: Floats) -> Floats:
     """The residuals of an autoregression."""
     lags = min(LAGS, len(rest) // SLOTS_PER_LAG + 1)
-    centred = rest - rest.mean()
+    centred = rest - rest.sum() / len(rest)
     centred /= np.abs(centred).max() or 1.0
-    windows = np.lib.stride_tricks.sliding_window_view(centred, lags + 1)[:: len(rest) // FITTED + 1].copy()
+    windows = centred[np.arange(0, len(rest) - lags, len(rest) // FITTED + 1)[:, None] + np.arange(lags + 1)]
     products = windows.T @ windows
     ridge = RIDGE * (products[-1, -1] or 1.0) * np.eye(lags)
     weights = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])

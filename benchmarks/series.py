@@ -67,6 +67,16 @@ def quality():
         print(f"Clean, {name}: no event in {share:.0%}, target 90%")
 
 
+def single():
+    measures, found = runpy.run_path(str(DATA.parent / "cases/vus.py")), []
+    for path in sorted((SERIES / "single").glob("*.npz")):
+        values, labels = (np.load(path)[name] for name in "xy")
+        result = askew.scan(values, time=True)
+        area = measures["vus_pr"](labels, result.score, measures["window_of"](values))
+        found.append((area, measures["event_f1"](labels, result.is_outlier)))
+    print("Single series: VUS-PR {:.3f}, target 0.72; event F1 {:.3f}, target 0.76".format(*np.mean(found, axis=0)))
+
+
 def many():
     """Tables of many columns, averaged within each source and then over the sources."""
     measures = runpy.run_path(str(DATA.parent / "cases/vus.py"))
@@ -114,4 +124,4 @@ def default():
 
 
 if __name__ == "__main__":
-    run([quality, many, discords, default])
+    run([quality, single, many, discords, default])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.distance import cdist
 
-from askew.kernels import rolling, threads
+from askew.kernels import echoes, rolling, threads
 from askew.kernels.profile import matrix_profile
 
 
@@ -60,3 +60,26 @@ def test_other_cycles(values, period, cycles):
 
 def test_peaks_keep_their_distance():
     assert rolling.peaks(np.array([0, 5, 0, 6, 0, 0, 0, 4, 0, 3.0]), 2, 9).tolist() == [3, 7]
+
+
+@given(numbers, st.integers(1, 12))
+def test_centred_means_sums_and_capped_means(values, window):
+    sums = sliding_window_view(values, window).sum(axis=1)
+    np.testing.assert_allclose(rolling.centred_means(values, window), rolling.centred(sums / window, len(values)))
+    assert rolling.sum_range(values, window) == (sums.min(), sums.max())
+    assert rolling.capped_mean(np.append(values, np.nan), 3.0) == pytest.approx(np.abs(values).clip(max=3).mean())
+
+
+def test_the_oddest_windows_look_further(rng):
+    values = np.cumsum(rng.normal(size=700))
+    exact, near = naive_profile(values, 12, 0.1), matrix_profile(values, 12, 0.1, 60)
+    found, enough = matrix_profile(values, 12, 0.1, 60, (400, 700)), np.sort(near)[-401]
+    assert (exact > enough).any()
+    np.testing.assert_allclose(found.clip(enough), exact.clip(enough), atol=1e-6)
+
+
+def test_a_period_is_read_from_the_autocorrelation():
+    lags = np.arange(300)
+    acf = np.cos(2 * np.pi * lags / 12.3) * (1 - lags / 900)
+    assert (echoes.first_peak(acf, 0.1, 0.2, 0.85), echoes.first_peak(acf / 20, 0.1, 0.2, 0.85)) == (12, 0)
+    assert echoes.refined(acf, 12, 900) == pytest.approx(12.3, abs=0.01)

@@ -34,7 +34,7 @@ def _unbiased(acf: Floats, lag: int, count: int) -> float:
 
 @kernel
 def refined(acf: Floats, lag: int, count: int) -> float:
-    """The period of a peak in a series of `count` values. It need not be whole, and its multiples fix it more finely."""
+    """The period of a peak in a series of `count` values. It need not be whole: its multiples fix it finely."""
     period = float(lag)
     for multiple in (1, 2, 4, 8, 16):
         centre, slack = int(np.rint(period * multiple)), max(1, min(lag // 4, 2 + lag // 20)) if multiple > 1 else 0

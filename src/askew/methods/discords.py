@@ -10,9 +10,9 @@ from askew.kernels import rolling
 from askew.kernels.profile import matrix_profile
 from askew.methods.protocol import Method, Model, Scores
 from askew.methods.series import model, signals
-from askew.methods.series.detect import Span, Trace, merge
 from askew.methods.series.grid import TimeGrid
 from askew.methods.series.seasons import Scale, decompose
+from askew.methods.series.spans import Span, Trace, merge
 from askew.table.table import Table
 
 FLOOR = 0.02  # A window's spread counts as at least this share of a lively window's.

@@ -31,6 +31,10 @@ class Change(NamedTuple):
     strength: float
     """The evidence, as a multiple of the least that counts."""
 
+    def placed(self, slots: Ints) -> "Change":
+        """For a change found among only these slots of a series."""
+        return self._replace(onset=int(slots[self.onset]), end=int(slots[self.end]))
+
 
 def _blocks(values: Floats) -> tuple[Floats, Ints]:
     """The mean of each block, and the edges of the blocks."""

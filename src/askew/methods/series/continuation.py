@@ -11,12 +11,12 @@ from askew.findings import Event, Findings
 from askew.methods.protocol import Method, Model, Scores
 from askew.methods.series.calendars import Calendar, learn
 from askew.methods.series.describing import describe, describe_gaps
-from askew.methods.series.detect import LONGEST_SPIKE, Span, Trace
 from askew.methods.series.detectors import OverTime
 from askew.methods.series.expectation import BAND
 from askew.methods.series.forecast import KEPT, Forecast
 from askew.methods.series.grid import MONTH, TimeGrid, month_numbers
 from askew.methods.series.model import CODED, NO_EVENT, Column, SeriesModel, is_long_enough
+from askew.methods.series.spans import LONGEST_SPIKE, Span, Trace
 from askew.methods.series.tolerance import TailFences, false_alarm_rate, narrowest
 from askew.table.layout import Layout
 from askew.table.table import Table

@@ -5,9 +5,9 @@ import numpy as np
 from askew import wording
 from askew.arrays import Floats
 from askew.findings import Event
-from askew.methods.series.detect import CONTEXT, LONGEST_SPIKE, Span, Trace
 from askew.methods.series.expectation import MEAN_TO_SD
 from askew.methods.series.grid import TimeGrid
+from askew.methods.series.spans import CONTEXT, LONGEST_SPIKE, Span, Trace
 from askew.table.times import Times
 
 DRIFT_END = 20  # The last one part in this many of a drift shows how far it went.
@@ -80,7 +80,8 @@ def _drift(values: Floats, span: Span, trace: Trace, until: str) -> str:
     before = float(np.median(earlier[-max(cycle, span.window // 2) :]))
     after = float(np.median(later[-max(cycle, span.window // DRIFT_END + 1) :]))
     way = "up" if after > before else "down"
-    return f"starts to drift {way} from about {_about(before, after)}, and reaches about {_about(after, before)} by {until}"
+    start, reached = _about(before, after), _about(after, before)
+    return f"starts to drift {way} from about {start}, and reaches about {reached} by {until}"
 
 
 def _noise(values: Floats, span: Span, trace: Trace) -> str:
@@ -89,7 +90,8 @@ def _noise(values: Floats, span: Span, trace: Trace) -> str:
     parts = (part[~np.isnan(part)] for part in (sizes[: max(span.first - lag, 0)], sizes[span.first :]))
     before, after = (MEAN_TO_SD * float(part.mean()) / 2**0.5 if len(part) else 0.0 for part in parts)
     way = "noisier" if after > before else "steadier"
-    return f"becomes {way}, and stays so: it varies by about {wording.number(after, 2)}, against {wording.number(before, 2)} before"
+    now, once = wording.number(after, 2), wording.number(before, 2)
+    return f"becomes {way}, and stays so: it varies by about {now}, against {once} before"
 
 
 def _about(value: float, other: float) -> str:

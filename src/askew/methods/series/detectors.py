@@ -9,12 +9,12 @@ from askew.arrays import Floats, Ints
 from askew.kernels import rolling
 from askew.methods.protocol import Method, Model, Scores
 from askew.methods.series import calendars, model, peers
-from askew.methods.series.detect import Span, Trace, match_spans, merge
 from askew.methods.series.effects import Known, removed
 from askew.methods.series.expectation import BAND, Expectation
 from askew.methods.series.grid import TimeGrid
 from askew.methods.series.hindsight import of_drivers
 from askew.methods.series.signals import cut_for
+from askew.methods.series.spans import Span, Trace, match_spans, merge
 from askew.methods.series.together import detect_all
 from askew.methods.series.tolerance import false_alarm_rate
 from askew.table.table import Table

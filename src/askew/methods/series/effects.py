@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from askew.arrays import Floats
-from askew.methods.series.detect import Trace, flats
+from askew.methods.series.detect import flats
 from askew.methods.series.grid import TimeGrid
+from askew.methods.series.spans import Trace
 from askew.table.table import Table
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from askew.arrays import Flags, Floats
 from askew.kernels import rolling
 from askew.methods.series.changes import Change, noise_change
-from askew.methods.series.seasons import SAMPLE, TINY, WINSOR, Decomposition, Scale, decompose, interpolate
+from askew.methods.series.seasons import CYCLES, SAMPLE, TINY, WINSOR, Decomposition, Scale, decompose
 
 SIDE = 3  # Neighbours on each side that set the local level.
 BAND = 3.0  # Half an expected range, in standard deviations.
@@ -52,15 +52,17 @@ class Expectation:
             # Neighbours in a short cycle are at other levels, so only now can quiet days be told from busy ones.
             cycle = scale.back(parts.season + parts.rest.sum() / len(values))
             if cycle.max() > QUIET_RATIO * cycle.min():
-                better = Scale.fit(seen, scale.back(parts.season + (before + after) / 2)[~gaps])
+                better = Scale.fit(seen, rolling.other_cycles(values, min(parts.periods), CYCLES)[~gaps])
                 if better.power != 1:
                     scale, parts = better, decompose(better.forward(spread), calendar)
                     before, after = _sides(parts.rest)
-        errors = interpolate(np.abs(parts.rest - (before + after) / 2), gaps)
-        typical = np.sort(errors[~gaps])[int(TYPICAL * len(seen))]
+        errors, present = np.abs(parts.rest - (before + after) / 2), (~gaps).nonzero()[0]
+        middle, typical = np.sort(errors[present])[[len(seen) // 2, int(TYPICAL * len(seen))]]
+        errors[gaps] = middle
         capped = np.minimum(errors, WINSOR * typical or np.inf)
         unrest = _unrest_by_phase(capped, parts.periods)
-        if change := noise_change(capped / unrest):
+        if change := noise_change((capped / unrest)[present]):
+            change = change.placed(present)
             unrest[change.onset :] *= change.size
             unrest /= unrest.mean()
         usual = MEAN_TO_SD * rolling.capped_mean((capped / unrest)[~gaps], np.inf) + TINY

@@ -14,11 +14,11 @@ from askew.findings import IN_EVENT, PLACEHOLDER, Event, Findings
 from askew.methods import incidents
 from askew.methods.protocol import Model, Scores
 from askew.methods.series.describing import describe, describe_gaps
-from askew.methods.series.detect import Span, Trace
 from askew.methods.series.drivers import context_of
 from askew.methods.series.effects import Explainer, Known, put_back, take_out
 from askew.methods.series.grid import NO_SLOT, TimeGrid
 from askew.methods.series.outages import with_outages
+from askew.methods.series.spans import Span, Trace
 from askew.methods.series.together import LASTING, RelatedTrace
 from askew.table.layout import Layout
 from askew.table.table import Table

@@ -9,10 +9,10 @@ import numpy as np
 
 from askew.arrays import Floats
 from askew.kernels import rolling
-from askew.methods.series.detect import LONGEST_SPIKE, Span, Trace, match_spans, merge
 from askew.methods.series.effects import Effect, restored
 from askew.methods.series.expectation import BAND, MEDIAN_TO_SD
 from askew.methods.series.seasons import CYCLES
+from askew.methods.series.spans import LONGEST_SPIKE, Span, Trace, match_spans, merge
 
 STOPPED = 0.15  # Of the expected value. A door that is shut still counts a few people.
 SIMILAR, FEWEST_SIMILAR = 2.0, 20  # Slots whose expected values are within this factor show how the ratio varies.

@@ -4,10 +4,11 @@ import numpy as np
 
 from askew.arrays import Flags, Floats, Ints
 from askew.kernels import rolling
-from askew.methods.series.detect import CONTEXT, LONGEST_SPIKE, detect
+from askew.methods.series.detect import detect
 from askew.methods.series.effects import Effect
 from askew.methods.series.grid import NO_SLOT, TimeGrid
 from askew.methods.series.seasons import TINY, WINSOR, interpolate
+from askew.methods.series.spans import CONTEXT, LONGEST_SPIKE
 
 FEWEST_PEERS, FEWEST_TIMES = 3, 20  # The median of fewer peers follows a single one's outlier; fewer times show no tie.
 SPARSEST = 4  # Cells of groups by times for each row, beyond which the groups hardly share their times.

@@ -25,6 +25,7 @@ UNIT_QUANTILE, NOISE_QUANTILE = 0.9, 0.6  # Of distances from the median, and fr
 NEGLIGIBLE = 0.01  # Negative values and levels below this share of the series' size do not bear on its scale.
 FEWEST_TO_TRANSFORM, FEWEST_PER_THIRD = 30, 8  # Fewer values cannot show that noise grows with the level.
 LEVEL_RATIO, NOISE_RATIO = 1.5, 1.2  # Both must grow this much from the lowest third to the highest to measure a power.
+LONG_GAP = 40  # Slots that make a gap long, and that set the level on each side of it.
 NEAR_ZERO = 0.25  # With values below this share of the low level, a logarithm needs a larger offset.
 ROOT_FROM, LOG_FROM = 0.3, 0.7  # Noise grows as the level to a power: near 0.5 calls for a root, near 1 a logarithm.
 
@@ -138,7 +139,20 @@ def decompose(values: Floats, calendar: list[float]) -> Decomposition:
         season += chosen[1]
         detrended.append(chosen[2])
         rest = interpolate(values - season, gaps)
-    return Decomposition(tuple(periods), season, rest, tuple(detrended))
+    return Decomposition(tuple(periods), season, _bridged(rest, gaps), tuple(detrended))
+
+
+def _bridged(rest: Floats, gaps: Flags) -> Floats:
+    """A long gap is filled from the level on each side, or the noise in its two ends would pass for a level."""
+    present = np.flatnonzero(~gaps)
+    if len(rest) - len(present) < LONG_GAP or len(present) < 2 * LONG_GAP:
+        return rest
+    breaks, rest = np.flatnonzero(np.diff(present) > LONG_GAP), rest.copy()
+    for at in breaks.tolist():
+        sides = present[max(at + 1 - LONG_GAP, 0) : at + 1], present[at + 1 : at + 1 + LONG_GAP]
+        hole = np.arange(present[at] + 1, present[at + 1])
+        rest[hole] = np.interp(hole, [side.mean() for side in sides], [np.median(rest[side]) for side in sides])
+    return rest
 
 
 def _trend(values: Floats, period: float) -> Floats:

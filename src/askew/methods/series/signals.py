@@ -32,15 +32,10 @@ SPIKE_RATE, SPIKE_GAP = 1e-5, 2.0  # Spikes this unlikely, above a gap this wide
 FEWEST_TO_RANK, BURSTY = 12, 2.3  # Peaks needed for quartiles; bursts lie this many quartile ranges above the median.
 BURST_LEAD, QUIET_LEAD = 3, 8  # In quartile ranges, the lead over the median peak that noise does not reach.
 LONG_WINDOW, SHORT_LEAD, LONG_LEAD = 64, (0.7, 5), (0.5, 8)  # Share of the top's lead, and most peaks. Long is surer.
-BULK, NORMAL_BULK, HEAVY_POWER = (
-    0.9,
-    2.44,
-    3,
-)  # The bulk's quantile; its ratio to the median in normal noise; see below.
-BULK_WINDOW, BULK_SLOPE = (
-    127,
-    15,
-)  # Slots that set the local size; score gained by each further limit, as in normal noise.
+BULK, NORMAL_BULK = 0.9, 2.44  # The quantile that bounds the bulk, and its ratio to the median in normal noise.
+HEAVY_POWER = 3  # A limit grows as this power of any excess in that ratio.
+BULK_WINDOW = 127  # Slots that set the local size.
+BULK_SLOPE = 15  # The score gained by each further limit, about as in normal noise.
 BULK_DOUBT = 100  # Over the slots, the share by which a few outliers, or chance, make a bulk look heavy.
 PLAIN_WINDOWS, FEWEST_PLAIN = (4, 16, 64, 256, 1024), 100  # Where noise is tested, and the slots that can show it.
 PLAIN_MARGIN, ROOT_SPREAD = 0.4, 0.46  # Spreads past the expected extreme of normal noise; of the root of summed steps.

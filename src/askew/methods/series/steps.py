@@ -17,6 +17,8 @@ NEAR_GROWTH, FAR_GROWTH = (0.72, 1.35), (0.45, 2.5)  # A walk moves by the root 
 NEXT_GROWTH = (0.85, 1.18)  # Likewise over two steps, in which a smooth curve moves further, and noise less far.
 DOUBLING_LAGS, LAGS_TO_COMPARE = (8, 16, 32, 64, 128, 256, 512), 50  # Each is used if it fits this many times.
 LEAST_GROWTH = 1.15  # A walk moves 1.41 times as far in twice the time. A series with a cycle comes back.
+NARROW = 1.5  # Within this ratio of highest to lowest, percentages and differences are much the same.
+LONGEST_BREAK = 5  # In usual intervals. The step over a longer gap is many steps, and is not judged.
 MOST_TIES = 0.5  # A series that rests for more of its steps than this is a setting, not a walk.
 
 
@@ -38,12 +40,14 @@ class Steps:
             return None
         is_total, is_ratio = _is_total(np.diff(seen)), False
         if not is_total:
-            is_ratio = bool(seen.min() > 0)
+            is_ratio = _moves_by_shares(seen)
             if not _wanders(np.log(seen[-SAMPLE:]) if is_ratio else seen[-SAMPLE:]):
                 return None
         before = np.append(np.nan, values[:-1])
         if not is_total or np.count_nonzero(np.diff(present) == 1) < FEWEST_STEPS:
-            before[present[1:]] = seen[:-1]  # A market's weekend is one step, but a meter runs on through a gap.
+            # A market's weekend is one step, but a meter runs on through a gap.
+            apart = np.diff(present)
+            before[present[1:]] = np.where(apart <= LONGEST_BREAK * np.median(apart), seen[:-1], np.nan)
         return cls(np.log(values) - np.log(before) if is_ratio else values - before, before, is_ratio)
 
     def reached(self, sizes: Floats) -> Floats:
@@ -62,6 +66,16 @@ def _is_total(steps: Floats) -> bool:
         return False
     is_straight = np.median(np.abs(np.diff(steps))) < STRAIGHT * np.median(steps)
     return not is_straight and _movement(steps, 1) < REBOUND * _movement(steps, 2)
+
+
+def _moves_by_shares(values: Floats) -> bool:
+    """Whether percentages suit the steps: the level varies too little to tell, or they are larger where it is."""
+    if values.min() <= 0 or values.max() < NARROW * values.min():
+        return bool(values.min() > 0)
+    levels = (values[1:] + values[:-1]) / 2
+    sizes = np.abs(values[1:] - values[:-1])
+    # Whichever is the more even has the smaller mean against its geometric mean.
+    return bool(np.log((sizes / levels).mean()) + np.log(levels).mean() < np.log(sizes.mean()))
 
 
 def _wanders(values: Floats) -> bool:

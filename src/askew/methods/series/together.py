@@ -7,21 +7,11 @@ import numpy as np
 
 from askew.arrays import Flags, Floats
 from askew.kernels import threads
-from askew.methods.series.detect import (
-    CONTEXT,
-    HAIR,
-    LONGEST_SPIKE,
-    WILD,
-    WILD_SHARE,
-    Span,
-    Trace,
-    detect,
-    match_spans,
-    merge,
-)
+from askew.methods.series.detect import WILD, WILD_SHARE, detect
 from askew.methods.series.expectation import Expectation
 from askew.methods.series.relations import Relation, Relations
 from askew.methods.series.seasons import interpolate
+from askew.methods.series.spans import CONTEXT, HAIR, LONGEST_SPIKE, Span, Trace, match_spans, merge
 from askew.methods.series.unrest import Unrest
 
 WIDE = 5  # Columns from which a table has a state of its own, by which its rows are ranked.

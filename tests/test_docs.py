@@ -72,3 +72,12 @@ def test_links_lead_somewhere(page):
             for text in re.findall("^#+ (.*)", PAGES[target].lower(), re.M)
         ]
         assert anchor in ["", *headings], target
+
+
+def test_the_daily_check_shows_the_real_output(clone, capsys):
+    names = {}
+    exec(blocks("daily-check.md", "python"), names)
+    names["test_the_latest_sales_are_like_those_before"]()
+    shown = re.findall(r"```text\n((?:PASSED|FAILED).*?)```", PAGES["daily-check.md"], re.DOTALL)
+    printed = capsys.readouterr().out
+    assert [text in printed for text in shown] == [True, True]

@@ -162,6 +162,17 @@ def test_what_varied_before_is_tolerated():
     assert "year lie around 1970" in told(baseline.check(varied(9).assign(year=1970)))
 
 
+def test_a_long_list_of_labels_may_gain_one_and_a_short_one_may_not():
+    def with_towns(day):
+        table = parcels(day)
+        return table.assign(town=[f"{'abcdefghijklmnopqrst'[at % 20] * 5}ton" for at in range(len(table))])
+
+    baseline, today = askew.fit([with_towns(day) for day in range(4)]), with_towns(4)
+    assert baseline.check(today.assign(town=today["town"].mask(today.index < 3, "Newbury"))).passed
+    assert "Newbury" in told(baseline.check(today.assign(town=today["town"].mask(today.index < 150, "Newbury"))))
+    assert "drone" in told(baseline.check(today.assign(service=today["service"].mask(today.index < 1, "drone"))))
+
+
 def test_lists_of_numbers_rows_and_records_are_one_table():
     numbers = TODAY[["kilos", "km"]]
     rows = [row for _, row in numbers[:30].iterrows()]
@@ -174,9 +185,13 @@ def test_lists_of_numbers_rows_and_records_are_one_table():
         assert (baseline.batches, baseline.check(form(numbers)).passed) == (4, True)
 
 
-def test_batches_that_do_not_match_are_refused(tmp_path):
+def test_batches_that_do_not_match_are_refused(history, tmp_path):
     with pytest.raises(askew.AskewError, match='batch 1 has a column "km", and batch 2 has not'):
         askew.fit([DAYS[0], DAYS[1].drop(columns="km")])
+    with pytest.raises(askew.AskewError, match="check takes one batch"):
+        history.check(DAYS)
+    with pytest.raises(askew.AskewError, match="One row is no batch"):
+        history.update(TODAY.iloc[0])
     with pytest.raises(askew.AskewError, match=r"mon\.csv"):
         askew.fit([str(tmp_path / "mon.csv"), str(tmp_path / "tue.csv")])
 
@@ -204,7 +219,7 @@ def test_a_changed_unit_in_the_cells_fails(tmp_path):
         baseline = askew.fit(data, "mad")
         assert baseline.check(tmp_path / "2.csv").passed
         assert told(baseline.check(tmp_path / "3.csv")) == "kilos is in lb, against kg in the baseline."
-    with pytest.raises(askew.AskewError, match="cannot be added. kilos is in lb"):
+    with pytest.raises(askew.AskewError, match=r"cannot be added\. kilos is in lb"):
         baseline.update(tmp_path / "3.csv")
 
 

@@ -76,7 +76,7 @@ def saved(baseline, path):
         warnings.simplefilter("error")
         baseline.save(path)
     with zipfile.ZipFile(path) as archive:
-        text = json.dumps(json.loads(archive.read(storage.DOCUMENT))["baseline"]["fitted"], ensure_ascii=False)
+        text = json.dumps(json.loads(archive.read(storage.DOCUMENT))["baseline"], ensure_ascii=False)
     return storage.load(path).fitted, text
 
 
@@ -90,9 +90,9 @@ def lone(values):
 def test_no_value_of_a_single_row_is_saved(tmp_path, method, rows):
     table = with_canaries(visits(rows))
     baseline = askew.fit(table, method)
-    fitted, text = saved(baseline, tmp_path / "b")
+    text = saved(baseline, tmp_path / "b")[1]
     assert not baseline.holds_rows and not [secret for secret in SECRETS if secret in text]
-    stored = numbers_in(fitted)
+    stored = numbers_in(storage.load(tmp_path / "b"))
     for name in table.select_dtypes("number"):
         assert not len(shown(lone(table[name]), stored)), name
     for name in ("came", "left"):

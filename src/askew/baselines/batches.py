@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from askew.arrays import Floats, Ints, ensure, sample
+from askew.checks import pooling
 from askew.table.dataset import Dataset, Kind, label
 from askew.table.layout import MEASURED
 from askew.table.table import Role
 
-FEWEST_SUMMED = 10  # Rows. Nothing is stored that tells of fewer.
-MEASURED_ROWS = 100_000  # Rows of a batch from which its columns are measured.
+FEWEST_SUMMED = pooling.FEWEST  # Rows. Nothing is stored that tells of fewer.
+MEASURED_ROWS = 30_000  # Rows of a batch from which its columns are measured.
 COMMON = 0.05  # The share of its column from which a value is counted by itself.
 OUTER = 0.1  # The share of a column's values, at each end, that its period leaves out.
 

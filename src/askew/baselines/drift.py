@@ -38,6 +38,7 @@ RESCALED, RESCALED_APART = 5, 0.1  # A factor, and a share of values displaced, 
 RATIO_SPREAD = 1.4  # The upper quartile of the ratios over the lower one, up to which they agree on a factor.
 NEAR_FACTOR, FARTHEST = 0.1, 0.2  # How far the log of a ratio may lie from a known factor's: as a share, and at most.
 TIMES_NOVEL = 2  # New labels may be this many times as frequent as the baseline's rare ones.
+OPEN_SET, OPEN_SHARE = 12, 0.02  # More labels than this, such as towns, are no closed list: that share may be new.
 MOST_NAMED = 1_000  # New labels counted by name, in each column.
 
 News: TypeAlias = Counter[tuple[str, str | None, bool]]
@@ -86,8 +87,11 @@ class Profile:
             None if layout.time else Tail.of(outcome.score, outcome.method.scores_are_surprises),
         )
 
-    def with_batch(self, found: Found, outcome: Outcome) -> "Profile":
-        """After accepting a batch, or the sample of it that `outcome` judges. Its common labels become known."""
+    def with_batch(self, found: Found, outcome: Outcome, fitted_on: Outcome | None = None) -> "Profile":
+        """After accepting a batch, or the sample of it that `outcome` judges. Its common labels become known.
+
+        `fitted_on` has the rows of the fit, if the batch's were among them.
+        """
         labels = tuple(
             # No model was fitted for a new group.
             old
@@ -96,7 +100,10 @@ class Profile:
             for old, category in zip(self.labels, _labelled(outcome), strict=True)
         )
         history = self.history.with_batch(found)
-        novelties = (*self.novelties, _novelty(outcome, self.labels))[-len(history.batches) :]
+        known = self.labels
+        if fitted_on:
+            known = tuple(map(_common_elsewhere, _labelled(fitted_on), _labelled(outcome), known))
+        novelties = (*self.novelties, _novelty(outcome, known))[-len(history.batches) :]
         return replace(self, rows=self.rows + found.rows, labels=labels, history=history, novelties=novelties)
 
     def audit(self, fitted: Fitted) -> None:
@@ -142,10 +149,12 @@ class Profile:
         if not history.batches:
             history = History.of_gaps(outcome.layout, outcome.fitted.kinds, self.missing, self.rows)
         compared = {one.name: one for one in history.comparisons(dataset)} if rows > 1 else {}
-        # The rest of a series' columns is its model's business.
-        compare = Comparison.gaps if outcome.layout.time and len(history.batches) < 2 else Comparison.change
         changes += [*self._moves(outcome, compared), *self._labels(outcome, news, rows)]
-        changes += filter(None, map(compare, compared.values()))
+        for name, column in compared.items():
+            # The levels of a series are its model's business, and its new rows may overlap the old.
+            is_modelled = outcome.layout.time and (name in outcome.layout.numbers or not column.has_history)
+            changes += filter(None, [column.gaps() if is_modelled else column.change()])
+        # One fault shows in several figures, so each column keeps its first change.
         changes = list({change.column: change for change in reversed(changes)}.values())[::-1]
         if outcome.layout.time:
             told, groups = {change.column for change in changes}, self.labels[-1] if outcome.layout.by else ()
@@ -186,11 +195,14 @@ class Profile:
                 yield ColumnChange(category.name, note, labels=labels, hides_cells=bool(labels), advice=advice)
 
     def _most_new(self, at: int, rows: int, are_groups: bool) -> float:
-        """The rows that may have a label that the baseline does not know. None may, if it had no rare label."""
+        """The rows that may have a label that the baseline does not know. None may, in a closed list."""
         expected = TIMES_NOVEL * float(self.novelty[at]) * rows
         most = expected + tolerance.DEVIATIONS * expected**0.5
         past = [float(shares[at]) for shares in self.novelties]
-        if len(past) > 1 and any(past) and not are_groups:
+        is_open = len(self.labels[at]) > OPEN_SET and not are_groups
+        if is_open:
+            most = max(most, OPEN_SHARE * rows)
+        if len(past) > 1 and (is_open or (any(past) and not are_groups)):
             most = max(most, rows * tolerance.of_share(past, SHIFTED_SHARE, rows, self.rows).high)
         return float(most)
 
@@ -241,6 +253,13 @@ def _common_labels(outcome: Outcome, category: Category) -> tuple[str, ...]:
     if layout.roles.get(name) == Role.KEY and name not in (*layout.stated_roles, *layout.given):
         return ()
     return tuple(category.labels[at] for at in np.flatnonzero(category.counts() >= FEWEST_SUMMED))
+
+
+def _common_elsewhere(whole: Category, part: Category, labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of the labels that would be common without the rows of one batch."""
+    rows = Counter(dict(zip(whole.labels, whole.counts().tolist(), strict=True)))
+    rows.subtract(dict(zip(part.labels, part.counts().tolist(), strict=True)))
+    return tuple(label for label in labels if rows[label] >= FEWEST_SUMMED)
 
 
 def _novelty(outcome: Outcome, labels: tuple[tuple[str, ...], ...]) -> Floats:

@@ -19,6 +19,7 @@ from askew.table.limits import OPEN
 RESIZED = math.log(1.3)  # The least change in the number of rows that matters.
 BEYOND_THE_WORST = 1.25  # A score may be this many times the highest of any past batch.
 LOOK_LIKE_SLIPS = 0.01  # The share of odd rows that a slip of the pen happens to explain.
+DRIFT = math.log(5)  # A feed moves on from the rows that were fitted, which makes rare values likelier.
 _REVIEW = "Look at those rows in the findings, and correct them at their source."
 
 
@@ -106,6 +107,7 @@ class Gate:
             return
         limit = tail.limit(found.rows, is_surprise) if tail else math.log(found.rows / extremes.CHANCE)
         if len(past) > 1:
+            limit += DRIFT if is_surprise else 0
             limit = max(limit, BEYOND_THE_WORST * max(batch.worst for batch in past))
         rows = np.flatnonzero(outcome.flags)
         # A broken rule or an impossible value is counted among the errors, and has no size.

@@ -50,7 +50,7 @@ class Model(ABC):
 
     def updated(self, table: Table) -> "Model":
         """A new model that has taken in these rows, but for their outliers."""
-        raise AskewError("Only the baseline of a series can be updated. Fit a new one on the old and the new rows.")
+        raise AskewError("This model cannot take in more rows. Fit a new baseline on the old and the new ones.")
 
     @abstractmethod
     def audit(self, layout: Layout) -> None:

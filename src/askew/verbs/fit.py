@@ -32,7 +32,7 @@ from askew.table.dataset import Dataset
 from askew.table.intervals import Every
 from askew.table.layout import Columns, Limits, Names, Rules, draw, resolve
 from askew.table.stated import Placeholders, Roles
-from askew.verbs import pooling
+from askew.verbs import stacking
 from askew.verbs.scan import examine, may_be_in_parts, using
 
 _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
@@ -75,6 +75,8 @@ class Baseline:
         Args:
             data: As for `scan`; or one row, as a flat array or list, a mapping or a pandas row.
         """
+        if (batches := stacking.batches_in(data)) and len(batches) > 1:
+            raise AskewError(f"check takes one batch, and this is a list of {len(batches):,}. Check each in turn.")
         data = loading.fetched(data, reading)
         provenance, rows = Provenance.of(data, self.method, reading, is_check=True), self._as_rows(data)
         with using(n_jobs):
@@ -95,20 +97,24 @@ class Baseline:
         """
         updated = Baseline(self._fitted, self._profile, [], self._origins)
         with using(n_jobs):
-            for batch in pooling.batches_in(data) or [data]:
-                updated = updated._with_batch(self._as_rows(loading.fetched(batch, reading)), scheduler, reading)
+            for batch in stacking.batches_in(data) or [data]:
+                updated = updated._with_batch(loading.fetched(batch, reading), scheduler, reading)
         return updated
 
     def _with_batch(self, data: Any, scheduler: Any, reading: Reading) -> "Baseline":
-        fitted, profile, found = self._fitted, self._profile, self._judged(data, scheduler, reading)
+        fitted, profile, rows = self._fitted, self._profile, self._as_rows(data)
+        if (is_row := rows is not data) and not fitted.layout.time:
+            raise AskewError("One row is no batch, and would spoil the history. Give a whole file or table.")
+        found = self._judged(rows, scheduler, reading)
         origins, notes = [*self._origins, found.sample.origin.path], list(self.notes)
         if not found.rows:
             return self
-        if lacking := next(profile.history.lacking(found.sample), None):
+        has_every_column = not is_row and (hasattr(data, "columns") or found.sample.origin.name is not None)
+        if has_every_column and (lacking := next(profile.history.lacking(found.sample), None)):
             raise AskewError(f"The batch cannot be added. {lacking.note} {lacking.advice}")
         if fitted.layout.time:
             fitted = replace(fitted, model=fitted.model.updated(draw(Columns(found.sample), fitted.layout)[0]))
-            if self.batches == 1:
+            if self.batches == 1 or is_row:
                 return Baseline(fitted, replace(profile, rows=profile.rows + found.rows), notes, origins)
         elif not profile.history.batches:
             raise AskewError("This baseline is from an older askew, and keeps no history to add to. Fit a new one.")
@@ -237,7 +243,7 @@ def fit(
     running = {"random_state": random_state, "n_jobs": n_jobs, "scheduler": scheduler}
     options = {**selection, **vars(quota), **running}
     with using(n_jobs):
-        if (batches := pooling.batches_in(data)) and len(batches) > 1:
+        if (batches := stacking.batches_in(data)) and len(batches) > 1:
             return _of_history(batches, chosen, options, reading)
         found = examine(batches[0] if batches else data, chosen, {**options, **reading}, as_baseline=True)[0]
         history = History.watching(found, (), only_used=columns is not None).with_batch(found)
@@ -254,7 +260,7 @@ def _of_history(batches: list[Any], method: Method, options: dict[str, Any], rea
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     batches = [loading.fetched(batch, reading) for batch in batches]
     scheduler, is_series = options.pop("scheduler"), bool(options["time"] or method.reads_time)
-    dataset, forms, stamps = pooling.pooled(batches, partial(_loaded, scheduler, reading, is_series), is_series)
+    dataset, forms, stamps = stacking.stacked(batches, partial(_loaded, scheduler, reading, is_series), is_series)
     named = [*(options[name] for name in ("columns", "ignore", "given", "by")), options["roles"], options["limits"]]
     stamps = [name for name in stamps if not any(name in resolve(dataset, names) for names in named)]
     options["ignore"] = [*resolve(dataset, options["ignore"]), *stamps]
@@ -264,7 +270,7 @@ def _of_history(batches: list[Any], method: Method, options: dict[str, Any], rea
     judge, origins = Baseline(fitted, profile, []), []
     for batch in batches:
         own = judge._judged(batch, scheduler, reading)
-        profile = profile.with_batch(own, _of_sample(own))
+        profile = profile.with_batch(own, _of_sample(own), found.outcome)
         origins.append(own.sample.origin.path)
     notes = list(found.outcome.notes)
     if stamps:

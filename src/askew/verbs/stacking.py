@@ -17,6 +17,7 @@ from askew.table.dataset import Dataset
 from askew.table.origin import Origin
 
 POOLED_CELLS = 20_000_000  # Of all the batches together. Beyond this, each gives an even sample of its rows.
+PROBE = 10  # Items that show what a list holds.
 MOSTLY = 0.9  # A column that has one value in this share of the batches, each its own, stamps them.
 _DATES_A_BATCH = {"year", "quarter", "month", "week", "day", "weekday"}
 
@@ -25,10 +26,9 @@ def batches_in(data: Any) -> list[Any] | None:
     """The items of a list of files or tables. None for anything else, such as a list of numbers, rows or records."""
     if not isinstance(data, list | tuple) or not data:
         return None
-    first = data[0]
-    if isinstance(first, str):
-        return list(data) if any(map(_is_path, (first, data[-1]))) or _is_table(data[-1]) else None
-    return list(data) if isinstance(first, os.PathLike) or _is_table(first) else None
+    # A few may be mistyped paths, which the reader will report. A column of words may have a few that name files.
+    some = data[:PROBE]
+    return list(data) if sum(_is_path(item) or _is_table(item) for item in some) * 2 >= len(some) else None
 
 
 def _is_path(item: Any) -> bool:
@@ -54,7 +54,7 @@ def _is_table(item: Any) -> bool:
     return hasattr(item, "columns") or hasattr(item, "null_count")
 
 
-def pooled(
+def stacked(
     items: Sequence[Any], load: Callable[[Any, Mapping[str, Form]], Dataset], is_series: bool
 ) -> tuple[Dataset, dict[str, Form], list[str]]:
     """The batches end to end, how their columns are written, and the columns that stamp them.

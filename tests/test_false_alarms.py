@@ -171,3 +171,10 @@ def test_a_slight_miss_of_a_computed_ratio_is_only_odd(rng, factor, cause):
     rate = (deaths / miles * np.where(np.arange(500) == 7, factor, 1)).round(6)
     found = askew.scan({"deaths": deaths, "miles": miles, "rate": rate}).findings
     assert found.filter(found["row"] == 7)["cause"][0] == cause
+
+
+def test_an_open_end_is_flagged_but_never_blanked_by_a_repair(rng):
+    ends = np.r_[rng.integers(1, 20, 195), [np.inf] * 5]
+    result = askew.scan({"end": ends, "ratio": ends[::-1]})
+    tidy = result.clean("repair")
+    assert result.count == 10 and np.isinf(tidy["end"][-5:]).all() and np.isnan(tidy["ratio"][:5]).all()

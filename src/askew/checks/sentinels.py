@@ -52,6 +52,8 @@ class Fences(NamedTuple):
         # A long tail reaches 999 by itself.
         strays = LONE + int(EDGE * last)
         low = 0.0 if ordered[LONE] >= 0 else low if ordered[strays] >= low else -np.inf
+        if low == 0 and 0 < ordered[LONE] < (q3 - q1) / 2 and ordered[last // 100] < q1:
+            low = -SMALL_CODE  # The values thin out towards zero, and may run on a little below it.
         excludes_zero = ordered[0] >= 0 and ordered[strays] > 0 and bottom > LONE_ZERO_GAP * (q3 - q1)
         return cls(low, high if ordered[last - strays] <= high else np.inf, bool(excludes_zero))
 

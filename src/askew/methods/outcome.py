@@ -15,6 +15,7 @@ from askew.checks.breaches import BROKEN_RULE, Breach
 from askew.errors import AskewError, require_count, require_number
 from askew.findings import (
     BAD_FIT,
+    HIGH,
     IMPOSSIBLE,
     PLACEHOLDER,
     TEXT_AMONG_NUMBERS,
@@ -27,6 +28,7 @@ from askew.methods import role_notes
 from askew.methods.fitted import Fitted
 from askew.methods.protocol import Method, Model, Scores
 from askew.rules import merging
+from askew.table import hints
 from askew.table.angles import CIRCLE
 from askew.table.dataset import Dataset, label
 from askew.table.layout import Impossible, Layout
@@ -247,6 +249,8 @@ def _set_aside(cells: Impossible, rows: Ints, are_dates: bool) -> Findings:
     if code is not None:
         told = {"problem": PLACEHOLDER, "cause": "processing", "remark": "It is stated to mean missing."}
         told |= {"text": code, "subject": f'"{code}"'} if isinstance(code, str) else {"subject": label(code)}
+    elif cells.limits == OPEN and hints.of_upper_end(hints.words(cells.column)) and (cells.values > 0).all():
+        told = {"problem": HIGH, "cause": "natural", "remark": "It probably marks an open end."}
     else:
         told = {"problem": IMPOSSIBLE, "cause": np.where(np.isinf(cells.values[wanted]), "processing", "unknown")}
         if cells.limits == OPEN:

@@ -68,6 +68,11 @@ def of_progress(named: list[str]) -> bool:
     return any(_PROGRESS.search(word) for word in named)
 
 
+def of_upper_end(named: list[str]) -> bool:
+    """The end of an interval or a band, which may be infinite."""
+    return bool({"end", "stop", "upper", "until"}.intersection(named))
+
+
 def of_direction(named: list[str]) -> bool:
     return bool(_DIRECTION.intersection(named))
 

@@ -22,6 +22,7 @@ LONGEST_SWAPPED = 12  # The pairs in a longer sum are too many to try.
 NEARLY = 0.1  # A cell within this share of what a formula calls for is tried as the other half of a swap.
 MOST_TOLD = 2  # Two broken formulas show why a cell is singled out. More only lengthen the reason.
 SLIGHT, TYPED_DECIMALS = 0.001, 3  # A miss by this share is slight, if some column has more decimals than people type.
+NEAR = 2.5  # So is a miss within this many tolerances, where the inputs were rounded too.
 SHOWN_DIGITS = 7  # Of a value that was never rounded.
 _HINTS = {DECIMAL_SLIP: ", as if the decimal point had slipped", WRONG_SIGN: ", as if the sign were wrong"}
 
@@ -213,11 +214,12 @@ class Breaches:
 
 
 def _is_slight(reading: Reading) -> Flags:
-    """The rows that miss a product of computed fractions by so little that the arithmetic may only have differed."""
+    """The rows that miss a formula by so little that only the arithmetic, or the rounding, may have differed."""
     equation, tolerance = reading.formula
     is_computed = any(one.decimals is None or one.decimals > TYPED_DECIMALS for one in tolerance.precisions.values())
     is_small = np.abs(reading.gaps()) < SLIGHT * np.abs(reading.values[equation.result])
-    return np.asarray(is_small & (is_computed and not equation.cases[0].right.is_sum()))
+    is_near = (reading.misses() < NEAR) & (len(tolerance.steps) > 1)
+    return np.asarray(is_near | (is_small & (is_computed and not equation.cases[0].right.is_sum())))
 
 
 def _heading(reading: Reading) -> str:

@@ -1,6 +1,7 @@
 """Quality and speed on time series. Usage: python benchmarks/series.py [JOB ...]"""
 
 import runpy
+import time
 
 import numpy as np
 import polars as pl
@@ -123,5 +124,19 @@ def default():
     print(f"1,000 series of 365: {best(lambda: askew.scan(shops, time='date', by='shop').events, 1):.2f} s, target 5")
 
 
+def live():
+    count, readings = 50_000, 500
+    values = clean_series(np.random.default_rng(0), count + readings)["trend, two seasons"]
+    feed = pl.DataFrame({"at": pl.Series(np.arange(len(values)) * 3_600_000).cast(pl.Datetime("ms")), "load": values})
+    baseline, failed = askew.fit(feed[:count], time="at"), 0
+    baseline.update(feed[count]).check(feed[count + 1])
+    start = time.process_time()
+    for at in range(count, len(feed)):
+        failed += not baseline.check(feed[at]).passed
+        baseline = baseline.update(feed[at])
+    print(f"A check and update of one row: {(time.process_time() - start) / readings * 1e3:.1f} ms, target 5")
+    print(f"Ordinary readings that fail: {failed} of {readings}")
+
+
 if __name__ == "__main__":
-    run([quality, single, many, discords, default])
+    run([quality, single, many, discords, default, live])

@@ -147,3 +147,12 @@ def test_the_tail_is_negative_binomial():
     odds = size / (mean + size)
     terms = stats.nbinom.logpmf(counts + np.arange(400)[:, None], size, odds)
     np.testing.assert_allclose(tail_surprise(counts, mean, size), -np.logaddexp.reduce(terms), rtol=1e-4, atol=1e-9)
+
+
+def test_a_long_tail_of_amounts_is_no_event_in_a_busy_log():
+    log = busy(14)
+    log["amount"] = np.random.default_rng(3).lognormal(3, 1.3, len(log))
+    assert askew.scan(log, time="at", every="1h").passed
+    log.loc[5_000, "amount"] = 40_000
+    result = askew.scan(log, time="at", every="1h")
+    assert (result.events["column"].tolist(), result.is_outlier[5_000]) == (["amount"], True)

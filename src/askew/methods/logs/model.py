@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askew import wording
-from askew.arrays import Flags, Floats, Ints, ensure
+from askew.arrays import Flags, Floats, Ints, ensure, expect
 from askew.errors import AskewError
 from askew.findings import Event, Findings
 from askew.methods.logs.habits import CUT, Habits, Rated
@@ -17,6 +17,7 @@ from askew.methods.protocol import Method, Model, Scores
 from askew.methods.series.continuation import Forecasting
 from askew.methods.series.detectors import OverTime
 from askew.methods.series.model import FEWEST
+from askew.methods.series.seasons import HUGE
 from askew.methods.series.tolerance import false_alarm_rate
 from askew.table.intervals import Interval
 from askew.table.layout import Layout
@@ -25,6 +26,7 @@ from askew.table.times import Times
 
 BUSY_ROWS, BUSY_SHARE = 5, 0.25  # A busy group has this many rows to an interval, and rows in this share of them.
 BUSY_INTERVALS = 16  # It also has this many intervals with rows, which one burst does not give it.
+LARGE_SHARE, FEWEST_LARGE, LARGE_RATIO = 0.001, 5, 4  # An ordinary row may be this many times the least of the largest.
 
 
 class _Log(NamedTuple):
@@ -90,19 +92,28 @@ class _Judged(NamedTuple):
     scores: Scores
 
 
-def _verdict(log: _Log, habits: Habits, learnt: Flags, busy: Iterable[_Judged], method: Method) -> LogVerdict:
+def _largest_rows(table: Table) -> Floats:
+    """The most that one ordinary row adds to the count, and to each sum. Amounts often have a long tail."""
+    largest = [0.0]
+    for values in table.numbers:
+        sizes = np.sort(np.abs(values[~np.isnan(values)]).clip(max=HUGE))
+        rank = max(FEWEST_LARGE, int(LARGE_SHARE * len(sizes)))
+        largest.append(LARGE_RATIO * float(sizes[-rank]) if rank <= len(sizes) else 0.0)
+    return np.array(largest)
+
+
+def _verdict(
+    log: _Log, habits: Habits, learnt: Flags, busy: Iterable[_Judged], method: Method, largest: Floats
+) -> LogVerdict:
     totals, rated, events = log.totals, habits.rated(log.totals, learnt), list[Event]()
     is_sparse = np.ones(len(totals.group), np.bool_)
     for judged in busy:
         entries, label = totals.of_group(judged.group), log.labels[judged.group]
         is_sparse[entries] = False
-        for whole, part in zip(rated, _rated_as_series(judged), strict=True):
+        as_series, told = _as_series(judged, largest)
+        for whole, part in zip(rated, as_series, strict=True):
             whole[:, entries] = part[:, judged.rows]
-        events += [
-            replace(event, group=label or None, reason=f"{label}{label and ', '}{event.reason}")
-            for event in judged.model.events()
-            if event.shape != "gap"
-        ]
+        events += [replace(one, group=label or None, reason=f"{label}{label and ', '}{one.reason}") for one in told]
     _widen_bursts(totals, rated.score[0], is_sparse, habits.side_score)
     remarks = []
     if untimed := int(np.count_nonzero(log.entry == NO_TOTAL)):
@@ -115,8 +126,11 @@ def _verdict(log: _Log, habits: Habits, learnt: Flags, busy: Iterable[_Judged], 
     return verdict
 
 
-def _rated_as_series(judged: _Judged) -> Rated:
-    """Only a total that is too large flags its rows. Those of a dip are the ones that did come."""
+def _as_series(judged: _Judged, largest: Floats) -> tuple[Rated, list[Event]]:
+    """Only a total that is too large flags its rows. Those of a dip are the ones that did come.
+
+    A sum that one of the `largest` ordinary rows would account for is no event.
+    """
     series, model, values = judged.series, judged.model, np.array(judged.series.numbers)
     score, expected, high = np.full((3, *values.shape), np.nan)
     scores = judged.scores.values * (CUT / model.cut if 0 < model.cut < np.inf else 0.0)
@@ -128,7 +142,16 @@ def _rated_as_series(judged: _Judged) -> Rated:
         own = found.take(found.column == name)
         too_large = own.row[np.where(own.value < 0, own.value < own.low, own.value > own.high)]
         score[at, too_large] = scores[too_large]
-    return Rated(score, expected, high)
+    assert series.times is not None
+    events, is_told = [], np.zeros(series.rows, np.bool_)
+    for event in model.events():
+        within = (series.times.instant >= event.start) & (series.times.instant <= event.end)
+        excess = np.nansum((values - expected)[:, within], axis=1)
+        is_clear = (np.abs(excess) >= largest) | (excess < 0)
+        if event.shape != "gap" and any(is_clear[series.names.index(name)] for name in event.columns):
+            events.append(event)
+            is_told |= within
+    return Rated(np.where(is_told, score, np.minimum(score, CUT)), expected, high), events
 
 
 def _widen_bursts(totals: Totals, score: Floats, is_sparse: Flags, least: float) -> None:
@@ -155,12 +178,14 @@ class LogModel(Model):
     """The last interval so far. Later rows may add to it, so nothing is learnt from it yet."""
     last: float
     """The instant of the latest row."""
+    largest: Floats
     cut: float = CUT
 
     def audit(self, layout: Layout) -> None:
         columns = len(layout.numbers) + 1
         ensure(layout.every == self.every and 0 < self.every.length < np.inf and self.series.keys() <= {*self.labels})
         self.habits.audit(len(self.labels), columns)
+        expect(self.largest, columns)
         self.open.audit(len(self.labels), columns)
         for model in self.series.values():
             model.audit(Layout(("count", *layout.numbers), time=True))
@@ -176,7 +201,8 @@ class LogModel(Model):
         if not (log.times.instant < self.last).any():
             goes_on = np.isin(self.open.group, log.totals.group[np.isin(log.totals.interval, self.open.interval[:1])])
             log = _continued(log, self.open.take(goes_on))
-        verdict = _verdict(log, self.habits, np.zeros(len(log.totals.group), np.bool_), self._judged(log), self.method)
+        unlearnt = np.zeros(len(log.totals.group), np.bool_)
+        verdict = _verdict(log, self.habits, unlearnt, self._judged(log), self.method, self.largest)
         return verdict, verdict.score(table)
 
     def _busy(self, log: _Log) -> Iterator[tuple[int, Model]]:
@@ -241,9 +267,10 @@ class PerInterval(Method):
         if table.is_baseline:
             series = {log.labels[at]: Forecasting(self.inner).fit(_whole_intervals(log, at)[0], seed) for at in busy}
             last = float(np.nanmax(log.times.instant))
-            model = LogModel(self.inner, self.every, log.labels, habits, series, still_open, last)
+            model = LogModel(self.inner, self.every, log.labels, habits, series, still_open, last, _largest_rows(table))
             return model, Scores(np.zeros(table.rows, np.bool_), np.full(table.rows, np.nan))
-        verdict = _verdict(log, habits, learnt, (self._scanned(log, group, seed) for group in busy), self.inner)
+        scanned = (self._scanned(log, group, seed) for group in busy)
+        verdict = _verdict(log, habits, learnt, scanned, self.inner, _largest_rows(table))
         return verdict, verdict.score(table)
 
     def _scanned(self, log: _Log, group: int, seed: int) -> _Judged:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,8 +36,10 @@ YEARLY = ("date", "weekday of month", "last weekday of month")
 KINDS = ("month end", "working day", "day of month", "quarter end", "working quarter end", *YEARLY)
 
 
-def _day_codes(days: Ints) -> Ints:
-    """(KINDS, days): which occasion of each kind a day is, or NO_DAY."""
+@lru_cache(maxsize=4)
+def _day_codes(packed: bytes) -> Ints:
+    """(KINDS, days): which occasion of each kind a day is, or NO_DAY. Groups and columns share their days."""
+    days = np.frombuffer(packed, np.int64)
     months = days.astype("datetime64[D]").astype("datetime64[M]")
     first, after = (month.astype("datetime64[D]").astype(np.int64) for month in (months, months + 1))
     month, since, left, weekday = months.astype(np.int64) % 12, days - first, after - 1 - days, _weekdays(days)
@@ -66,7 +69,7 @@ class _Days:
 
     def __init__(self, wall: Floats, region: str | None) -> None:
         self.numbers, self.of_row = np.unique((np.nan_to_num(wall) // DAY).astype(np.int64), return_inverse=True)
-        self.seconds, self.codes = np.nan_to_num(wall) % DAY, _day_codes(self.numbers)
+        self.seconds, self.codes = np.nan_to_num(wall) % DAY, _day_codes(self.numbers.tobytes())
         self.holidays = np.full(len(self.numbers), "", object)
         if region:
             years = np.unique(self.numbers.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64)) + 1970

@@ -26,6 +26,7 @@ SHORTEST_STEP = 1e-10  # Seconds. No stamp is finer than a nanosecond.
 FEWEST_TO_SCAN = 16  # A shorter batch shows no pattern, and is spared the scan of the whole history.
 RECENT = 400  # Rows of the history that show its habit of breaks.
 SHORTEST_STUCK, STUCK_RATIO = 10, 3  # A stuck run is this long, and this many times the longest earlier run.
+RESTING = 0.5  # A column that has one value this often is at rest there, and not stuck.
 SELDOM_ZERO = 0.01  # In a series with under this share of values at or below 0, a 0 is held to the narrowest fence.
 REFIT_SHARE = 0.1  # Seasons and fences are learnt again when this share of the history is new. Sooner costs time.
 SETTLED_ROWS, SETTLED_UPDATES = 50, 3  # Outliers on one side for this many rows and updates on end are a new level.
@@ -169,7 +170,7 @@ class Continuation(Model):
         run = int(np.argmax(past[::-1] != past[-1]))
         before = past[: len(past) - run]
         longest = np.diff(np.flatnonzero(np.append(True, np.append(before[1:] != before[:-1], True)))).max()
-        if run + table.rows < max(SHORTEST_STUCK, STUCK_RATIO * longest):
+        if run + table.rows < max(SHORTEST_STUCK, STUCK_RATIO * longest) or np.mean(before == past[-1]) > RESTING:
             return []
         when = f"{times.show(self.times.wall[-run])} to {times.show(times.wall.max())}"
         reason = f"{when}: {name} is stuck at {wording.number(past[-1])} for {run + table.rows:,} readings."

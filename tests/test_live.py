@@ -118,3 +118,15 @@ def test_the_false_alarm_rate_sets_the_fences(later):
     rates = (1e-12, 1e-3, 0.1)
     counts = [askew.fit(feed()[:1_000], askew.Auto(rate), time="at").check(later).count for rate in rates]
     assert counts[:2] == [0, 1] and 1 < counts[2] <= 50
+
+
+def test_a_table_cannot_be_updated():
+    with pytest.raises(askew.AskewError, match="series"):
+        askew.fit(feed(100)[["load"]]).update(feed(10)[["load"]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_trend_may_go_on_through_a_long_break(seed):
+    table = feed(30_000, seed).eval("load = load + index / 2_000")
+    baseline = askew.fit(table[:1_500], time="at")
+    assert all(baseline.check(table[start : start + 24]).passed for start in (2_200, 29_000))

@@ -24,6 +24,7 @@ from askew.table.times import FARTHEST, Times
 
 SHORTEST_STEP = 1e-10  # Seconds. No stamp is finer than a nanosecond.
 FEWEST_TO_SCAN = 16  # A shorter batch shows no pattern, and is spared the scan of the whole history.
+LONG_BREAK = 0.03  # As a share of the history. After one, the scan looks only for stuck runs.
 RECENT = 400  # Rows of the history that show its habit of breaks.
 SHORTEST_STUCK, STUCK_RATIO = 10, 3  # A stuck run is this long, and this many times the longest earlier run.
 RESTING = 0.5  # A column that has one value this often is at rest there, and not stuck.
@@ -149,15 +150,19 @@ class Continuation(Model):
         if table.rows < FEWEST_TO_SCAN:
             return [self._stuck(table, times, at) for at in range(len(table.names))]
         verdict = _replayed(self.method, *self._joined(table, times))[0]
-        # After a break, the seam between the history and the batch would itself look like an event.
-        first = times.instant[times.are_plausible()].min(initial=np.inf)
-        seam = first + self.step if first > self.times.instant.max(initial=0) + LONGEST_SPIKE * self.step else -np.inf
+        # The scan would take the seam at a break for an event and, after a long one, the level beyond it too.
+        timed = times.take(times.are_plausible())
+        missed, since = self._horizons(timed.wall).min(initial=np.inf) - 1, -np.inf
+        if missed > max(LONGEST_SPIKE, LONG_BREAK * len(self.times.wall)):
+            since = np.inf
+        elif missed > LONGEST_SPIKE:
+            since = timed.instant.min() + self.step
         events = {column.name: column.events for column in verdict.columns}
         return [
             [
                 replace(event, score=min(event.score, self.cut))
                 for event in events.get(name, ())
-                if event.shape == "flat" or (event.shape != "gap" and event.start > seam)
+                if event.shape == "flat" or (event.shape != "gap" and event.start > since)
             ]
             for name in table.names
         ]
@@ -170,7 +175,9 @@ class Continuation(Model):
         run = int(np.argmax(past[::-1] != past[-1]))
         before = past[: len(past) - run]
         longest = np.diff(np.flatnonzero(np.append(True, np.append(before[1:] != before[:-1], True)))).max()
-        if run + table.rows < max(SHORTEST_STUCK, STUCK_RATIO * longest) or np.mean(before == past[-1]) > RESTING:
+        if run + table.rows < max(SHORTEST_STUCK, STUCK_RATIO * longest) or np.count_nonzero(
+            before == past[-1]
+        ) > RESTING * len(before):
             return []
         when = f"{times.show(self.times.wall[-run])} to {times.show(times.wall.max())}"
         reason = f"{when}: {name} is stuck at {wording.number(past[-1])} for {run + table.rows:,} readings."

@@ -39,6 +39,8 @@ class Forecast:
     """Slots from where `cycles` were learnt to the last slot that had a value."""
     idle: float = 0.0
     """Slots since then. The range widens over them."""
+    creep: float = 0.0
+    """The history's rise in a slot, if too slow to help at the horizons tried. Beyond them, the range allows for it."""
 
     @classmethod
     def fit(cls, values: Floats, calendar: list[float]) -> tuple["Forecast", Floats]:
@@ -66,6 +68,7 @@ class Forecast:
         parts, curve = seen.parts, np.hstack([[horizons, levels, spreads], last])
         forecast = cls(seen.scale, parts.periods, parts.next_cycles(), curve, expected + parts.season)
         forecast = replace(forecast, rest=calm, ways=np.array([*ways, ways[-1]], np.int64).T, idle=float(idle))
+        forecast = forecast if ways[-1][1] else replace(forecast, creep=_creep(calm))
         return forecast, np.append((actual - expected) / spreads[0], np.full(idle, np.nan))
 
     def at(self, horizons: Floats) -> tuple[Floats, Floats]:
@@ -80,7 +83,8 @@ class Forecast:
         knots, levels, spreads = self.knots
         level = np.interp(ahead, knots, levels)
         spread = np.exp(np.interp(np.log(ahead), np.log(knots), np.log(spreads)))
-        return level, np.hypot(spread, BEND * (level - levels[0]))
+        crept = self.creep * np.maximum(ahead - knots[-2:][0], 0) / BAND
+        return level, np.hypot(spread, BEND * (level - levels[0]) + crept)
 
     def _season(self, ahead: Floats) -> Floats:
         season = np.zeros(len(ahead))
@@ -121,10 +125,17 @@ class Forecast:
         if self.rest is not None and self.ways is not None:
             expect(self.rest, max(len(self.rest), 1))
             ensure(self.ways.shape == self.knots[:2].shape and (self.ways[0] > 0).all() and (self.ways >= 0).all())
-        ensure(self.scale.unit > 0 and math.isfinite(self.scale.centre + self.scale.power))
+        ensure(self.scale.unit > 0 and math.isfinite(self.scale.centre + self.scale.power + self.creep))
         for period, cycle in zip(self.periods, self.cycles, strict=True):
             ensure(period > 1)
             expect(cycle, math.ceil(period) + 1)
+
+
+def _creep(rest: Floats) -> float:
+    """The slope from the first half of a history to the second, or 0 if noise would account for it."""
+    half = len(rest) // 2
+    rise = float(rest[-half:].mean() - rest[:half].mean())
+    return rise / half if abs(rise) > BAND * float(rest.std()) * math.sqrt(2 / half) else 0.0
 
 
 class _Forecaster:

@@ -19,11 +19,14 @@ CASES = {name: {"method": name} for name in METHODS} | {
     "groups": {"method": "mad", "by": "city", "limits": {"km": (0, None)}},
     "grouped-models": {"method": "knn", "by": "city", "top": 3},
     "series": {"time": "day", "columns": ["fare"]},
+    "calendar": {"time": "day", "columns": ["fare"], "calendar": "US"},
+    "log": {"time": "day", "columns": ["fare"], "every": "1d"},
     "discords": {"method": askew.Discords(8), "time": "day", "columns": ["fare"]},
     "isolation-forest": {"method": askew.IsolationForest(10, 32)},
 }
 FILES = sorted(KEPT.glob("version-?/*.askew"))
-IMPROVING = ("auto", "series")  # Their scores may move as faults are mended. The classic methods' may not.
+# Their scores may move as faults are mended. The classic methods' may not.
+IMPROVING = ("auto", "series", "calendar", "log")
 RICH = KEPT / "version-1-rich"
 # In its later.csv: a placeholder, a decimal slip, a misspelling, a member of a group apart, and another slip.
 PLANTED = {3: "pulse", 9: "cost", 15: "ward", 21: "sodium", 27: "height"}

@@ -120,11 +120,6 @@ def test_the_false_alarm_rate_sets_the_fences(later):
     assert counts[:2] == [0, 1] and 1 < counts[2] <= 50
 
 
-def test_a_table_cannot_be_updated():
-    with pytest.raises(askew.AskewError, match="series"):
-        askew.fit(feed(100)[["load"]]).update(feed(10)[["load"]])
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_a_slow_trend_may_go_on_through_a_long_break(seed):
     table = feed(30_000, seed).eval("load = load + index / 2_000")

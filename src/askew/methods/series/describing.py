@@ -75,6 +75,7 @@ def describe(name: str, span: Span, values: Floats, trace: Trace, grid: TimeGrid
 
 def _drift(values: Floats, span: Span, trace: Trace, until: str) -> str:
     cycle, end = round(max(trace.periods, default=0)), span.first + span.window
+    end = max(end, span.first + 1 + int(np.argmax(~np.isnan(values[span.first :]))))  # It may lie within a gap.
     earlier, later = values[: span.first + 1], values[span.first : end]
     earlier, later = earlier[~np.isnan(earlier)], later[~np.isnan(later)]
     before = float(np.median(earlier[-max(cycle, span.window // 2) :]))

@@ -58,8 +58,10 @@ def describe(name: str, span: Span, values: Floats, trace: Trace, grid: TimeGrid
         kind = "contextual" if not steps and _is_ordinary(value, values, span, trace) else "point"
         if steps and is_point:
             change = float(steps.taken(values)[inside[worst]])
-            unit, before = "%" if steps.is_ratio else "", wording.number(float(steps.before[inside[worst]]), 12)
-            what += f", a {'rise' if change > 0 else 'fall'} of {wording.number(abs(change), 3)}{unit} from {before}"
+            unit, last_value = "%" if steps.is_ratio else "", wording.number(float(steps.before[inside[worst]]), 12)
+            what += (
+                f", a {'rise' if change > 0 else 'fall'} of {wording.number(abs(change), 3)}{unit} from {last_value}"
+            )
         what += " at this point in its cycle" if kind == "contextual" else ""
     elif span.signal in _TEXTURES and outside.mean() < 0.5:
         what = _TEXTURES[span.signal]

@@ -188,6 +188,8 @@ def test_lists_of_numbers_rows_and_records_are_one_table():
 def test_batches_that_do_not_match_are_refused(history, tmp_path):
     with pytest.raises(askew.AskewError, match='batch 1 has a column "km", and batch 2 has not'):
         askew.fit([DAYS[0], DAYS[1].drop(columns="km")])
+    with pytest.raises(askew.AskewError, match="no rows in batch 2"):
+        askew.fit([DAYS[0], DAYS[1][:0]])
     with pytest.raises(askew.AskewError, match="check takes one batch"):
         history.check(DAYS)
     with pytest.raises(askew.AskewError, match="One row is no batch"):

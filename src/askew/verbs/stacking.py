@@ -9,7 +9,7 @@ import numpy as np
 
 from askew.arrays import sample
 from askew.baselines.batches import FEWEST_SUMMED
-from askew.errors import AskewError
+from askew.errors import AskewError, EmptyDataError
 from askew.files.urls import is_url
 from askew.reading import Form
 from askew.table import hints, loading
@@ -64,9 +64,13 @@ def stacked(
     from askew.files import joining
 
     names = [_name(item, at) for at, item in enumerate(items)]
-    parts = [_Part(load(item, {}), len(items), is_series) for item in items]
-    for name, part in zip(names, parts, strict=True):
-        joining.require_columns(list(part.kinds), name, list(parts[0].kinds), names[0])
+    parts = []
+    for name, item in zip(names, items, strict=True):
+        try:
+            parts.append(_Part(load(item, {}), len(items), is_series))
+        except EmptyDataError:
+            raise AskewError(f"There are no rows in {name}. Leave it out of the history.") from None
+        joining.require_columns(list(parts[-1].kinds), name, list(parts[0].kinds), names[0])
     units = joining.agreed([joining.units_of(part.units, name) for name, part in zip(names, parts, strict=True)])
     forms = _settled(parts)
     for at, part in enumerate(parts):
@@ -95,8 +99,7 @@ class _Part:
     """What is kept of one batch while the others are read."""
 
     def __init__(self, dataset: Dataset, batches: int, is_series: bool) -> None:
-        if not (table := dataset.to_polars()).width:
-            raise AskewError(f"{dataset.origin.name or 'A batch'} has no column to judge. Give one that has numbers.")
+        table = dataset.to_polars()
         most = dataset.rows if is_series else max(POOLED_CELLS // (batches * table.width), FEWEST_SUMMED)
         self.table = table[sample(dataset.rows, most, 0)] if dataset.rows > most else table
         self.kinds, self.units, self.notes = dataset.kinds, dataset.units, dataset.notes

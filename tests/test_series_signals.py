@@ -99,3 +99,7 @@ def test_scores_tell_events_apart(rng):
     events = scan(values).events
     assert events["start"].to_list() == [2_500, 500, 1_500]
     assert (np.diff(events["score"]) < -1).all()
+
+
+def test_a_lone_signal_with_two_states_is_judged():
+    assert flagged(scan(np.where(np.arange(2_000) == 700, 0.0, 1.0))) == [700]

@@ -191,6 +191,9 @@ def choose(source: Columns, selection: Selection, with_labels: bool) -> Layout:
     if not every and not {Holds.QUANTITIES, Holds.ANGLES}.intersection(judged.values()):
         guessed = {name: held for name, held in judged.items() if name not in stated_roles}
         holds |= dict.fromkeys(_last_resort(dataset, guessed, with_labels), Holds.QUANTITIES)
+        if selection.time:  # A lone signal with two states is still a series.
+            states = [name for name, held in guessed.items() if held == Holds.TWO_VALUES]
+            holds |= {name: Holds.QUANTITIES for name in states if dataset.kinds[name] == "number"}
     found = {name: ROLES[held] for name, held in holds.items() if held in ROLES}
     numbers = tuple(name for name, role in found.items() if role in MEASURED)
     labels = tuple(

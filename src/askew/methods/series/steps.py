@@ -19,6 +19,7 @@ DOUBLING_LAGS, LAGS_TO_COMPARE = (8, 16, 32, 64, 128, 256, 512), 50  # Each is u
 LEAST_GROWTH = 1.15  # A walk moves 1.41 times as far in twice the time. A series with a cycle comes back.
 NARROW = 1.5  # Within this ratio of highest to lowest, percentages and differences are much the same.
 LONGEST_BREAK = 5  # In usual intervals. The step over a longer gap is many steps, and is not judged.
+COMES_BACK = 0.8  # The same test at the far lag, which fits too few times for so strict a limit.
 MOST_TIES = 0.5  # A series that rests for more of its steps than this is a setting, not a walk.
 
 
@@ -86,7 +87,7 @@ def _wanders(values: Floats) -> bool:
         low * step < _movement(values, lag) / lag**0.5 < high * step
         for lag, (low, high) in ((2, NEXT_GROWTH), (NEAR_LAG, NEAR_GROWTH), (far // 2, FAR_GROWTH), (far, FAR_GROWTH))
     )
-    if not grows:
+    if not grows or _movement(values, far) < COMES_BACK * _movement(values, far // 2):
         return False
     moves = np.array([_movement(values, lag) for lag in DOUBLING_LAGS if lag * LAGS_TO_COMPARE <= len(values)])
     return bool((moves[1:] > LEAST_GROWTH * moves[:-1]).all())

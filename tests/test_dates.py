@@ -201,6 +201,18 @@ def test_repairs_in_typed_files(tmp_path, suffix, form):
     assert read(restored).equals(read(path))
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y-%m-%dT10:30:00.250+02:00"])
+def test_a_repair_in_the_text_of_parquet_is_spelt_as_its_column(tmp_path, spelling):
+    path, copy, restored = (tmp_path / f"{name}.parquet" for name in "tcr")
+    table = faulty().apply(lambda dates: dates.dt.strftime(spelling))
+    table.to_parquet(path)
+    askew.clean(path, "repair", output=copy)
+    askew.restore(copy, output=restored)
+    assert pd.read_parquet(restored).equals(table)
+    table.loc[3, "ordered"], table.loc[7, "shipped"] = None, f"{T('2023-03-04'):{spelling}}"
+    assert pd.read_parquet(copy).equals(table)
+
+
 @pytest.mark.parametrize(
     ("text", "spelt"),
     [

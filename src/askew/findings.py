@@ -37,6 +37,8 @@ PLACEHOLDER = Problem("placeholder", "placeholder {subject}")
 MISSPELLING = Problem("misspelling", "misspelling?")
 IMPOSSIBLE = Problem("impossible", "impossible")
 TEXT_AMONG_NUMBERS = Problem("text among numbers", "text among numbers")
+MALFORMED_DATE = Problem("malformed date", "malformed date")
+UNREADABLE = (TEXT_AMONG_NUMBERS, MALFORMED_DATE)
 IN_EVENT = Problem("in an event", "{subject}")
 
 

@@ -22,6 +22,7 @@ from askew.methods.outcome import Outcome
 from askew.reading import Options, Reading
 from askew.table.dataset import Dataset
 from askew.table.editing import with_columns
+from askew.table.texts import DatesInText
 
 _MODULES = {
     "text": "askew.files.text_copies",
@@ -105,7 +106,25 @@ def _edits(outcome: Outcome, plan: Plan) -> Edits:
         if change.action not in ("drop", "flag", "keep")
     ]
     _check_judged(outcome.dataset, cells)
+    cells = _dates_as_text(outcome.dataset, cells)
     return Edits(cells, plan.dropped, with_columns(pl.DataFrame(), in_memory.flag_columns(outcome, plan)))
+
+
+def _dates_as_text(dataset: Dataset, cells: list[Cell]) -> list[Cell]:
+    """Where the file's own type for some dates is text, its cells are checked and written as that text."""
+    assert dataset.origin.source is not None
+    frame = dataset.origin.source.frame
+    spelt = {
+        name: text.written({cell.row: cell.new for cell in cells if cell.column == name and cell.typed is None})
+        for name, text in dataset.in_text.items()
+        if isinstance(text, DatesInText)
+    }
+    return [
+        cell._replace(old=frame[cell.column][cell.row], new=spelt[cell.column].get(cell.row, cell.new))
+        if cell.column in spelt
+        else cell
+        for cell in cells
+    ]
 
 
 def _check_judged(dataset: Dataset, cells: list[Cell]) -> None:

@@ -9,7 +9,7 @@ from askew.arrays import Array, Codes, Flags, Floats, Ints
 from askew.checks import sentinels
 from askew.checks.placeholders import Apart
 from askew.cleaning.plan import Action, Plan, by_cause
-from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, WHOLE_ROW, Findings
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, UNREADABLE, WHOLE_ROW, Findings
 from askew.methods.outcome import Outcome
 from askew.table import angles
 from askew.table.dataset import Dataset
@@ -61,8 +61,8 @@ class Treatment:
         self._outcome, self._facts = outcome, facts or Facts(outcome.dataset, outcome.layout)
         self.findings = found = outcome.findings
         self._is_text = np.not_equal(found.text, np.array(None))
-        self._is_stray = found.has(TEXT_AMONG_NUMBERS)
-        self._impossible = found.has(IMPOSSIBLE, TEXT_AMONG_NUMBERS)
+        self._is_stray = found.has(*UNREADABLE)
+        self._impossible = found.has(IMPOSSIBLE, *UNREADABLE)
         self._is_bound = np.zeros(len(found), np.bool_)
         for name, rows in outcome.dataset.bounds.items():
             self._is_bound |= (found.column == name) & np.isin(found.row, rows)

@@ -109,7 +109,7 @@ def follow(column: pl.Series, recipe: Recipe, lines: Ints, log: Log) -> pl.Serie
         _note_bounds(name, text, values, log)
     elif recipe.kind == "date":
         values = dates.parse(text, recipe.day_first)
-        _report(name, "has text among its dates", *_failures(text, values), lines, log)
+        _report_dates(name, text, values, lines, log)
     else:
         values = _as_text(text, recipe)
     return values.alias(name)
@@ -156,6 +156,16 @@ def _report_numbers(name: str, rows: Ints, words: pl.Series, is_meant: Flags, li
         log.strays.append(Stray(name, rows[~is_meant], strays.to_list()))
     _report(name, "has text among its numbers", rows[~is_meant], strays, lines, log)
     _report(name, "has entries that give no one number", rows[is_meant], words.filter(is_meant), lines, log)
+
+
+def _report_dates(name: str, text: pl.Series, values: pl.Series, lines: Ints, log: Log) -> None:
+    rows, words = _failures(text, values)
+    if not len(rows):
+        return
+    is_malformed = meanings.are_malformed_dates(words, text.filter(values.is_not_null()))
+    if is_malformed.any():
+        log.strays.append(Stray(name, rows[is_malformed], words.filter(is_malformed).to_list()))
+    _report(name, "has text among its dates", rows, words, lines, log)
 
 
 def _report(name: str, what: str, rows: Ints, words: pl.Series, lines: Ints, log: Log) -> None:
@@ -288,14 +298,13 @@ def _day_first(
 
 def _as_dates(name: str, text: pl.Series, day_first: bool, lines: Ints, log: Log) -> pl.Series | None:
     values = dates.parse(text, day_first)
-    rows, words = _failures(text, values)
-    if len(rows) > max(values.count() / DATES_TO_A_WORD, 2):
+    if len(_failures(text, values)[0]) > max(values.count() / DATES_TO_A_WORD, 2):
         return None
     if text.str.contains(_NUMERIC_DATE).any():
         log.notes.append(f"Dates in {name} are read {'day' if day_first else 'month'} first.")
     if text.str.contains(SERIAL).any():
         log.notes.append(f"Numbers among the dates in {name} are read as a spreadsheet's serial dates.")
-    _report(name, "has text among its dates", rows, words, lines, log)
+    _report_dates(name, text, values, lines, log)
     return values
 
 

@@ -9,6 +9,8 @@ from askew.files.spellings import DATE, MONTHS, SERIAL
 
 _SERIAL_OF_1970 = 25_569  # Spreadsheets count days from the end of 1899.
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_TIME_OF_DAY = r"(?:[01]\d|2[0-3]):\d\d:\d\d"
+_END_OF_DAY = r"[T ]24:00(?::00(?:[.,]0+)?)?(?:$|[ Z+-])"  # As meters stamp the last interval of a day.
 _ORDINALS = {1: "st", 21: "st", 31: "st", 2: "nd", 22: "nd", 3: "rd", 23: "rd"}
 
 
@@ -30,8 +32,8 @@ def parse(text: pl.Series, day_first: bool) -> pl.Series:
     """Date, or Datetime where there are times of day: in UTC if they have offsets. Null for what is not a date."""
     for pattern, form in (
         ("", "%Y-%m-%d"),
-        (" \\d\\d:\\d\\d:\\d\\d", "%Y-%m-%d %H:%M:%S"),
-        ("T\\d\\d:\\d\\d:\\d\\d", "%Y-%m-%dT%H:%M:%S"),
+        (f" {_TIME_OF_DAY}", "%Y-%m-%d %H:%M:%S"),
+        (f"T{_TIME_OF_DAY}", "%Y-%m-%dT%H:%M:%S"),
     ):
         if text.str.contains(rf"^\d{{4}}-\d\d-\d\d{pattern}$").all():
             return _narrowed(text.str.to_datetime(form, time_unit="us", strict=False, cache=False))
@@ -64,11 +66,14 @@ def _parse_any(text: pl.Series, day_first: bool) -> pl.Series:
     )
     hour, half = pl.col("hour").cast(pl.Int32).fill_null(0), pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    ends_day = pl.lit(text.str.contains(_END_OF_DAY))
+    hour = pl.when(ends_day).then(0).otherwise(hour)
     clock = [pl.col(name).fill_null("0") for name in ("minute", "second", "fraction")]
     written = pl.format("{}{}-{}-{} {}:{}:{}.{}", century, year, month, day, hour, *clock)
     moment = written.str.to_datetime(
         "%Y-%m-%d %H:%M:%S%.f", time_unit="ns" if _needs_nanoseconds(parts) else "us", strict=False
     )
+    moment = pl.when(ends_day).then(moment.dt.offset_by("1d")).otherwise(moment)
     if (is_serial := text.str.contains(SERIAL)).any():
         parts = parts.with_columns(serial=_of_serials(text.set(~is_serial.fill_null(False), None)))
         moment = moment.fill_null(pl.col("serial"))

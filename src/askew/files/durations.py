@@ -12,7 +12,7 @@ SHORT_SHARE = 0.8  # Times of day are seldom nearly all before seven, and those 
 _SMALL_HOURS = "^[0-6]:[0-9]{2}:[0-9]{2}"
 _NAMED = re.compile(r"duration|elapsed|runtime|(?<![a-z])(laps?|pace|split|length|wait|spent|taken|worked)(?![a-z])")
 _IN_HOURS = re.compile(r"hour|hrs|worked|h:mm")
-_FRACTION_OF_A_SECOND = r"^-?[0-9]+:[0-9]{2}[.,][0-9]+$"
+_FRACTION_OF_A_SECOND = r"^[+-]?[0-9]+:[0-9]{2}[.,][0-9]+$"
 _PAST_THE_CLOCK = r"^(?:-[0-9]+|2[5-9]|[3-9][0-9]|[0-9]{3,}):[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?$"
 
 

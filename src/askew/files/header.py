@@ -217,7 +217,9 @@ def _starts_data(rows: list[Row], at: int, typed: frozenset[int], usual: float) 
     is_under_names = at == 1 and len(rows[0].filled) >= usual > 1 and _counts(rows[0], typed)[1] == len(typed)
     if is_under_names and values == words > 0 and rows[0].line + 1 == row.line and not _is_remark(rows[0]):
         return True
-    if values <= words or row.is_comment or len(row.filled) * 2 < usual:
+    # A full row of values straight under the names is data, though it starts with a tag such as #1001.
+    is_tagged = at > 0 and len(row.filled) >= usual and _is_tagged_under(row, rows[at - 1])
+    if values <= words or (row.is_comment and not is_tagged) or len(row.filled) * 2 < usual:
         return False
     after = [other for other in rows[at + 1 : at + 4] if not any(other.cells == seen.cells for seen in rows[:at])]
     counts = [_counts(other, typed) for other in after]
@@ -231,6 +233,11 @@ def _starts_data(rows: list[Row], at: int, typed: frozenset[int], usual: float) 
         and (len(typed) > 1 or (usual > 1 and not has_names))
         for (_, words), other, before in zip(counts, after, [row, *after], strict=False)
     )
+
+
+def _is_tagged_under(row: Row, names: Row) -> bool:
+    is_next = names.line + 1 == row.line and len(names.cells) == len(row.cells) > 1
+    return is_next and not _is_remark(names) and bool(re.match(r"(#|//)\w", row.cells[0]))
 
 
 def _covers(row: Row, used: set[int]) -> bool:

@@ -1,4 +1,4 @@
-"""Tell text that means something among numbers from junk, and numbers from the labels of classes."""
+"""Tell text that means something among numbers or dates from junk, and numbers from the labels of classes."""
 
 import re
 
@@ -19,6 +19,17 @@ _PHRASE_OR_LIST = re.compile(
     r"[0-9.,]+( [^\W\d]{2,}){2,}|[0-9]+[a-z]*([,;] [0-9]+[a-z]*)+"
 )  # "4 or less hours"; "2, 3".
 _JUNK = r"^(x+|err|error)$"
+_ANNOTATED = (  # "12 (est)", "5*" and "50 approx"; "2 x 25"; "1 1/2".
+    r"(?i)^[0-9][0-9.,]* ?(\p{L}* ?\(\p{L}[\p{L} .]*\)|[*\u2020\u2021]+|(approx|est|max|min)[.]?)$"
+    r"|^[0-9]+ [x\xd7] [0-9][0-9.,]* ?\p{L}*$|^([0-9]+ )?(1/2|[12]/3|[13]/4|[1357]/8)$"
+)
+MOST_SLIPS = 2  # Characters by which a mistyped date differs from a date's shape. With more, 2024-Q1 would be one.
+SHAPED_DATES = 60  # So many of a column's dates show the shapes that it has.
+# These serve besides, since the dates that a sheet stores do not show how its users type one.
+_COMMON_SHAPES = ("9999-99-99", "9999-99-99 99:99", "99-99-9999", "9-9-9999", "99-aaa-9999")
+_VAGUE_DATE = (  # A doubt or a bound, an unknown day, no date at all, and a span of years.
+    r"(?i)[?*<>~]|^c[a. ]|xx|^[0-9]{4}-[0-9]{2}-00$|^0+[-/.]0+[-/.]|^(19|20)[0-9]{2} ?[-/] ?(19|20)[0-9]{2}$"
+)
 
 
 def with_conventions(recipe: Recipe, words: pl.Series, rows: int) -> Recipe:
@@ -32,13 +43,13 @@ def with_conventions(recipe: Recipe, words: pl.Series, rows: int) -> Recipe:
 
 
 def are_meant(words: pl.Series, recipe: Recipe) -> Flags:
-    """Which of the cells that gave no number are no mistake: ranges, conventions, and amounts in another unit."""
+    """Which of the cells that gave no number are no mistake: ranges, conventions, remarks and other units."""
     if not len(words):
         return np.zeros(0, np.bool_)
     # Digits make no difference here, so that few forms are left to look at.
     forms = words.str.replace_all("[1-9]", "1")
     meant = [form for form in forms.unique() if form.lower() in recipe.conventions or _is_meant(form)]
-    return forms.is_in(meant).to_numpy()
+    return (forms.is_in(meant) | words.str.contains(_ANNOTATED)).to_numpy()
 
 
 def _is_meant(cell: str) -> bool:
@@ -46,6 +57,29 @@ def _is_meant(cell: str) -> bool:
         is_mistyped_one = bool(re.search("[0-9]l$", cell))
         return written.is_bound or (units.is_known(written.affix or written.multiplier) and not is_mistyped_one)
     return spellings.is_qualified(cell) or spellings.is_duration(cell) or bool(_PHRASE_OR_LIST.fullmatch(cell))
+
+
+def are_malformed_dates(words: pl.Series, dates: pl.Series) -> Flags:
+    """Which of the cells that gave no date were meant as one. `dates` is the text of those that did give one."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import Levenshtein
+
+    own = _shapes(dates.gather_every(len(dates) // SHAPED_DATES + 1))
+    models = {*_COMMON_SHAPES, *own.filter(own.str.contains("[- ].+[- ]"))}
+    shapes = _shapes(words)
+    near = [
+        shape
+        for shape in shapes.unique()
+        if shape.count("9") >= 3
+        and process.extractOne(shape, models, scorer=Levenshtein.distance, score_cutoff=MOST_SLIPS)
+    ]
+    return (shapes.is_in(near) & ~words.str.contains(_VAGUE_DATE)).to_numpy()
+
+
+def _shapes(text: pl.Series) -> pl.Series:
+    """Each digit as 9, a word as aaa, and each mark between the parts of a date as a hyphen."""
+    text = text.str.replace_all(r"\p{L}{3,}", "aaa").str.replace_all("[0-9]", "9")
+    return text.str.replace_all("[/.]", "-")
 
 
 def are_classes(text: pl.Series) -> bool:

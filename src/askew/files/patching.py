@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -86,15 +86,19 @@ class Text:
             case ".gz":
                 with gzip.GzipFile("", "wb", 6, file, mtime=0) as stream, io.BufferedWriter(stream) as buffered:
                     yield buffered
-            case ".zip":
-                yield (text := io.BytesIO())
-                self._zip(text.getvalue(), file)
             case _:
-                yield file
+                with zipped_like(self._path, self._member, file) as out:
+                    yield out
 
-    def _zip(self, text: bytes, file: IO[bytes]) -> None:
-        """The archive with `text` in place of the table, and its other members as they are."""
-        with zipfile.ZipFile(self._path) as old, zipfile.ZipFile(file, "w") as new:
-            new.comment = old.comment
-            for member in old.infolist():
-                new.writestr(member, text if member.filename == self._member else old.read(member))
+
+@contextmanager
+def zipped_like(archive: str | Path, table: str, file: BinaryIO) -> Iterator[BinaryIO]:
+    """Where to write a table. If it has a name in an archive, `file` becomes that archive, with its other members."""
+    if not table:
+        yield file
+        return
+    yield (data := io.BytesIO())
+    with zipfile.ZipFile(archive) as old, zipfile.ZipFile(file, "w") as new:
+        new.comment = old.comment
+        for member in old.infolist():
+            new.writestr(member, data.getvalue() if member.filename == table else old.read(member))

@@ -1,19 +1,15 @@
 """Read any supported file, told apart by its content rather than its name."""
 
-import io
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import polars as pl
 
 from askew import progress
 from askew.errors import AskewError
 from askew.files import delimited, folders, grid, joining, opening
-from askew.files.columns import stripped, type_columns
-from askew.files.opening import Content
 from askew.files.source import Log, Source
 from askew.reading import Options
 
@@ -64,7 +60,9 @@ def read_source(path: str | os.PathLike[str], options: Options) -> Source:
             raise log.error(f"it is an SQLite database. Give sqlite:///{path}, with table or query (--table, --query).")
         content = opening.as_utf8(content, options.encoding, log)
         if JSON.match(content.data[:200]):
-            return _json(content, options, log)
+            from askew.files import json_tables
+
+            return json_tables.read(content, options, log)
         return grid.to_source(delimited.split(content, options, log)[0], options, log)
 
 
@@ -79,35 +77,3 @@ def reporting_damage(log: Log) -> Iterator[None]:
                 f"it is cut off or damaged ({str(error).partition(chr(10))[0][:120]}). Save or fetch it again."
             ) from error
         raise
-
-
-def _json(content: Content, options: Options, log: Log) -> Source:
-    """JSON Lines, or an array of records. Text in it is typed as in any other file."""
-    data = content.data[:]
-    is_array = data.lstrip().startswith(b"[")
-    log.format = "json" if is_array else "json lines"
-    numbered = [] if is_array else [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
-    try:
-        records = data if is_array else b"\n".join(line for line in data.splitlines() if line.strip())
-        frame = (pl.read_json if is_array else pl.read_ndjson)(io.BytesIO(records), infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        raise log.error(
-            f"{_first_bad_line(data, is_array)} is not valid JSON: the file is cut off or damaged. Mend or remove it."
-        ) from None
-    log.check_width(frame.width)
-    lines = np.array(numbered) if len(numbered) == len(frame) else np.arange(len(frame)) + 1
-    text = pl.DataFrame({column.name: stripped(column) for column in frame if column.dtype == pl.String})
-    read = type_columns(text, None, lines, "", set(), options, log).to_dict()
-    return Source(pl.DataFrame([read.get(column.name, column) for column in frame]), log, None if is_array else lines)
-
-
-def _first_bad_line(data: bytes, is_array: bool) -> str:
-    import json
-
-    for number, record in enumerate([data] if is_array else data.splitlines()):
-        try:
-            if record.strip() and not isinstance(json.loads(record), list if is_array else dict):
-                return f"line {number + 1}"
-        except (ValueError, RecursionError) as error:
-            return f"line {number + getattr(error, 'lineno', 1)}"
-    return "a record"

@@ -34,6 +34,12 @@ _STRINGS = re.compile(rb"<(\w+:)?sst\b")
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument"
 _OPEN_TIME = re.compile(rb'office:time-value="(-?)PT([0-9]+)H([0-9]+)M([0-9.]+)S"')
 _DURATION_FORMAT = re.compile(rb"""\[(h+|m+|s+)\]|numFmtId=["']46["']""", re.IGNORECASE)
+# Formats of minutes and seconds, which no time of day has, and the same marked as durations.
+_STOPWATCH_FORMATS = {
+    re.compile(rb"""(<(?:\w+:)?xf\s[^>]*?numFmtId=["'])4[57](?=["'])"""): rb"\g<1>46",
+    re.compile(rb"""(formatCode=["'])(mm?)(?=\\?:ss)""", re.IGNORECASE): rb"\1[\2]",
+}
+_STYLES = "xl/styles.xml"
 _ERROR_VALUE = re.compile(rb"""(\st=["']e["'][^>/]*>(?:(?!</(?:\w+:)?c>).)*?<(?:\w+:)?v>)[^<]*""", re.DOTALL)
 
 # Without a handler, Python prints Calamine's remark that a chart's sheet has no cells.
@@ -52,7 +58,7 @@ class Book:
     """A workbook's sheets, each of which can be loaded with all its cells taken as one type."""
 
     def __init__(self, data: bytes) -> None:
-        if _OPEN_DOCUMENT in data[:200] or _has_wide_text(data):
+        if _OPEN_DOCUMENT in data[:200] or _needs_rewriting(data):
             data = _plainer(data)
         self.data, self._reader = data, fastexcel.read_excel(data)
         self.names = self._reader.sheet_names
@@ -189,26 +195,34 @@ def _may_hold_durations(data: bytes) -> bool:
     if not data.startswith(b"PK"):
         return True
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return "xl/styles.xml" not in archive.namelist() or bool(_DURATION_FORMAT.search(archive.read("xl/styles.xml")))
+        return _STYLES not in archive.namelist() or bool(_DURATION_FORMAT.search(archive.read(_STYLES)))
 
 
-def _has_wide_text(data: bytes) -> bool:
+def _needs_rewriting(data: bytes) -> bool:
+    """Whether it has text in UTF-16, or a stopwatch's format."""
     if not data.startswith(b"PK"):
         return False
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        styles = archive.read(_STYLES) if _STYLES in archive.namelist() else b""
+        if any(format.search(styles) for format in _STOPWATCH_FORMATS):
+            return True
         return any(archive.open(name).read(2) in _WIDE for name in archive.namelist() if name.endswith(".xml"))
 
 
 def _plainer(data: bytes) -> bytes:
-    """The workbook without the valid things that Calamine refuses or takes for empty.
+    """The workbook without the valid things that Calamine refuses or misreads.
 
-    Those are UTF-16, the newer error values, shared strings under another name, and OpenDocument's times.
+    Those are UTF-16, the newer error values, shared strings under another name, OpenDocument's times, and
+    durations formatted as mm:ss.
     """
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
         for name in old.namelist():
             content = old.read(name)
             if name.endswith((".xml", ".rels")) and content.startswith(_WIDE):
                 content = re.sub(r"^<\?xml.*?\?>", "", content.decode("utf-16")).encode()
+            if name == _STYLES:
+                for format, marked in _STOPWATCH_FORMATS.items():
+                    content = format.sub(marked, content)
             content = _OPEN_TIME.sub(rb'office:string-value="\1\2:\3:\4"', _ERROR_VALUE.sub(rb"\1#N/A", content))
             new.writestr("xl/sharedStrings.xml" if _STRINGS.search(content, 0, 200) else name, content)
     return buffer.getvalue()

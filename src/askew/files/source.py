@@ -17,7 +17,7 @@ EXPORTED = ("database", "statistical")  # The formats whose cleaned copy is writ
 
 
 class Stray(NamedTuple):
-    """The cells of a number column that held text with no meaning there, and were read as missing."""
+    """The cells of a number or date column that held text with no meaning there, and were read as missing."""
 
     column: str
     rows: Ints

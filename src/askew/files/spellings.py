@@ -5,9 +5,13 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
+_SHEET_ERRORS = (
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!", "#field!", "#blocked!"),
+    *("#connect!", "#busy!", "#unknown!", "#python!", "#getting_data"),
+)
 MISSING = frozenset(
     ["na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "(null)", "\\n", "none", "nil", "nd"]
-) | {"n.d.", "missing", "(blank)", "nat", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+) | {"n.d.", "missing", "(blank)", "nat", *_SHEET_ERRORS}
 """In a number or date column, in lower case."""
 MISSING_IN_TEXT = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
 FILLER = "^[-\u2013\u2014.?*_=\u2026 ]*$"
@@ -40,7 +44,7 @@ LABORATORY_TERM = (
     r"(?:not|non)[ -]?detect(?:ed|able)?|undetect(?:ed|able)|below [a-z ]+)$"
 )
 DURATION = (
-    r"^(?P<sign>-?)(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?"
+    r"^(?P<sign>[+-]?)(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?"
     r"(?:[.,](?P<fraction>[0-9]+))?$"
 )
 SERIAL = r"^(?:[2-5][0-9]|6[0-5])[0-9]{3}(?:[.,][0-9]+)?$"

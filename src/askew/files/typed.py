@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from askew.files import containers, pandas_metadata
+from askew.files import containers, pandas_metadata, panics
 from askew.files.containers import Container, Parquet
 from askew.files.opening import Content
 from askew.files.polars_types import distinct_names, is_polars_type
@@ -30,7 +30,7 @@ def reporting_damage(log: Log) -> Iterator[None]:
 
 
 def read(content: Content, log: Log) -> Source:
-    with reporting_damage(log):
+    with reporting_damage(log), panics.unreported():
         try:
             stored = containers.open_container(content)
         except pa.ArrowNotImplementedError:

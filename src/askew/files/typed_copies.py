@@ -22,7 +22,7 @@ import pyarrow as pa
 
 from askew.arrays import Ints
 from askew.errors import AskewError
-from askew.files import arrow_types, arrow_values, containers, opening, pandas_metadata, respelling, typed
+from askew.files import arrow_types, arrow_values, containers, opening, pandas_metadata, patching, respelling, typed
 from askew.files.containers import Container
 from askew.files.edits import UNDO, Cell, Edits, Written, misplaced
 from askew.files.polars_types import distinct_names
@@ -41,7 +41,7 @@ def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Wr
     copy, count = None, 0
     with tempfile.TemporaryFile() as spool:
         for source, edits in pieces:
-            copy = copy or _Copy(source.log, _open(source.log.path))
+            copy = copy or _Copy(source.log, _open(source.log.path)[0])
             start, stop = source.span[:2] if source.span else (0, len(source.frame))
             yield copy.prepare(source, edits, start, stop)
             pickle.dump((edits, start, stop), spool)
@@ -49,7 +49,8 @@ def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Wr
         if copy:
             spool.seek(0)
             batches = (batch for _ in range(count) for batch in copy.edited(*pickle.load(spool)))
-            copy.stored.write(copy.schema, batches, file)
+            with patching.zipped_like(copy.log.path, copy.log.member, file) as out:
+                copy.stored.write(copy.schema, batches, out)
 
 
 def in_memory(source: Source, edits: Edits) -> tuple[Any, Written]:
@@ -61,10 +62,10 @@ def in_memory(source: Source, edits: Edits) -> tuple[Any, Written]:
     return pa.Table.from_batches(list(copy.edited(edits, 0, rows)), copy.schema), written
 
 
-def _open(path: str | Path) -> Container:
+def _open(path: str | Path) -> tuple[Container, Log]:
     content, log = opening.open_file(path)
     with typed.reporting_damage(log):
-        return containers.open_container(content)
+        return containers.open_container(content), log
 
 
 def _located(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
@@ -86,7 +87,7 @@ def _json(value: Any) -> str:
 
 class _Copy:
     def __init__(self, log: Log, stored: Container) -> None:
-        self._log, self.stored = log, stored
+        self.log, self.stored = log, stored
         self.schema = self.stored.schema
         self._names = distinct_names(self.schema.names)
         self._index = pandas_metadata.labelling_range(self.schema, self.stored.rows)
@@ -134,7 +135,7 @@ class _Copy:
     def _batches(self, edits: Edits, start: int, stop: int) -> Iterator[tuple[int, Any, dict[str, list[Cell]], Ints]]:
         """Each batch of a piece with its first row there, its cells by column, and the rows to drop from it."""
         rows = np.array([cell.row for cell in edits.cells], np.int64)
-        with typed.reporting_damage(self._log):
+        with typed.reporting_damage(self.log):
             for first, batch in _located(self.stored.batches(start, stop)):
                 cells = defaultdict[str, list[Cell]](list)
                 for cell in edits.cells[_within(rows, first, len(batch))]:
@@ -147,7 +148,7 @@ class _Copy:
         held, meant = arrow_types.to_series("", old), judged.alias("").gather(rows)
         for cell, value, other, number in zip(cells, _values(held), _values(meant), _numbers(held), strict=True):
             if value != other or not _was_judged(value, number, cell.old):
-                raise misplaced(self._log, cell, f"row {cell.row}", value)
+                raise misplaced(self.log, cell, f"row {cell.row}", value)
         undo = [
             {"row": cell.row, "column": cell.column, "original": _json(value)}
             for cell, value in zip(cells, arrow_values.to_json(old), strict=True)
@@ -225,9 +226,10 @@ class _Originals:
 
 
 def restore(copy: Path, entries: pl.DataFrame, options: Options, file: BinaryIO) -> None:
-    stored = _open(copy)
+    stored, log = _open(copy)
     schema = _original_schema(stored.schema, entries)
-    stored.write(schema, _restored(stored, schema, entries), file)
+    with patching.zipped_like(copy, log.member, file) as out:
+        stored.write(schema, _restored(stored, schema, entries), out)
 
 
 def _original_schema(schema: Any, entries: pl.DataFrame) -> Any:

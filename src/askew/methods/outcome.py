@@ -17,6 +17,7 @@ from askew.findings import (
     BAD_FIT,
     HIGH,
     IMPOSSIBLE,
+    MALFORMED_DATE,
     PLACEHOLDER,
     TEXT_AMONG_NUMBERS,
     ColumnChange,
@@ -105,7 +106,8 @@ class Outcome:
     @property
     def _strays(self) -> list[tuple[str, Ints, list[str]]]:
         skipped = (name for name, why in self.layout.skipped.items() if why != Holds.IDENTIFIERS)
-        used = {*self.layout.numbers, *self.layout.categories, *skipped, *self.layout.limits} - {*self.layout.given}
+        used = {*self.layout.numbers, *self.layout.categories, *skipped, *self.layout.limits, self.layout.time}
+        used -= {*self.layout.given}
         return [stray for stray in self.dataset.strays if stray[0] in used]
 
     @cached_property
@@ -176,6 +178,8 @@ class Outcome:
         for column, where, texts in self._strays:
             wanted = np.isin(where, rows)
             words = {"cause": "entry", "problem": TEXT_AMONG_NUMBERS, "remark": "It is not a number."}
+            if column in self.dates:
+                words |= {"problem": MALFORMED_DATE, "remark": "It cannot be read as a date."}
             parts.append(
                 Findings.of(where[wanted], column=column, text=np.array(texts, object)[wanted], blame=np.inf, **words)
             )

@@ -11,6 +11,7 @@ from askew.arrays import Array, Flags, Floats, Ints
 from askew.errors import AskewError
 from askew.files import joining
 from askew.partitions.parts import ROW_BITS, Part, Parts
+from askew.reading import Options
 from askew.table import frames, layout
 from askew.table.dataset import Dataset
 from askew.table.layout import Names
@@ -44,8 +45,11 @@ class Rows:
         return Rows(data, {name: values[wanted] for name, values in self.facts.items()})
 
     def dataset(self, parts: Parts, sizes: Mapping[int, int]) -> Dataset:
-        is_of_files = not hasattr(self.data, "iloc")
-        dataset, ids = frames.as_typed(self.data) if is_of_files else frames.wrap(self.data, {}), self.facts["id"]
+        if hasattr(self.data, "iloc"):
+            dataset = frames.wrap(self.data, {})
+        else:
+            dataset = frames.as_typed(self.data).with_dates_typed((), Options())
+        ids = self.facts["id"]
         dataset.origin = Origin(
             parts.name,
             parts.path,

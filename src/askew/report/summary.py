@@ -8,7 +8,7 @@ import numpy as np
 from askew import wording
 from askew.baselines.gate import Failure, Verdict
 from askew.checks.breaches import BROKEN_RULE, REPEAT
-from askew.findings import IMPOSSIBLE, PLACEHOLDER, TEXT_AMONG_NUMBERS, ColumnChange, Event, RuleCount
+from askew.findings import IMPOSSIBLE, PLACEHOLDER, UNREADABLE, ColumnChange, Event, RuleCount
 from askew.methods.found import Found
 from askew.methods.outcome import Outcome
 
@@ -126,7 +126,7 @@ def _groups(found: Found) -> list[Group]:
     leading = findings.leaders()
     if outcome.layout.time and not outcome.quota:
         # The events tell the rest.
-        leading = leading[findings.take(leading).has(IMPOSSIBLE, TEXT_AMONG_NUMBERS, PLACEHOLDER, BROKEN_RULE, REPEAT)]
+        leading = leading[findings.take(leading).has(IMPOSSIBLE, *UNREADABLE, PLACEHOLDER, BROKEN_RULE, REPEAT)]
     first: dict[tuple[str, str], int] = {}
     for at, cause, pattern in zip(leading.tolist(), findings.cause[leading], findings.pattern[leading], strict=True):
         first.setdefault((cause, pattern), at)

@@ -36,7 +36,7 @@ class Dataset(ABC):
     """Whether the columns came with names."""
     notes: tuple[str, ...] = ()
     strays: Sequence[tuple[str, Ints, list[str]]] = ()
-    """For each number column that held text: its name, and the rows and text of those cells."""
+    """For each number or date column that held stray text: its name, and the rows and text of those cells."""
     bounds: Mapping[str, Ints] = MappingProxyType({})
     """For some columns, the rows whose number is a bound or an estimate, such as <0.5."""
     units: Mapping[str, str] = MappingProxyType({})

@@ -52,14 +52,24 @@ class FrameDataset(Dataset):
         self._words = dict.fromkeys(name for name, dtype in self._schema.items() if dtype == nw.String)
         likely = {name: text for name in self._words if texts.may_hold_values(text := self._series(name))}
         self._mixed = mixed
+        return self._typing(likely, options)
+
+    def with_dates_typed(self, known: Collection[str], options: Options) -> "FrameDataset":
+        """Type the ISO dates that a file declares as text. The reader has decided on the `known` columns."""
+        names = (name for name, dtype in self._schema.items() if dtype == nw.String and name not in known)
+        likely = {name: text for name in names if texts.may_hold_iso_dates(text := self._series(name))}
+        return self._typing(likely, options)
+
+    def _typing(self, likely: Mapping[str, nw.Series[Any]], options: Options) -> "FrameDataset":
         if not likely:
             return self
         table, log = texts.read(likely, options)
         self._typed = FrameDataset(nw.from_native(table), self._take)
         self.kinds |= self._typed.kinds
-        self.notes, self.strays, self.bounds, self.units = tuple(log.notes), log.strays, log.bounds, log.units
+        self.notes, self.strays = (*self.notes, *log.notes), [*self.strays, *log.strays]
+        self.bounds, self.units = {**self.bounds, **log.bounds}, {**self.units, **log.units}
         self.in_text = {
-            name: texts.NumbersInText(log.recipes[name], partial(self.category, name), name in mixed)
+            name: texts.NumbersInText(log.recipes[name], partial(self.category, name), name in self._mixed)
             if kind == "number"
             else texts.DatesInText(log.recipes[name], partial(self.category, name))
             for name, kind in self._typed.kinds.items()
@@ -267,7 +277,7 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
     if isinstance(data, str | os.PathLike):
         from askew.files.reader import read_source
 
-        return of_source(read_source(data, options_of(reading)))
+        return of_source(read_source(data, options := options_of(reading)), options)
     if nw.dependencies.is_pandas_index(data):
         data = data.to_series()
     if nw.dependencies.is_pandas_dataframe(data) or nw.dependencies.is_pandas_series(data):
@@ -296,7 +306,7 @@ def wrap(data: Any, reading: dict[str, Any]) -> Dataset:
     return FrameDataset(nw.from_native(frame.to_polars()), partial(_gather, found)).with_text_typed()
 
 
-def as_typed(table: "pl.DataFrame") -> Dataset:
+def as_typed(table: "pl.DataFrame") -> FrameDataset:
     """Rows of a file, whose columns have their types already."""
     return FrameDataset(nw.from_native(table), partial(editing.take, table))
 
@@ -312,7 +322,9 @@ def _from_arrow(data: Any) -> Dataset:
     return FrameDataset(nw.from_native(arrow_types.to_polars(table)), partial(editing.take, data)).with_text_typed()
 
 
-def of_source(source: "Source") -> Dataset:
+def of_source(source: "Source", options: Options = Options()) -> Dataset:
+    from askew.files.source import EXPORTED
+
     dataset, log = as_typed(source.frame), source.log
     dataset.notes, dataset.strays, dataset.doubts = tuple(log.notes), log.strays, log.doubts
     dataset.bounds, dataset.units, files = log.bounds, log.units, None
@@ -322,7 +334,7 @@ def of_source(source: "Source") -> Dataset:
     dataset.origin = Origin(
         log.name, log.path, source.lines, files, source=source, stored_index=log.stored_index, keys=log.keys
     )
-    return dataset
+    return dataset if log.format in EXPORTED else dataset.with_dates_typed(log.recipes, options)
 
 
 def _gather(found: Any, rows: Ints) -> Any:

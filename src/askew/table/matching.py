@@ -63,7 +63,7 @@ def conformed(dataset: Dataset, kinds: Mapping[str, Kind], other: str) -> Datase
         found = dataset.kinds[name]
         if (kind, found) == ("number", "text") and (read := _as_numbers(dataset, name)):
             dataset = read
-        elif kind == "text" and name in dataset.in_text:
+        elif kind == "text" and name in dataset.in_text and found == "number":
             # Labels may be mostly digits in one batch. Its other labels are then no strays.
             dataset = copy(dataset)
             dataset.strays = [stray for stray in dataset.strays if stray[0] != name]

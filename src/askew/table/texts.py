@@ -1,5 +1,6 @@
 """Read the text columns of a dataframe as those of a file are read."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import compress
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from askew.files.source import Log, Recipe
 
 PROBE = 24  # Cells that show a column to be plain words, which spares most frames the reader and its imports.
+_ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[T ][0-9]{2}:)")
 
 
 class NumbersInText(NamedTuple):
@@ -63,11 +65,19 @@ class DatesInText(NamedTuple):
 
 def may_hold_values(series: nw.Series[Any]) -> bool:
     """Whether a column of text seems to hold numbers or dates."""
-    cells = _probe(series)
-    if len(cells) < PROBE / 4:
-        cells = _probe(series.drop_nulls())
+    cells = _some_cells(series)
     present = [cell for cell in cells if not spellings.is_missing(cell)]
     return spellings.kind_of(present) != "text" if present else bool(cells)
+
+
+def may_hold_iso_dates(series: nw.Series[Any]) -> bool:
+    present = [cell for cell in _some_cells(series) if not spellings.is_missing(cell)]
+    return sum(bool(_ISO_DATE.match(cell)) for cell in present) > len(present) * spellings.DATE_SHARE
+
+
+def _some_cells(series: nw.Series[Any]) -> list[str]:
+    cells = _probe(series)
+    return _probe(series.drop_nulls()) if len(cells) < PROBE / 4 else cells
 
 
 def _probe(series: nw.Series[Any]) -> list[str]:

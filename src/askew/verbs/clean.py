@@ -214,8 +214,6 @@ def _check_format(dataset: Dataset, copy: Path) -> None:
         wanted = origin.suffix.lower() if origin.suffix.lower() in _OWN_SUFFIXES else ".xlsx"
         fits = suffix == wanted
     elif patching.packing(origin) == ".zip":
-        if own not in copies.TEXT:
-            raise AskewError(f"{origin.name} is an archive, and only text is cleaned in one. Unpack it first.")
         wanted, fits = ".zip", suffix == ".zip"
     elif own not in copies.TEXT and suffix == ".gz":
         raise AskewError(f"Only a copy of text is packed with gzip, so this one cannot be named {copy.name}.")

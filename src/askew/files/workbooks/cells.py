@@ -15,7 +15,7 @@ from askew.files import respelling
 from askew.files.edits import Cell, misplaced
 from askew.files.sheets import DAY
 from askew.files.source import Source
-from askew.files.spellings import SPACES
+from askew.files.spellings import SPACES, quantity
 from askew.files.workbooks import formulas, markup
 from askew.files.workbooks.markup import UnsafeError
 from askew.files.workbooks.package import Package, Tab
@@ -158,6 +158,8 @@ class Table:
     def _new_value(self, cell: Cell, stored: Value) -> Value:
         if cell.new is None:
             return cell.typed or None
+        if cell.typed and _says_more_than_a_number(cell.typed):
+            return cell.typed
         if not isinstance(cell.new, str):
             number = cell.new if cell.typed else float(respelling.plain(cell.new))
             return number / DAY if self._is_elapsed(cell.column) else number
@@ -203,6 +205,12 @@ def serial(moment: date | time, counts_from_1904: bool = False) -> float:
     if counts_from_1904 and moment.year > 1899:
         return (moment - datetime(1904, 1, 1)) / timedelta(days=1)
     return (moment - datetime(1899, 12, 30 if moment >= datetime(1900, 3, 1) else 31)) / timedelta(days=1)
+
+
+def _says_more_than_a_number(text: str) -> bool:
+    """As a bound or a unit does, which a cell of a number would lose."""
+    written = quantity(text)
+    return written is not None and bool(written.is_bound or written.side or written.affix.isalpha())
 
 
 def _moment(text: str) -> datetime | time | None:

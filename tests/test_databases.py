@@ -94,6 +94,7 @@ def test_every_verb_reads_a_database(shop):
     query = 'SELECT quantity, price, total FROM "Order lines" ORDER BY ref; -- all of them'
     assert_frame_equal(askew.read(shop.url, table="order LINES"), orders())
     assert askew.fit(shop.url, query=query).check(shop.url, table="Order lines").is_outlier[WRONG]
+    assert askew.fit([shop.url, shop.url], query=query).update(shop.url, query=query).check(shop.url, query=query).count
     assert "1,500" in str(askew.compare(shop.url, ["iqr", "mad"], query=query))
     assert "total" in str(askew.impact(shop.url, query=query))
 

@@ -3,7 +3,6 @@
 The log holds, as JSON, the old text of each changed cell and of each dropped row.
 """
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -18,11 +17,14 @@ from askew.files.edits import UNDO, Edits, Written
 from askew.files.source import Source
 from askew.reading import Options
 
+BLOCK_CELLS = 200_000  # Turned into text at once, which takes several times their own room.
 
-def as_csv(frame: pl.DataFrame, with_header: bool) -> bytes:
-    text = io.BytesIO()
-    _as_text(frame).write_csv(text, include_header=with_header)
-    return text.getvalue()
+
+def as_csv(frame: pl.DataFrame, with_header: bool) -> Iterator[bytes]:
+    if with_header:
+        yield _as_text(frame.clear()).write_csv().encode()
+    for block in frame.iter_slices(BLOCK_CELLS // frame.width + 1):
+        yield _as_text(block).write_csv(include_header=False).encode()
 
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
@@ -44,12 +46,14 @@ def _text(column: pl.Series) -> pl.Series:
 
 def write(pieces: Iterable[tuple[Source, Edits]], file: BinaryIO) -> Iterator[Written]:
     for number, (source, edits) in enumerate(pieces):
-        table, text = pl.DataFrame(typed_copies.in_memory(source, edits)[0]), _as_text(source.frame)
-        file.write(as_csv(table, with_header=number == 0))
+        table = pl.DataFrame(typed_copies.in_memory(source, edits)[0])
+        file.writelines(as_csv(table, with_header=number == 0))
+        edited = _as_text(source.frame[np.array([cell.row for cell in edits.cells], np.int64)])
         undo: list[tuple[int, str | None, object]] = [
-            (cell.row, cell.column, text[cell.column][cell.row]) for cell in edits.cells
+            (cell.row, cell.column, edited[cell.column][at]) for at, cell in enumerate(edits.cells)
         ]
-        undo += [(row, None, cells) for row, cells in zip(edits.dropped, text[edits.dropped].rows(), strict=True)]
+        dropped = _as_text(source.frame[edits.dropped]).rows()
+        undo += [(row, None, cells) for row, cells in zip(edits.dropped, dropped, strict=True)]
         lines = [
             {"row": row, "column": name, "original": json.dumps(old, ensure_ascii=False)} for row, name, old in undo
         ]
@@ -68,7 +72,7 @@ def restore(copy: Path, entries: pl.DataFrame, options: Options, file: BinaryIO)
     names, cleaned = lines.head(1).collect().row(0), lines.slice(1)
     names = names[: len(names) - flags]
     schema = dict.fromkeys(names, pl.String)
-    file.write(as_csv(pl.DataFrame(schema=schema), with_header=True))
+    file.writelines(as_csv(pl.DataFrame(schema=schema), with_header=True))
     kept = gone = 0
     # The empty batch puts back the rows that were dropped from the top, even if no other is left.
     for batch in chain([pl.DataFrame(schema=schema)], cleaned.collect_batches()):
@@ -82,4 +86,4 @@ def restore(copy: Path, entries: pl.DataFrame, options: Options, file: BinaryIO)
         for (name,), cells in edited.filter(pl.col("row").is_between(start, kept + gone, "left")).group_by("column"):
             old = pl.Series(list(map(json.loads, cells["original"])), dtype=pl.String)
             columns[name] = columns[name].scatter(cells["row"] - start, old)
-        file.write(as_csv(pl.DataFrame(columns), with_header=False))
+        file.writelines(as_csv(pl.DataFrame(columns), with_header=False))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,9 +43,10 @@ class Snapshot:
 
     def add(self, frame: pl.DataFrame) -> None:
         Log(self.name).check_width(frame.width)
-        rows = max(len(frame) * pieces.PIECE_BYTES // max(_size(frame), 1), 1)
+        room = pieces.PIECE_BYTES // 2  # A piece is held twice: as it is stored, and as it is read.
+        rows = max(len(frame) * room // max(_size(frame), 1), 1)
         for part in frame.iter_slices(rows) if len(frame) else [frame]:
-            if sum(map(_size, [*self._waiting, part])) > pieces.PIECE_BYTES:
+            if sum(map(_size, [*self._waiting, part])) > room:
                 self.finish()
             self._waiting.append(part)
 
@@ -79,7 +81,8 @@ class Snapshot:
     @cached_property
     def version(self) -> str:
         """A fingerprint of the rows, however they were cut into pieces."""
-        return versions.of_blocks(csv_exports.as_csv(self._stored(number), number == 0) for number in range(len(self)))
+        texts = (csv_exports.as_csv(self._stored(number), number == 0) for number in range(len(self)))
+        return versions.of_blocks(chain.from_iterable(texts))
 
     @cached_property
     def keys(self) -> Keys | None:

@@ -71,7 +71,8 @@ class Snapshot:
         return self.size > (sizes.STREAM_FROM // GROWTH if can_stream else sizes.WHOLE_UP_TO)
 
     def _stored(self, number: int) -> pl.DataFrame:
-        frame = self._spool.frame(number) if self._spool else self._held[number]
+        # A clone, since Polars deadlocks if one thread writes a dataframe out while another looks at the same object.
+        frame = self._spool.frame(number) if self._spool else self._held[number].clone()
         return _with(frame, {name: frame[name].cast(dtype, strict=False) for name, dtype in self.casts.items()})
 
     def stored(self) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Find the numbers that never pass another in their row, as a part never passes its whole."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -223,6 +224,8 @@ def _is_firm(pair: Pair, lesser: Floats, greater: Floats) -> bool:
     """A part sometimes equals its whole. Two quantities that only tend to differ hardly ever meet."""
     if _LOWER_ENDS.intersection(words(pair.lesser)) or _UPPER_ENDS.intersection(words(pair.greater)):
         return True
+    if len({re.sub("[0-9]+", "0", name) for name in pair}) == 1:  # One measure of two things: wage236 and wage314.
+        return False
     slack = _slack(lesser, greater)
     ties, broken = int(np.count_nonzero((slack == 0) & (lesser != 0))), int(np.count_nonzero(slack < 0))
     return bool(ties >= max(FIRM_TIES, 2 * broken) and broken <= max(FIRM_BROKEN * int(np.isfinite(slack).sum()), 1))

@@ -15,7 +15,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample, stack, thinned
 from askew.checks import pooling, sentinels
-from askew.checks.mistakes import MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
+from askew.checks.mistakes import DECIMAL_SLIP, MISTAKES, WRONG_SIGN, Mistake, density_if_right, density_if_wild
 from askew.checks.protocol import FIT_ROWS, Check
 from askew.findings import ODD_FOR_LOOSE_KEY, Findings, Range
 from askew.table.hints import words
@@ -34,6 +34,9 @@ MISPLACED = 0.5  # How often an odd value is another row's, against being wild.
 RECURS, MOST_RECURRING = 3, 20  # An extreme value seen this often is no slip. Only so many are kept for a column.
 SHARED_BY, NARROW, FAR, CLOSE = 3, 1.35, 3.0, 0.1  # A unit that so many values share: see `_shared_unit`.
 MEASURE = 4.0  # A positive quantity whose ends are within this ratio is a measure, and cannot be a refund or a loss.
+FIXED_PLACES = 0.25  # If fewer values use the last decimal place, the column may keep significant digits instead.
+DOZEN = 12  # Whole numbers that run from 1 to this or more count things, which come in round lots of any size.
+_GOODS = re.compile("quantity|qty|units|pieces|pcs|packs|cartons")
 _MONEY = re.compile("amount|amt|price|total|paid|pay(ment)?|fare|fee|balance|cost|charge|sales?|revenue|profit|net")
 _TOTAL = r"(?i)\b((sub|grand)?-? ?totals?|sum|overall)\b"
 
@@ -97,6 +100,12 @@ class Profile(NamedTuple):
             return is_measure and not any(map(_MONEY.fullmatch, words(column)))
         return True
 
+    def counts_goods(self, column: str) -> bool:
+        """An order of 480 where 48 is usual is ten boxes, more often than a slip."""
+        if self.decimals != 0 or not self.quantiles:
+            return False
+        return (self.quantiles[0] == 1 and self.quantiles[-1] >= DOZEN) or any(map(_GOODS.fullmatch, words(column)))
+
     def undo(self, mistakes: list[Mistake], values: Floats) -> tuple[Floats, Floats]:
         """For each mistake, the repaired values in the column's precision, and what their digits say for them.
 
@@ -122,6 +131,8 @@ class Profile(NamedTuple):
             return np.ones(len(values))
         before, after = (np.take(self.digits, some - ROUNDEST) for some in (decimal_places(values), places))
         cap = np.where(np.abs(values) > np.abs(repaired), DIGITS_SAY_LARGE, DIGITS_SAY_SMALL)
+        if self.decimals and self.digits[self.decimals - ROUNDEST] < FIXED_PLACES:
+            cap = np.ones(len(values))
         is_estimate = np.array([float(f"{value:.1g}") == value for value in values.tolist()], np.bool_)
         return np.asarray(np.minimum(after / before, np.where(is_estimate, 1.0, cap)))
 
@@ -230,7 +241,8 @@ class Slips(Check):
         )
         for at, mistake in enumerate(mistakes[which] for which in best[told]):
             fits = f"{wording.number(found.suggestion[at], 12)} would fit{mistake.hint}"
-            if odds[told[at]] >= SURE:
+            is_round_lot = mistake.problem == DECIMAL_SLIP and profile.counts_goods(column)
+            if odds[told[at]] >= SURE and not is_round_lot:
                 found.cause[at], found.problem[at], found.subject[at] = mistake.cause, mistake.problem, ""
                 found.kind[at] = "point" if found.kind[at] == "collective" else found.kind[at]
                 found.remark[at] = f"{fits}."

@@ -9,7 +9,7 @@ import numpy as np
 
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample
-from askew.checks import pooling, words
+from askew.checks import names, pooling, words
 from askew.checks.protocol import Check, cut_for
 from askew.checks.words import Likeness
 from askew.findings import MISSPELLING, Findings
@@ -31,6 +31,7 @@ CASUAL = 0.02  # An open column with variants in more of its rows than this is t
 WIDESPREAD = 0.05  # A spelling in more of the rows than this is a habit. If it is a variant, it gets a note.
 OPEN = 0.1  # Where this share of the rows have a label of their own, as job titles do, near misses are other words.
 FEW_STRANGERS = 30  # So few such labels leave a column closed, however short it is.
+LONG_TAIL = 0.25  # With more rare labels than that, and this share of all labels, a near miss may be one more.
 CROWDED = 60  # Among more labels than this, as among names, another ending makes another word: Julia, Julian.
 MOST_TARGETS = 1_000  # Only so many of the commonest labels are searched for misspellings, which bounds the time.
 MOST_LABELS = 20_000  # A column with more has no vocabulary.
@@ -58,6 +59,10 @@ class Vocabulary:
     """Whether typing errors are rife, so that even a code which is nearly a common one is suspect."""
     neighbours: Mapping[str, int] = field(default_factory=dict)
     """Where rare labels were forgotten: the greatest `Likeness` that an honest one had to each common label."""
+    has_long_tail: bool = False
+    """Whether many honest labels are rare, as streets and titles are, so that no near miss is surely wrong."""
+    holds_names: bool = False
+    """Whether even an accent or a hyphen may make another label."""
 
     @classmethod
     def fit(cls, category: Category, table: Table, dirty_from: int = DIRTY_FROM) -> "Vocabulary | None":
@@ -77,17 +82,20 @@ class Vocabulary:
             words.is_garbled(label, meant[0]) and _is_rarer(counts[label], counts[meant[0]], RARER)
             for label, meant in near.items()
         )
-        is_dirty = garbled >= max(dirty_from, DIRTY_SHARE * (len(counts) - len(near)))
-        is_closed = is_dirty or (draft.is_closed and strangers <= max(OPEN * sum(counts.values()), FEW_STRANGERS))
+        are_alike = draft.is_closed and names.are_alike(counts)
+        is_dirty = not are_alike and garbled >= max(dirty_from, DIRTY_SHARE * (len(counts) - len(near)))
+        has_few_strangers = strangers <= max(OPEN * sum(counts.values()), FEW_STRANGERS)
+        is_closed = is_dirty or (draft.is_closed and has_few_strangers and not are_alike)
+        tail = sum(count < COMMON and label not in near for label, count in counts.items())
         common = tuple(label for label in established if is_dirty or counts[label] >= COMMON)
-        draft, backing = cls(category.name, (), common, is_closed, is_dirty), Backing(category, table, is_dirty)
+        draft = replace(
+            cls(category.name, (), common, is_closed, is_dirty),
+            has_long_tail=tail > max(FEW_STRANGERS, LONG_TAIL * len(counts)),
+            holds_names=are_alike or names.is_named_so(category.name),
+        )
+        backing = Backing(category, table, is_dirty)
         suspects = {label: meant[0] for label, meant in near.items() if draft._is_wrong(label, meant[0], counts)}
-        wrong = {
-            label
-            for label, meant in suspects.items()
-            if words.likeness(label, meant) >= (Likeness.SLIP if is_dirty else Likeness.VARIANT)
-            or not backing.tells_apart(label, meant)
-        }
+        wrong = {label for label, meant in suspects.items() if not draft._is_backed(label, meant, backing)}
         if not is_closed and sum(counts[label] for label in wrong) > max(COMMON, CASUAL * table.rows):
             return None
         labels = tuple(label for label, _ in seen if label not in wrong)
@@ -110,6 +118,12 @@ class Vocabulary:
         is_lenient = words.likeness(label, meant) >= (Likeness.NEAR if self.is_dirty else Likeness.VARIANT)
         rarer = RARER_IF_DIRTY if is_lenient else RARER
         return _is_rarer(counts[label], counts[meant], rarer) and self._reading(label, [meant]) is not None
+
+    def _is_backed(self, label: str, meant: str, backing: "Backing") -> bool:
+        if words.likeness(label, meant) < (Likeness.SLIP if self.is_dirty else Likeness.VARIANT):
+            return backing.tells_apart(label, meant)
+        may_be_another = self.has_long_tail and not self.is_dirty and not names.is_retyped(label, meant)
+        return may_be_another and backing.has_own_key(label, meant)
 
     @cached_property
     def _by_folded(self) -> dict[str, str]:
@@ -140,11 +154,13 @@ class Vocabulary:
         if meant in self.neighbours and likeness <= self.neighbours[meant]:
             return None
         if likeness == Likeness.VARIANT:
-            return Reading(meant, True)
+            is_sure = not self.holds_names or names.is_retyped(label, meant)
+            return Reading(meant, is_sure) if is_sure or self.is_closed else None
         if not self.is_dirty and len(self.common) > CROWDED and (label.startswith(meant) or meant.startswith(label)):
             return None
         if self.is_closed and likeness >= Likeness.NEAR:
-            return Reading(meant, likeness == Likeness.SLIP and len(candidates) == 1)
+            is_fixed_list = not (self.has_long_tail or self.holds_names)
+            return Reading(meant, is_fixed_list and likeness == Likeness.SLIP and len(candidates) == 1)
         return Reading(meant, False) if self.is_dirty and words.is_garbled(label, meant) else None
 
     @cached_property
@@ -214,6 +230,18 @@ class Backing:
                 if (counts == 1).sum() <= PREDICTABLE * len(rows):
                     self._usual[label].append((other, {*usual.tolist(), MISSING, *self._doubtful[other.name]}))
         return self._usual[label]
+
+    @cached_property
+    def _keys(self) -> list[Category]:
+        return [self._table.category(name) for name in self._table.named(Role.KEY) if name != self._category.name]
+
+    def has_own_key(self, label: str, meant: str) -> bool:
+        """Whether a key that is the same throughout a common label's rows is another in those of a rare one."""
+        for key in self._keys:
+            own, theirs = (set(key.codes[self._rows[one]].tolist()) - {MISSING} for one in (label, meant))
+            if len(own) == len(theirs) == 1 and own != theirs:
+                return True
+        return False
 
     def tells_apart(self, label: str, meant: str) -> bool:
         own, theirs = self._rows[label], self._rows[meant]

@@ -180,7 +180,7 @@ def _findings(
         column=rule.column,
         blame=BLAME,
         kind="contextual",
-        cause=["entry" if one.is_sure or rule.is_firm_for(one.key) else "unknown" for one in breaches],
+        cause=["entry" if one.is_sure or rule.is_firm_for(one.key, one.value) else "unknown" for one in breaches],
         problem=MISMATCH,
         subject=rule.key,
         related=(rule.key,),

@@ -13,6 +13,8 @@ from askew.table.table import MISSING, UNSEEN, Category, Table
 
 ESTABLISHED = 10  # A key with fewer rows may have two values in earnest.
 FEW_EXCEPTIONS, FEW_EXCEPTIONS_SHARE = 3, 0.005  # A rule that more rows break may be only a strong tendency.
+BUNCHED = 3.0  # Exceptions that share a key this many times as often as by chance show keys that straddle a border.
+FLAG_VALUES = 2  # A key with no more may have been made from the column, and lump its rare labels with a common one.
 
 
 def answers(table: Table, name: str) -> Category:
@@ -74,8 +76,17 @@ class Dependency:
         exceptions = (self.sizes - self.agreeing)[self.expected != MISSING].sum()
         return bool(exceptions <= max(FEW_EXCEPTIONS, FEW_EXCEPTIONS_SHARE * self.sizes.sum()))
 
-    def is_firm_for(self, key: str) -> bool:
+    @cached_property
+    def _has_bunched_exceptions(self) -> bool:
+        is_clear = self.expected != MISSING
+        sizes, exceptions = self.sizes[is_clear].astype(np.float64), (self.sizes - self.agreeing)[is_clear]
+        by_chance = (sizes * (sizes - 1)).sum() / 2 * (exceptions.sum() / max(sizes.sum(), 1)) ** 2
+        return bool((exceptions * (exceptions - 1)).sum() / 2 > BUNCHED * by_chance + FEW_EXCEPTIONS)
+
+    def is_firm_for(self, key: str, value: str) -> bool:
         """Whether the counts alone show that an exception is an error."""
+        if self._has_bunched_exceptions or (len(self.keys) <= FLAG_VALUES and value not in self.meant_values):
+            return False
         return self._has_few_exceptions and bool(self.sizes[self.key_places[key]] >= ESTABLISHED)
 
     def verdicts(self, key: Category, column: Category) -> tuple[Flags, Flags]:

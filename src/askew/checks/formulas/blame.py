@@ -11,7 +11,7 @@ from askew.arrays import Flags, Floats, Ints
 from askew.checks.formulas.formula import Reading
 from askew.checks.mistakes import DECIMAL_SLIP, MISTAKES, WRONG_SIGN
 from askew.checks.repairs import RIVAL
-from askew.checks.rounding import Precision, Values
+from askew.checks.rounding import CUT_SHORT, Precision, Values
 from askew.findings import Findings, Problem
 
 BROKEN_FORMULA = Problem("broken formula", "breaks {subject}", remark_is_reason=True)
@@ -23,6 +23,8 @@ NEARLY = 0.1  # A cell within this share of what a formula calls for is tried as
 MOST_TOLD = 2  # Two broken formulas show why a cell is singled out. More only lengthen the reason.
 SLIGHT, TYPED_DECIMALS = 0.001, 3  # A miss by this share is slight, if some column has more decimals than people type.
 NEAR = 2.5  # So is a miss within this many tolerances, where the inputs were rounded too.
+NEAR_IF_SCALED = 6.0  # Or within this many, where a fitted factor may stand for one that varies a little.
+CLOCK = 60  # 22:07 may be minutes or hours. A formula shows that two cells differ in this, but not which is right.
 SHOWN_DIGITS = 7  # Of a value that was never rounded.
 _HINTS = {DECIMAL_SLIP: ", as if the decimal point had slipped", WRONG_SIGN: ", as if the sign were wrong"}
 
@@ -122,6 +124,8 @@ class Breaches:
         if self._readings[own[0]].formula.equation.lone_result == name:
             is_exact |= ~np.isnan(best) & self._broken[own[0]]
         is_exact &= self._values[name] != 0  # A zero is seldom a slip. It marks a debt written off, or a fee waived.
+        for factor in (CLOCK, 1 / CLOCK):
+            is_exact &= ~np.isclose(best, factor * self._values[name], rtol=PINNED, atol=0)
         # A value that the column cannot hold is no repair, but it still shows that one formula singles out no cell.
         for trial in solutions:
             best = np.where(np.isnan(best) & self._keeps_all({name: trial}), trial, best)
@@ -165,7 +169,12 @@ class Breaches:
             some.sort(key=lambda at: self._readings[at].formula.equation.result not in expected)
         sentences = {at: self._arithmetic(self._readings[at], rows) for at in {at for some in broken for at in some}}
         slight = {at: _is_slight(self._readings[at]) for at in sentences}
-        is_slight = [all(slight[at][row] for at in some) for row, some in zip(rows, broken, strict=True)]
+        # Rounding that excuses one formula excuses a near miss of another in the same row.
+        near = {at: slight[at] | (self._readings[at].misses() < NEAR) for at in sentences}
+        is_slight = [
+            any(slight[at][row] for at in some) and all(near[at][row] for at in some)
+            for row, some in zip(rows, broken, strict=True)
+        ]
         parts = []
         for name, values in expected.items():
             columns = (
@@ -218,8 +227,19 @@ def _is_slight(reading: Reading) -> Flags:
     equation, tolerance = reading.formula
     is_computed = any(one.decimals is None or one.decimals > TYPED_DECIMALS for one in tolerance.precisions.values())
     is_small = np.abs(reading.gaps()) < SLIGHT * np.abs(reading.values[equation.result])
-    is_near = (reading.misses() < NEAR) & (len(tolerance.steps) > 1)
-    return np.asarray(is_near | (is_small & (is_computed and not equation.cases[0].right.is_sum())))
+    right, misses = equation.cases[0].right, reading.misses()
+    is_near = (misses < NEAR) & (len(tolerance.steps) > 1 or CUT_SHORT in tolerance.steps.values())
+    is_near |= (misses < NEAR_IF_SCALED) & (not right.is_sum() and bool(right.constants()))
+    return np.asarray(is_near | _is_finer_than_inputs(reading) | (is_small & (is_computed and not right.is_sum())))
+
+
+def _is_finer_than_inputs(reading: Reading) -> Flags:
+    """The rows whose result may come from more decimals than the inputs show, as 24 - 2.7 may be 21.35."""
+    equation, tolerance = reading.formula
+    places = {name: own.decimals or 0 for name, own in tolerance.precisions.items()}
+    coarser = {name: 0.5 for name in equation.inputs if 0 < places[name] < places[equation.result]}
+    wider = reading.formula._replace(tolerance=tolerance._replace(steps={**coarser, **tolerance.steps}))
+    return reading._replace(formula=wider).misses() <= 1
 
 
 def _heading(reading: Reading) -> str:

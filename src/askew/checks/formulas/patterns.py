@@ -15,6 +15,7 @@ NEAR, MOSTLY_NEAR = 3.0, 0.5  # Where this share of the misses are within so man
 ALIKE = 0.7  # The share of the broken rows that have one value, where that is a pattern.
 RARE_ELSEWHERE = 0.3  # That value is no pattern if more than this share of all rows have it.
 ONE_SIDED = 0.95  # Errors go both ways. So many gaps of one sign mean a term that the table lacks.
+SURELY_ONE_SIDED = 100  # It takes twice the rows of another pattern, or this many.
 GAP_DIGITS = 6
 
 
@@ -49,7 +50,10 @@ def find(reading: Reading, table: Table) -> Pattern | None:
         )
         return Pattern(f"{note}. They are not flagged: state the rule to flag them.", tuple(distinct[recurs].tolist()))
     columns: list[Array] = [*reading.values.values(), *(category.codes for category in table.categories)]
-    is_one_sided = max(np.mean(gaps > 0), np.mean(gaps < 0)) >= ONE_SIDED and len(gaps) >= 2 * least
+    wide = gaps[misses[is_broken] >= NEAR]
+    is_one_sided = len(wide) >= min(2 * least, SURELY_ONE_SIDED) and (
+        max(np.mean(wide > 0), np.mean(wide < 0)) >= ONE_SIDED
+    )
     if recurs.any() or is_one_sided or any(_share_a_value(values, is_broken) for values in columns):
         note = f"{equation}, except in {len(gaps) / (misses >= 0).sum():.0%} of rows that are too alike to be slips"
         return Pattern(f"{note}. They are not flagged for it: state the rule to flag them.")

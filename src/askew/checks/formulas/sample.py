@@ -112,6 +112,7 @@ def _is_telling(reading: Reading, holds: Array) -> bool:
     is_coarse = np.median(reading.allowed()) > FINE * reading.values[result].std()
     if len(holds) < MANY_ROWS and is_coarse and not is_exact:
         return False
+    is_product = reading.case is None and not reading.formula.equation.cases[0].right.is_sum()
     for name, values in reading.values.items():
         is_off_mode = values != commonest(values)
         if is_off_mode.sum() > ERRORS_ALLOWED and holds[is_off_mode].mean() < HOLDS_OFF_MODE:
@@ -123,6 +124,8 @@ def _is_telling(reading: Reading, holds: Array) -> bool:
                 return False
             if still_holds[is_off_mode].mean() > (CHANCE_IF_EXACT if is_exact else CHANCE_IF_ROUNDED):
                 return False
+        elif is_product and not is_off_mode.any():  # A factor that never changes here only stands in for a constant.
+            return False
         elif reading.case is None and (other != values).any() and still_holds[other != values].mean() > 1 - NEEDED:
             return False
     return True

@@ -157,6 +157,22 @@ def test_damaged_parquet_prints_nothing_of_its_own(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_a_copy_replaces_an_earlier_one_with_an_offset_zone(tmp_path):
+    path, copy = tmp_path / "t.parquet", tmp_path / "c.parquet"
+    pd.DataFrame({"at": pd.date_range("2024", periods=ROWS, tz="+05:45"), "kg": weights()}).to_parquet(path)
+    for action in ("keep", "flag"):
+        askew.clean(path, action, output=copy)
+    assert "is_outlier" in pq.read_schema(copy).names
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+def test_a_stored_index_of_dates_is_not_judged(tmp_path, is_text):
+    table = dated(["1900-01-01", "2023-02-30" if is_text else "2032-01-12"]).set_index("day")
+    table.index = table.index if is_text else pd.to_datetime(table.index)
+    table.to_parquet(path := tmp_path / "t.parquet")
+    assert askew.scan(path).findings.is_empty()
+
+
 def test_other_output_is_passed_on(capfd):
     with panics.unreported():
         os.write(2, b"Reading...\n")

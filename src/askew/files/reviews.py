@@ -100,7 +100,9 @@ def _may_be_review(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(HEAD)
     if head.startswith(b"PAR1"):
-        head = ",".join(pl.read_parquet_schema(path)).encode()
+        from askew.files import typed
+
+        head = ",".join(typed.parquet_names(path)).encode()
     elif head.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(path) as book:
             parts = {"xl/sharedStrings.xml", "xl/worksheets/sheet1.xml", "content.xml"} & set(book.namelist())

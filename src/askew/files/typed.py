@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from askew.files import containers, pandas_metadata, panics
 from askew.files.containers import Container, Parquet
@@ -51,6 +52,15 @@ def read_rows(path: Path, start: int, stop: int, log: Log) -> Source:
     """A piece of a Parquet file."""
     with reporting_damage(log), pa.OSFile(str(path)) as file:
         return Source(_frame(Parquet(file), path, start, stop, log), log, span=(start, stop, 0))
+
+
+def parquet_names(path: Path) -> list[str]:
+    """Polars would panic at a type or a zone that it lacks."""
+    with reporting_damage(Log(path.name)):
+        try:
+            return list(pq.read_schema(path).names)
+        except pa.ArrowNotImplementedError:
+            return list(pl.read_parquet_schema(path))
 
 
 def parquet_shape(path: Path) -> tuple[int, int]:

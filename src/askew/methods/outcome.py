@@ -105,7 +105,7 @@ class Outcome:
 
     @property
     def _strays(self) -> list[tuple[str, Ints, list[str]]]:
-        skipped = (name for name, why in self.layout.skipped.items() if why != Holds.IDENTIFIERS)
+        skipped = (name for name, why in self.layout.skipped.items() if why not in (Holds.IDENTIFIERS, Holds.INDEX))
         used = {*self.layout.numbers, *self.layout.categories, *skipped, *self.layout.limits, self.layout.time}
         used -= {*self.layout.given}
         return [stray for stray in self.dataset.strays if stray[0] in used]
@@ -209,7 +209,8 @@ class Outcome:
         dataset = self.dataset
         if self.layout.time or self.layout.by or self.is_check or dataset.origin.positions is not None:
             return []
-        stamps = [name for name, why in self.layout.skipped.items() if why == Holds.TIMES][:1]
+        unused = (name for name, why in self.layout.skipped.items() if why in (Holds.TIMES, Holds.INDEX))
+        stamps = [name for name in unused if name in self.dates][:1]
         clock = stamps[0] if stamps else None
         if not (clock or dataset.has_time_index) or not looks_regular(dataset.times(clock).wall):
             return []

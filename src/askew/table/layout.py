@@ -311,7 +311,7 @@ def _check_apart(lists: dict[str, tuple[str, ...]]) -> None:
 
 
 def _guess(source: Columns, name: str, with_labels: bool, is_series: bool) -> Holds:
-    if name in source.dataset.origin.stored_index and source.dataset.kinds[name] != "time":
+    if name in source.dataset.origin.stored_index:
         return Holds.INDEX
     if (keys := source.dataset.origin.keys) and keys.columns == [name] and source.dataset.kinds[name] == "number":
         return Holds.IDENTIFIERS

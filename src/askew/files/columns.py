@@ -274,6 +274,8 @@ def _is_text(values: pl.Series, words: pl.Series, is_meant: Flags) -> bool:
     # Measurements may well have many a "trace". Among a few recurring numbers, such words are labels like them.
     distinct = values.n_unique()
     are_few = distinct <= meanings.MOST_CLASSES and values.count() >= meanings.USES_OF_A_CLASS * distinct
+    if are_few and values.dtype == pl.Int64 and meanings.name_kinds(words, len(values)):
+        return True
     against = len(words) if are_few else int(np.count_nonzero(~is_meant))
     return against > max(values.count() / NUMBERS_TO_A_WORD, 2)
 

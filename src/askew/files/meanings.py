@@ -19,6 +19,9 @@ _PHRASE_OR_LIST = re.compile(
     r"[0-9.,]+( [^\W\d]{2,}){2,}|[0-9]+[a-z]*([,;] [0-9]+[a-z]*)+"
 )  # "4 or less hours"; "2, 3".
 _JUNK = r"^(x+|err|error)$"
+_KIND = r"^[a-z]*[aeiouy][a-z]*$"
+SHORTEST_KIND = 5  # Letters. Shorter words among numbers are more often junk, or abbreviations.
+_NO_KIND = ["three", "seven", "eight", "eleven", "twelve", "error", "missing", "unknown", "blank", "empty", "invalid"]
 _ANNOTATED = (  # "12 (est)", "5*" and "50 approx"; "2 x 25"; "1 1/2".
     r"(?i)^[0-9][0-9.,]* ?(\p{L}* ?\(\p{L}[\p{L} .]*\)|[*\u2020\u2021]+|(approx|est|max|min)[.]?)$"
     r"|^[0-9]+ [x\xd7] [0-9][0-9.,]* ?\p{L}*$|^([0-9]+ )?(1/2|[12]/3|[13]/4|[1357]/8)$"
@@ -80,6 +83,14 @@ def _shapes(text: pl.Series) -> pl.Series:
     """Each digit as 9, a word as aaa, and each mark between the parts of a date as a hyphen."""
     text = text.str.replace_all(r"\p{L}{3,}", "aaa").str.replace_all("[0-9]", "9")
     return text.str.replace_all("[/.]", "-")
+
+
+def name_kinds(words: pl.Series, rows: int) -> bool:
+    """Whether the words among a few recurring numbers are more of their kind, as "rotary" is among cylinders."""
+    if len(words) < LEAST_SHARE * rows:
+        return False
+    folded = words.str.to_lowercase()
+    return (folded.str.contains(_KIND) & (folded.str.len_chars() >= SHORTEST_KIND) & ~folded.is_in(_NO_KIND)).all()
 
 
 def are_classes(text: pl.Series) -> bool:

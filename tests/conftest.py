@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +52,10 @@ def orders():
 def command():
     def run(*arguments, **options):
         line = [sys.executable, "-m", "askew", *map(str, arguments)]
-        return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
+        ran = subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
+        # Whether progress is shown depends on how busy the machine is.
+        ran.stderr = re.sub(r"(?m)^(.*\.\.\. \d+ s|Compiling for this machine.*)\n", "", ran.stderr)
+        return ran
 
     return run
 

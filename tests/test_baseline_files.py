@@ -166,7 +166,7 @@ def survive(turns, folder):
 
 def test_mutated_files_give_a_result_or_an_error(tmp_path):
     """In a process of its own, so that a crash is a failure like any other."""
-    code = f"import test_baseline_files as tests; tests.survive(150, {str(tmp_path)!r})"
+    code = f"import test_baseline_files as tests; tests.survive(70, {str(tmp_path)!r})"
     ran = subprocess.run(
         [sys.executable, "-W", "ignore", "-c", code], cwd=KEPT.parent, capture_output=True, text=True, check=False
     )

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from askew.arrays import Flags, Floats
+from askew.arrays import Flags, Floats, thinned
 from askew.kernels import threads
 from askew.methods.series.detect import WILD, WILD_SHARE, detect
 from askew.methods.series.expectation import Expectation
@@ -28,6 +28,7 @@ BLAMED_SHARE = 0.3  # A column has a part in an incident if it adds this share o
 STILL = 0.5  # A column that repeats its last value this often moves only in leaps.
 STICKY = 0.3  # In a busy table, a column that repeats this often elsewhere is not taken to be stuck.
 UNMATCHED = 3.0  # A restless column's leap counts by itself if its square is this many times that of any other.
+ORDER_SAMPLE = 64  # The ranks of so many values tell any two columns apart.
 LASTING = ("flat", "shift", "drift", "noise")  # These are faults of one column, however calm the others are.
 
 
@@ -48,6 +49,8 @@ def detect_all(columns: list[Floats], calendar: list[float], cut: float) -> list
     brief = len(columns) >= WIDE and cells > THOROUGH_CELLS
     traces = threads.each(lambda values: detect(values, calendar, cut, brief), columns, cells * WORK_PER_SLOT)
     varying = [at for at, values in enumerate(columns) if np.nanmin(values) < np.nanmax(values)]
+    # Sums that run in an order given by the columns' ranks are the same however the columns are arranged.
+    varying.sort(key=lambda at: np.argsort(thinned(columns[at][None], ORDER_SAMPLE), kind="stable").tobytes())
     if len(varying) > 1:
         joint = _Joint(np.array([columns[at] for at in varying]), calendar, cut)
         for at, trace in zip(varying, joint.judged([traces[at] for at in varying]), strict=True):

@@ -65,7 +65,7 @@ def quality():
         "nyc_taxi: {} of {} windows in {} events, target all in 12".format(*np.array(counts["nyc_taxi.csv"])[[0, 1, 3]])
     )
     for name, share in quiet_shares().items():
-        print(f"Clean, {name}: no event in {share:.0%}, target 90%")
+        print(f"Clean, {name}: no event in {share:.0%}, target 95%")
 
 
 def single():
@@ -111,7 +111,7 @@ def discords():
 
 def default():
     rng = np.random.default_rng(0)
-    for count, target in ((10_000, "0.5"), (100_000, "none"), (1_000_000, "20")):
+    for count, target in ((10_000, "0.5"), (100_000, "0.72"), (1_000_000, "20")):
         values = clean_series(rng, count)["trend, two seasons"]
         print(f"{count:,} points: {best(lambda v=values: askew.scan(v, time=True).events, 1):.2f} s, target {target}")
     code = "import askew, numpy\naskew.scan(numpy.random.default_rng(0).normal(size=10**6).cumsum(), time=True).events"
@@ -121,7 +121,7 @@ def default():
     shops = pl.DataFrame(
         {"shop": np.arange(365_000) // 365, "date": pl.Series(day + 19_000).cast(pl.Date), "sales": sales}
     )
-    print(f"1,000 series of 365: {best(lambda: askew.scan(shops, time='date', by='shop').events, 1):.2f} s, target 5")
+    print(f"1,000 series of 365: {best(lambda: askew.scan(shops, time='date', by='shop').events, 1):.2f} s, target 1.3")
 
 
 def live():

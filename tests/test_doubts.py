@@ -147,3 +147,18 @@ def test_an_order_between_sibling_columns_is_a_tendency(rng, names, count):
 def test_a_word_among_a_few_recurring_numbers_is_a_label(rng, word, count):
     frame = pd.DataFrame({"cylinders": [*rng.choice(["4", "6", "8"], 90), word], "size": rng.uniform(1, 5, 91)})
     assert len(errors(frame)) == count
+
+
+def test_a_label_is_not_given_the_stray_spaces_of_the_others():
+    assert repairs(pd.DataFrame({"smoker": ["No ", "Yes"] * 100 + ["No", "yes"]})) == ["Yes"]
+
+
+@pytest.mark.parametrize(("top", "count"), [(10, 0), (12, 8)])
+def test_zero_is_the_lowest_score_out_of_ten(rng, top, count):
+    assert len(errors(pd.DataFrame({"score": [*rng.normal(top - 1, 0.7, 500).clip(max=top), *[0] * 8]}))) == count
+
+
+def test_roundness_says_nothing_in_a_column_of_estimates(rng):
+    values = np.sort(rng.integers(4, 60, 400) * 1000.0)
+    profile = Profile.of(values, decimal_places(values))
+    assert profile.undo([MISTAKES[0]], np.array([250_000.0]))[1].item() <= 1

@@ -22,6 +22,7 @@ BLAME = 1e6  # It is the first thing to say of its row.
 FEWEST_LINKED, AGREEMENT = 3, 0.9  # The rows that link a value with a label, and how often the two must agree.
 CREDIBLE = 30  # Nothing vouches for a code that is this many times as large as any other value.
 LARGEST_LOG = 25  # The logarithm of any income or population is less.
+TOP_SCORE, NEARLY_TOP = 10, 0.01  # Fractions that stop this near to ten are scores, whose scale starts at zero.
 ASKED = 500  # The cells of one code that other checks are asked about. More would only take longer.
 _TOLD = {"problem": PLACEHOLDER, "cause": "processing", "remark": "Probably missing."}
 
@@ -76,7 +77,9 @@ class Placeholders(Check):
             fences = Fences.of(ordered[~np.isin(ordered, apart.codes)] if apart.codes else ordered)
             if name in table.stated:
                 return Apart(real=apart.codes + apart.real), fences
-            return Apart(real=(0.0,)) if apart.codes == (0.0,) and _is_a_logarithm(name, ordered) else apart, fences
+            if apart.codes == (0.0,) and (_is_a_logarithm(name, ordered) or _is_a_score(ordered)):
+                return Apart(real=(0.0,)), fences
+            return apart, fences
 
         searched = dict(zip(table.names, threads.each(search, table.names, len(table.names) * len(rows)), strict=True))
         found = {name: apart for name, (apart, _) in searched.items()}
@@ -195,6 +198,10 @@ def _is_a_logarithm(name: str, ordered: Floats) -> bool:
     middle = ordered[len(ordered) // 2 :: len(ordered) // 16 + 1]
     is_computed = bool(np.median(np.abs(middle * 1e3 - np.rint(middle * 1e3))) > 0.01)
     return name.lower().startswith("l") and is_computed and ordered[-1] < LARGEST_LOG
+
+
+def _is_a_score(ordered: Floats) -> bool:
+    return bool(TOP_SCORE - NEARLY_TOP <= ordered[-1] <= TOP_SCORE and (ordered % 1).any())
 
 
 def _credible(codes: Sequence[float], values: Floats) -> list[float]:

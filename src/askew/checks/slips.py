@@ -35,6 +35,7 @@ RECURS, MOST_RECURRING = 3, 20  # An extreme value seen this often is no slip. O
 SHARED_BY, NARROW, FAR, CLOSE = 3, 1.35, 3.0, 0.1  # A unit that so many values share: see `_shared_unit`.
 MEASURE = 4.0  # A positive quantity whose ends are within this ratio is a measure, and cannot be a refund or a loss.
 FIXED_PLACES = 0.25  # If fewer values use the last decimal place, the column may keep significant digits instead.
+MOSTLY_ROUND = 0.5  # Where more of the values end in a zero, people gave estimates.
 DOZEN = 12  # Whole numbers that run from 1 to this or more count things, which come in round lots of any size.
 _GOODS = re.compile("quantity|qty|units|pieces|pcs|packs|cartons")
 _MONEY = re.compile("amount|amt|price|total|paid|pay(ment)?|fare|fee|balance|cost|charge|sales?|revenue|profit|net")
@@ -125,7 +126,8 @@ class Profile(NamedTuple):
     def _digit_odds(self, values: Floats, repaired: Floats, places: Ints) -> Floats:
         """How much commoner the repaired value's decimal places are in the column than the recorded value's.
 
-        A value with one significant digit may be an honest estimate, so its roundness counts for nothing.
+        A value with one significant digit may be an honest estimate, so its roundness counts for nothing. So may one
+        with two, in a column of mostly round values.
         """
         if not self.digits:
             return np.ones(len(values))
@@ -133,7 +135,8 @@ class Profile(NamedTuple):
         cap = np.where(np.abs(values) > np.abs(repaired), DIGITS_SAY_LARGE, DIGITS_SAY_SMALL)
         if self.decimals and self.digits[self.decimals - ROUNDEST] < FIXED_PLACES:
             cap = np.ones(len(values))
-        is_estimate = np.array([float(f"{value:.1g}") == value for value in values.tolist()], np.bool_)
+        kept = 2 if sum(self.digits[:-ROUNDEST]) > MOSTLY_ROUND else 1
+        is_estimate = np.array([float(f"{value:.{kept}g}") == value for value in values.tolist()], np.bool_)
         return np.asarray(np.minimum(after / before, np.where(is_estimate, 1.0, cap)))
 
     def density(self, values: Floats) -> Floats:

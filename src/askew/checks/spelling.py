@@ -151,6 +151,8 @@ class Vocabulary:
     def _reading(self, label: str, candidates: list[str]) -> Reading | None:
         meant = max(candidates, key=lambda one: words.likeness(label, one))
         likeness = words.likeness(label, meant)
+        if label == meant.strip():  # It is the common label that has the stray spaces.
+            return None
         if meant in self.neighbours and likeness <= self.neighbours[meant]:
             return None
         if likeness == Likeness.VARIANT:

@@ -117,6 +117,8 @@ def _is_telling(reading: Reading, holds: Array) -> bool:
         is_off_mode = values != commonest(values)
         if is_off_mode.sum() > ERRORS_ALLOWED and holds[is_off_mode].mean() < HOLDS_OFF_MODE:
             return False
+        if is_product and not is_off_mode.any():  # A factor that never changes here only stands in for a constant.
+            return False
         other = np.roll(values, 1)
         still_holds = reading.changed({name: other}).misses() <= 1
         if name == result:
@@ -124,8 +126,6 @@ def _is_telling(reading: Reading, holds: Array) -> bool:
                 return False
             if still_holds[is_off_mode].mean() > (CHANCE_IF_EXACT if is_exact else CHANCE_IF_ROUNDED):
                 return False
-        elif is_product and not is_off_mode.any():  # A factor that never changes here only stands in for a constant.
-            return False
         elif reading.case is None and (other != values).any() and still_holds[other != values].mean() > 1 - NEEDED:
             return False
     return True

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from askew.arrays import Floats, Ints
+from askew.kernels.gaussian import gram
 
 PROBE_ROWS = 512  # Enough to tell a term of a long sum from chance.
 RIDGE = 1e-3  # Keeps the regression solvable where one column repeats another.
@@ -16,7 +17,7 @@ PREDICTED = 0.7  # The share of a column's variance, in ranks, that the others e
 def correlations(values: Floats) -> Floats:
     centred = values - values.sum(axis=1, keepdims=True) / values.shape[1]
     centred /= np.sqrt(np.maximum(np.vecdot(centred, centred), np.finfo(float).tiny))[:, None]
-    return np.asarray(centred @ centred.T)
+    return gram(centred)
 
 
 def ranks(values: Floats) -> Floats:

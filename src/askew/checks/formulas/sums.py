@@ -10,6 +10,7 @@ from askew.checks.formulas import weights
 from askew.checks.formulas.expressions import column, number, weighted_sum
 from askew.checks.formulas.formula import Case, Equation
 from askew.checks.formulas.sample import FEWEST_ROWS, Sample
+from askew.kernels.gaussian import gram
 
 PROBE_ROWS = 256  # More rows find rarer terms, which the completion finds anyway.
 ROWS_PER_TERM = 2  # With fewer, a trimmed regression fits anything.
@@ -18,7 +19,7 @@ SPARSE = 0.8  # A column with fewer values than this share, where the target has
 MOST_DIGITS = 3  # A weight with more is a fitted slope rather than a rule.
 FEWEST_VARYING = 3  # A column must leave its usual value in this many rows for its weight to be fitted.
 SCREEN_ROWS_PER_COLUMN, SCREEN_TRIMMINGS = 4, 2  # The screen needs so many rows, and drops the wildest so often.
-UNEXPLAINED = 0.01  # It passes a column if the others leave less than this share of its variance.
+UNEXPLAINED = 0.01  # It passes a column if those before it leave less than this share of its variance.
 MOST_ADDED = 12  # The rare terms that the completion may add.
 EXACT, TOTAL_DECIMALS = 1e-9, 9  # What is left of a constant once the noise of binary fractions is taken off.
 
@@ -39,9 +40,10 @@ def find(sample: Sample) -> Iterator[list[Equation]]:
     relations, independent = list[Relation](), list[int]()
     present = ~np.isnan(sample.values)
     is_result = np.array([name in sample.quantities for name in sample.names])
-    may_follow = _may_follow(sample.values[:, :PROBE_ROWS])
-    for target in np.lexsort((-present.sum(axis=1), is_result)).tolist():
-        if is_result[target] and may_follow[target] and (relation := _regress(sample, target, independent)):
+    order = np.lexsort((-present.sum(axis=1), is_result))
+    may_follow = _may_follow(sample.values[order, :PROBE_ROWS])
+    for target, is_predicted in zip(order.tolist(), may_follow, strict=True):
+        if is_result[target] and is_predicted and (relation := _regress(sample, target, independent)):
             relations.append(_completed(sample, relation))
         else:
             independent.append(target)
@@ -51,17 +53,17 @@ def find(sample: Sample) -> Iterator[list[Equation]]:
 
 
 def _may_follow(probe: Floats) -> Flags:
-    """Which columns all the others together predict well, in one inversion. With gaps or few rows, any may be."""
+    """Which columns those before them predict well, in one factorisation. With gaps or few rows, any may be."""
     if np.isnan(probe).any() or probe.shape[1] < SCREEN_ROWS_PER_COLUMN * len(probe):
         return np.ones(len(probe), np.bool_)
     kept = probe
     for _ in range(SCREEN_TRIMMINGS + 1):
         centred = kept - kept.mean(axis=1, keepdims=True)
-        unit = np.nan_to_num(centred / np.linalg.norm(centred, axis=1, keepdims=True))
-        precision = np.linalg.inv(unit @ unit.T + EXACT * np.eye(len(unit)))
-        distance = (precision @ unit * unit).sum(axis=0)
+        unit = np.nan_to_num(centred / np.linalg.norm(centred, axis=1, keepdims=True), posinf=0, neginf=0)
+        correlation = gram(unit) + EXACT * np.eye(len(unit))
+        distance = (np.linalg.inv(correlation) @ unit * unit).sum(axis=0)
         kept = kept[:, np.argsort(distance)[: int(weights.KEPT * len(distance))]]
-    return np.asarray(1 / np.diag(precision) < UNEXPLAINED)
+    return np.asarray(np.square(np.linalg.cholesky(correlation).diagonal()) < UNEXPLAINED)
 
 
 def _regress(sample: Sample, target: int, pool: list[int]) -> Relation | None:

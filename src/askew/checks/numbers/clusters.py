@@ -72,10 +72,16 @@ class Cluster:
         return _project(self.weights, scaled) > self.threshold
 
 
+def _filled(scaled: Floats) -> Floats:
+    filled = scaled.clip(-CLIP, CLIP)
+    filled[np.isnan(filled)] = 0
+    return filled
+
+
 def _project(weights: Floats, scaled: Floats) -> Floats:
     total = np.zeros(scaled.shape[1])
     for column in np.flatnonzero(weights):
-        total += weights[column] * np.nan_to_num(scaled[column]).clip(-CLIP, CLIP)
+        total += weights[column] * _filled(scaled[column])
     return total
 
 
@@ -88,7 +94,7 @@ def find(margins: Margins, scaled: Floats, owners: Callable[[], list[Codes]]) ->
     count, rows = scaled.shape
     if rows < FEWEST / LARGEST:
         return [], set()
-    filled = np.nan_to_num(scaled).clip(-CLIP, CLIP)
+    filled = _filled(scaled)
     ordered = np.sort(filled, axis=1)
     found = [(gap, at, sign) for at in range(count) for sign in (1, -1) if (gap := _gap(sign * ordered[at, ::-sign]))]
     candidates = [(gap, np.where(np.arange(count) == at, float(sign), 0.0)) for gap, at, sign in found]

@@ -94,7 +94,9 @@ def many():
     rng = np.random.default_rng(0)
     loads = lfilter([1], [1, -0.95], rng.normal(size=(20_000, 3)), axis=0)
     wide = loads @ rng.normal(size=(3, 30)) + rng.normal(size=(20_000, 30))
-    print(f"20,000 x 30 columns: {best(lambda: askew.scan(wide, time=True).events, 1):.2f} s, target 2.9")
+    print(
+        f"20,000 x 30 columns: {best(lambda: askew.scan(wide, time=True).events, 1):.2f} s, target a fifth of version 0.1"
+    )
 
 
 def discords():
@@ -111,7 +113,7 @@ def discords():
 
 def default():
     rng = np.random.default_rng(0)
-    for count, target in ((10_000, "0.5"), (100_000, "0.72"), (1_000_000, "20")):
+    for count, target in ((10_000, "0.5"), (100_000, "a quarter of version 0.1"), (1_000_000, "20")):
         values = clean_series(rng, count)["trend, two seasons"]
         print(f"{count:,} points: {best(lambda v=values: askew.scan(v, time=True).events, 1):.2f} s, target {target}")
     code = "import askew, numpy\naskew.scan(numpy.random.default_rng(0).normal(size=10**6).cumsum(), time=True).events"
@@ -121,7 +123,8 @@ def default():
     shops = pl.DataFrame(
         {"shop": np.arange(365_000) // 365, "date": pl.Series(day + 19_000).cast(pl.Date), "sales": sales}
     )
-    print(f"1,000 series of 365: {best(lambda: askew.scan(shops, time='date', by='shop').events, 1):.2f} s, target 1.3")
+    seconds = best(lambda: askew.scan(shops, time="date", by="shop").events, 1)
+    print(f"1,000 series of 365: {seconds:.2f} s, target a third of version 0.1")
 
 
 def live():

@@ -94,9 +94,8 @@ def many():
     rng = np.random.default_rng(0)
     loads = lfilter([1], [1, -0.95], rng.normal(size=(20_000, 3)), axis=0)
     wide = loads @ rng.normal(size=(3, 30)) + rng.normal(size=(20_000, 30))
-    print(
-        f"20,000 x 30 columns: {best(lambda: askew.scan(wide, time=True).events, 1):.2f} s, target a fifth of version 0.1"
-    )
+    seconds = best(lambda: askew.scan(wide, time=True).events, 1)
+    print(f"20,000 x 30 columns: {seconds:.2f} s, target a fifth of version 0.1")
 
 
 def discords():

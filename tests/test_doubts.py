@@ -143,7 +143,7 @@ def test_an_order_between_sibling_columns_is_a_tendency(rng, names, count):
     assert len(errors(pd.DataFrame(dict(zip(names, (lesser, greater), strict=True))))) == count
 
 
-@pytest.mark.parametrize(("word", "count"), [("rotary", 0), ("eight", 1), ("#REF", 1)])
+@pytest.mark.parametrize(("word", "count"), [("rotary", 0), ("eight", 1), ("#REF", 1), ("declined", 1), ("unsure", 1)])
 def test_a_word_among_a_few_recurring_numbers_is_a_label(rng, word, count):
     frame = pd.DataFrame({"cylinders": [*rng.choice(["4", "6", "8"], 90), word], "size": rng.uniform(1, 5, 91)})
     assert len(errors(frame)) == count

@@ -21,7 +21,10 @@ _PHRASE_OR_LIST = re.compile(
 _JUNK = r"^(x+|err|error)$"
 _KIND = r"^[a-z]*[aeiouy][a-z]*$"
 SHORTEST_KIND = 5  # Letters. Shorter words among numbers are more often junk, or abbreviations.
-_NO_KIND = ["three", "seven", "eight", "eleven", "twelve", "error", "missing", "unknown", "blank", "empty", "invalid"]
+_NO_KIND = (  # A number in words, a fault, or the reason why there is no number.
+    r"^(three|seven|eight|eleven|twelve|twenty|\w+teen|several|trace|error|invalid|illegible|missing|blank|empty"
+    r"|absent|pending|withheld|un\w+|\w{3,}ed)$"
+)
 _ANNOTATED = (  # "12 (est)", "5*" and "50 approx"; "2 x 25"; "1 1/2".
     r"(?i)^[0-9][0-9.,]* ?(\p{L}* ?\(\p{L}[\p{L} .]*\)|[*\u2020\u2021]+|(approx|est|max|min)[.]?)$"
     r"|^[0-9]+ [x\xd7] [0-9][0-9.,]* ?\p{L}*$|^([0-9]+ )?(1/2|[12]/3|[13]/4|[1357]/8)$"
@@ -90,7 +93,8 @@ def name_kinds(words: pl.Series, rows: int) -> bool:
     if len(words) < LEAST_SHARE * rows:
         return False
     folded = words.str.to_lowercase()
-    return (folded.str.contains(_KIND) & (folded.str.len_chars() >= SHORTEST_KIND) & ~folded.is_in(_NO_KIND)).all()
+    are_words = folded.str.contains(_KIND) & (folded.str.len_chars() >= SHORTEST_KIND)
+    return (are_words & ~folded.str.contains(_NO_KIND)).all()
 
 
 def are_classes(text: pl.Series) -> bool:

@@ -1,7 +1,7 @@
 """Names for the array types that pass between layers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,6 +37,11 @@ def sample(count: int, size: int, seed: int) -> Ints:
     if count <= size:
         return np.arange(count)
     return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
+
+
+def one_or_more(value: Any) -> Iterable[Any]:
+    """The items of an argument that may also be given as one bare item. A string is one item."""
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def thinned(values: Array, most: int) -> Array:

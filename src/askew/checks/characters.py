@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from askew.arrays import Flags, Floats, Ints, ensure
-from askew.checks.protocol import Check, cut_for
+from askew.checks.protocol import TEXT_BLAME, Check, cut_for
 from askew.findings import Findings, Problem
 from askew.table.layout import Layout
 from askew.table.strings import Strings
@@ -16,7 +16,6 @@ from askew.table.table import Role, Table
 
 BROKEN_CHARACTERS = Problem("broken characters", "broken characters in {column}")
 ABOVE_CUT = 4.0  # Sure, but less harmful than most wrong numbers.
-BLAME = 12.0  # As much as a cell that is just surprising enough to flag its row.
 WIDESPREAD = 0.05  # Past this share of its rows, the column as a whole was decoded wrongly, and gets a note,
 FEW = 10  # unless they are as few as this.
 
@@ -75,7 +74,7 @@ class Characters(Check):
                     column=name,
                     text=texts,
                     suggested_text=[_decoded_again(text) for text in texts],
-                    blame=BLAME,
+                    blame=TEXT_BLAME,
                     cause="processing",
                     problem=BROKEN_CHARACTERS,
                     remark=[_remark(text) for text in texts],

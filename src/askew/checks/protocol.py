@@ -12,6 +12,7 @@ from askew.table.layout import Layout
 from askew.table.table import Table
 
 FIT_ROWS = 16_384  # Rows that a check learns from. A larger sample sees further into the tails, and takes longer.
+TEXT_BLAME = 12.0  # Wrong text gets as much as a cell that is just surprising enough to flag its row.
 
 
 def cut_for(rate: float) -> float:

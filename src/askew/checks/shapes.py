@@ -14,7 +14,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Floats, Ints, ensure, sample
 from askew.checks import pooling, words
-from askew.checks.protocol import Check, cut_for
+from askew.checks.protocol import TEXT_BLAME, Check, cut_for
 from askew.findings import Findings, Problem
 from askew.table.layout import Layout
 from askew.table.strings import Strings
@@ -22,7 +22,6 @@ from askew.table.table import Role, Table
 
 OUT_OF_SHAPE = Problem("out of shape", "{column} is out of shape")
 ABOVE_CUT = 3.0  # Nearly sure, and less harmful than most wrong numbers.
-BLAME = 12.0  # As much as a cell that is just surprising enough to flag its row.
 SAMPLE = 600  # Values that a shape is learnt from. More would show rarer forms, and take longer.
 FEWEST = 30  # Distinct values that it takes to show a shape.
 LONGEST = 80  # Characters. Longer values are no codes.
@@ -328,7 +327,7 @@ class Shapes(Check):
                     column=shape.name,
                     text=[misfits[row] for row in own],
                     suggested_text=tidied,
-                    blame=BLAME,
+                    blame=TEXT_BLAME,
                     cause=["entry" if text or shape.is_rigid else "unknown" for text in tidied],
                     problem=OUT_OF_SHAPE,
                     context=f", but the others have the shape {masks}",

@@ -10,7 +10,7 @@ import numpy as np
 from askew import wording
 from askew.arrays import Flags, Floats, Ints, ensure, sample
 from askew.checks import names, pooling, words
-from askew.checks.protocol import Check, cut_for
+from askew.checks.protocol import TEXT_BLAME, Check, cut_for
 from askew.checks.words import Likeness
 from askew.findings import MISSPELLING, Findings
 from askew.table.layout import Layout
@@ -18,7 +18,6 @@ from askew.table.table import MISSING, Category, Role, Table
 
 ABOVE_CUT = 4.0  # A misspelling is sure, but does less harm than most wrong numbers.
 GUESS_ABOVE_CUT = 1.0  # A label that may be another word ranks below the sure ones.
-BLAME = 12.0  # As much as a cell that is just surprising enough to flag its row.
 COMMON = 10  # Rows from which a label can be what another was meant to be.
 RARER = 20  # A misspelling is at least this many times rarer than its label, or is seen once.
 COMMON_IF_DIRTY = 3  # Where typing errors are rife, fewer rows establish a label,
@@ -330,7 +329,7 @@ class Spelling(Check):
                         column=category.name,
                         text=[category.labels[code] for code in codes],
                         suggested_text=[one.meant if one.is_sure else None for one in found],
-                        blame=BLAME,
+                        blame=TEXT_BLAME,
                         cause=["entry" if one.is_sure else "unknown" for one in found],
                         problem=MISSPELLING,
                         remark=[f'"{wording.shortened(one.meant)}" is common.' for one in found],

@@ -11,8 +11,8 @@ import numpy as np
 
 from askew.arrays import Floats, Ints, ensure, sample
 from askew.checks import pooling
-from askew.checks.protocol import FIT_ROWS, Check, cut_for
-from askew.checks.spelling import BLAME, GUESS_ABOVE_CUT
+from askew.checks.protocol import FIT_ROWS, TEXT_BLAME, Check, cut_for
+from askew.checks.spelling import GUESS_ABOVE_CUT
 from askew.checks.words import SHORTEST_WORD
 from askew.findings import MISSPELLING, Findings
 from askew.table.layout import Layout
@@ -146,7 +146,7 @@ class Typos(Check):
                     rows[list(wrong)],
                     column=name,
                     text=[text for text, _, _ in wrong.values()],
-                    blame=BLAME,
+                    blame=TEXT_BLAME,
                     problem=MISSPELLING,
                     remark=[f'It has "{word}", and "{meant}" is common.' for _, word, meant in wrong.values()],
                 )

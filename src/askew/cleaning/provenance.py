@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from askew.arrays import one_or_more
 from askew.errors import AskewError
 from askew.methods import registry
 from askew.methods.protocol import Method
@@ -95,7 +96,7 @@ def _method(method: Method) -> dict[str, Any]:
 
 def _plain(name: str, value: Any, known: Iterable[str]) -> Any:
     if name in _NAMES:
-        names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        names = one_or_more(value)
         return [part for one in names for part in (one.split_for(set(known)) if isinstance(one, Typed) else [str(one)])]
     if name == "every":
         return str(Interval.parse(value))
@@ -110,7 +111,7 @@ def _plain(name: str, value: Any, known: Iterable[str]) -> Any:
 
 def _plain_placeholders(some: Any) -> list[str]:
     """The same whether they were typed at the command line or given as numbers."""
-    values = some if isinstance(some, Iterable) and not isinstance(some, str) else [some]
+    values = one_or_more(some)
     return sorted(label(_plain_value(value) if hasattr(value, "tolist") else value) for value in values)
 
 

@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from askew.arrays import ensure
+from askew.arrays import ensure, one_or_more
 from askew.checks.breaches import Breach
 from askew.checks.uniqueness import Repeats, Unique
 from askew.errors import AskewError
@@ -83,9 +83,7 @@ def _without_placeholders(dataset: Dataset, layout: Layout) -> Dataset:
 
 def texts_of(rules: object) -> list[str] | None:
     """Each rule once, or None if there is none."""
-    given = (
-        [] if rules is None else list(rules) if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules]
-    )
+    given = [] if rules is None else list(one_or_more(rules))
     texts: dict[str, str] = {}
     for rule in given:
         if not isinstance(rule, str) or isinstance(rules, Mapping):

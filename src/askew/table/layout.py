@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from askew import wording
-from askew.arrays import Flags, Floats, Ints, frozen, numbered
+from askew.arrays import Flags, Floats, Ints, frozen, numbered, one_or_more
 from askew.errors import AskewError
 from askew.kernels import threads
 from askew.kernels.columns import has_infinity
@@ -160,7 +160,7 @@ class Columns:
 def resolve(dataset: Dataset, names: Names) -> tuple[str, ...]:
     if names is None:
         return ()
-    given = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    given = one_or_more(names)
     parts = (name.split_for(dataset.kinds) if isinstance(name, Typed) else [name] for name in given)
     return tuple(dict.fromkeys(dataset.find(name) for part in parts for name in part))
 

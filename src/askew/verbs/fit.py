@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Number
@@ -33,7 +33,7 @@ from askew.table.intervals import Every
 from askew.table.layout import Columns, Limits, Names, Rules, draw, resolve
 from askew.table.stated import Placeholders, Roles
 from askew.verbs import stacking
-from askew.verbs.scan import examine, may_be_in_parts, using
+from askew.verbs.scan import examine, may_be_in_parts, rereadable, using
 
 _HOLDS_ROWS = "holds rows of the data. Share it only with people who may see them."
 
@@ -257,7 +257,7 @@ def _of_sample(found: Found) -> Outcome:
 
 def _of_history(batches: list[Any], method: Method, options: dict[str, Any], reading: Reading) -> Baseline:
     """One model is fitted on the rows of all the batches. Each batch is then judged by it, as later ones will be."""
-    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    options = rereadable(options)
     batches = [loading.fetched(batch, reading) for batch in batches]
     scheduler, is_series = options.pop("scheduler"), bool(options["time"] or method.reads_time)
     dataset, forms, stamps = stacking.stacked(batches, partial(_loaded, scheduler, reading, is_series), is_series)

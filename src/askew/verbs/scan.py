@@ -96,8 +96,7 @@ def examine(
     data: Any, method: str | Method, options: Mapping[str, Any], as_baseline: bool = False
 ) -> tuple[Found, Provenance | None]:
     """Judge the data whole, or in parts where it is large or lies on a cluster. `options` are those of `scan`."""
-    options = {**options, "rules": texts_of(options.get("rules"))}
-    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    options = rereadable({**options, "rules": texts_of(options.get("rules"))})
     options["random_state"] = seed_of(options.get("random_state", 0))
     chosen, rest = registry.resolve(method), dict(options)
     selection = Selection(**{field.name: rest.pop(field.name, field.default) for field in fields(Selection)})
@@ -114,6 +113,11 @@ def examine(
             if parts := opening.in_parts(data, why, seed, scheduler, rest):
                 return judging.scan(parts, chosen, selection, quota, seed, as_baseline), provenance
         return Found(judge(load(data, **rest), chosen, selection, quota, seed, as_baseline)), provenance
+
+
+def rereadable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy in which each iterator has become a list, since an option is read more than once."""
+    return {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
 
 
 def may_be_in_parts(data: Any, scheduler: Any) -> bool:
